@@ -1,0 +1,43 @@
+cmake_minimum_required(VERSION 3.22)
+project(embercl VERSION 0.1.0 LANGUAGES C CXX)
+
+option(EMBERCL_BUILD_TESTS "Build the test programs" OFF)
+option(EMBERCL_WERROR "Treat compiler warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+                    $<$<BOOL:${EMBERCL_WERROR}>:-Werror>)
+
+# Makes the static library embercl_<name> of the .cpp files in the calling folder and below it.
+# The remaining arguments are what it may use.
+function(embercl_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  add_library(embercl_${name} STATIC ${sources})
+  target_include_directories(embercl_${name} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_link_libraries(embercl_${name} PUBLIC ${ARGN})
+endfunction()
+
+# Each layer may use only those before it.
+foreach(layer thirdparty base cache cl_kernels kernel_selector plugin/graph plugin/ops
+              plugin/compiler plugin/runtime plugin/readers plugin/hosts tools)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
+    add_subdirectory(${layer})
+  endif()
+endforeach()
+
+if(EMBERCL_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,33 @@
+// Text formatting that ignores the process's locale.
+#pragma once
+
+#include <fmt/core.h>
+
+#include <string>
+#include <string_view>
+
+namespace embercl {
+
+// The one place where fmt's implementation is compiled. Call `sprint`, never `fmt::format`.
+std::string vsprint(fmt::string_view pattern, fmt::format_args arguments);
+
+template <class... Args>
+std::string sprint(fmt::format_string<const Args&...> pattern, const Args&... arguments) {
+  return vsprint(pattern, fmt::make_format_args(arguments...));
+}
+
+template <class Range>
+std::string join(const Range& items, std::string_view separator = ", ") {
+  std::string text;
+  std::string_view before;
+  for (const auto& item : items) {
+    text += sprint("{}{}", before, item);
+    before = separator;
+  }
+  return text;
+}
+
+// Changes ASCII letters only.
+std::string lower_case(std::string_view text);
+
+}  // namespace embercl

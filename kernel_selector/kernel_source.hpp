@@ -1,0 +1,30 @@
+// One kernel, ready to compile.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+namespace embercl {
+
+enum class Dialect {
+  opencl_c,
+  // OpenCL C whose inline PTX hides, behind `sm_90a_marker`, lines that a source build refuses.
+  // The runtime builds it, takes the PTX, deletes every marker, changes the target to sm_90a and
+  // loads that. The source build itself computes nonsense and must never be launched.
+  sm_90a,
+};
+
+inline constexpr std::string_view sm_90a_marker = "//sm_90a:";
+
+struct KernelSource {
+  // Of its one __kernel function: the family and a digest of the rest, such as "gemm_0f3a...".
+  std::string name;
+  // Whole, with headers and parameters. The texts of any kernels can be joined into one program.
+  std::string text;
+  std::string options;  // For clBuildProgram.
+  Dialect dialect = Dialect::opencl_c;
+  // Compiles so quickly that it should share a program with other small kernels.
+  bool small = true;
+};
+
+}  // namespace embercl

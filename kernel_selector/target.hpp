@@ -1,0 +1,26 @@
+// Everything besides the primitive that decides which kernel runs it.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+
+#include "kernel_selector/device_facts.hpp"
+
+namespace embercl {
+
+// Maps a problem, such as "gemm f32 m=3136 n=64 k=576", to the name of the variant to run it.
+// The problem "*" stands for all that are not listed. A variant that does not apply is ignored.
+using TuningTable = std::map<std::string, std::string, std::less<>>;
+
+enum class Precision { f32, f16 };
+
+struct Target {
+  DeviceFacts device;
+  Precision precision = Precision::f32;
+  TuningTable tuning;
+  // When false, each tensor has a block of exactly its size, so that a checker sees any overrun.
+  bool share_memory = true;
+};
+
+}  // namespace embercl

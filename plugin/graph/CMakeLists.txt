@@ -1,0 +1,1 @@
+embercl_layer(graph embercl_base)

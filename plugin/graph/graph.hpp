@@ -1,0 +1,93 @@
+// A network as every host and reader hands it over. Operators and attributes are ONNX's.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <variant>
+#include <vector>
+
+#include "base/error.hpp"
+#include "plugin/graph/tensor.hpp"
+
+namespace embercl {
+
+// An index into `Graph::values`.
+using ValueId = int32_t;
+// An optional input or output that is left out.
+inline constexpr ValueId no_value = -1;
+
+struct Dimension {
+  int64_t extent = -1;  // Negative when it is known only at run time.
+  std::string name;     // Its symbol, if it has one.
+};
+
+struct Value {
+  std::string name;
+  DataType type = DataType::undefined;          // Undefined where the model does not say.
+  std::optional<std::vector<Dimension>> shape;  // As declared. Empty where the rank is not.
+  std::optional<Tensor> constant;
+};
+
+struct Body;
+
+using Attribute =
+    std::variant<int64_t, float, std::string, std::vector<int64_t>, std::vector<float>,
+                 std::vector<std::string>, Tensor, std::shared_ptr<const Body>>;
+
+struct Node {
+  std::string name;
+  std::string op;
+  std::string domain;  // Empty for ONNX's own operators.
+  int opset = 0;       // Any version of `domain` in which the operator has the intended meaning.
+  std::vector<ValueId> inputs;
+  std::vector<ValueId> outputs;
+  std::map<std::string, Attribute, std::less<>> attributes;
+
+  // Such as `Conv node "stem"`, for messages.
+  std::string describe() const;
+
+  bool is(std::string_view onnx_op) const { return domain.empty() && op == onnx_op; }
+  ValueId input(size_t index) const { return index < inputs.size() ? inputs[index] : no_value; }
+  ValueId output(size_t index) const { return index < outputs.size() ? outputs[index] : no_value; }
+  bool has(std::string_view key) const { return attributes.contains(key); }
+
+  // Throws when the attribute is missing or of another type.
+  template <class T>
+  const T& get(std::string_view key) const {
+    const auto found = attributes.find(key);
+    const T* value = found == attributes.end() ? nullptr : std::get_if<T>(&found->second);
+    if (value == nullptr) {
+      fail(ErrorKind::invalid_model, "the attribute \"{}\" {}", key,
+           has(key) ? "has the wrong type" : "is missing");
+    }
+    return *value;
+  }
+
+  template <class T>
+  T get(std::string_view key, std::type_identity_t<T> fallback) const {
+    return has(key) ? get<T>(key) : fallback;
+  }
+};
+
+// Nodes in an order in which each comes after those that it reads. A body nested in an attribute
+// shares the values of its graph, so it may read whatever is defined before its node.
+struct Body {
+  std::vector<Node> nodes;
+  std::vector<ValueId> inputs;  // Never constants.
+  std::vector<ValueId> outputs;
+};
+
+struct Graph : Body {
+  std::vector<Value> values;
+
+  ValueId add_value(Value value);
+  ValueId add_constant(std::string name, Tensor tensor);
+};
+
+// Every value that the node reads, in its nested bodies too. May hold repeats.
+std::vector<ValueId> values_read(const Node& node);
+
+}  // namespace embercl

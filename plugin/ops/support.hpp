@@ -1,0 +1,20 @@
+// Which nodes the plugin can run.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "plugin/graph/graph.hpp"
+
+namespace embercl {
+
+struct Refusal {
+  size_t node = 0;  // An index into `Graph::nodes`.
+  std::string reason;
+};
+
+// The nodes that cannot run, in order. Any group of the other nodes can be compiled as a graph.
+// It needs no input shapes and no device, and it does not read the elements of large constants.
+std::vector<Refusal> find_unsupported(const Graph& graph);
+
+}  // namespace embercl
