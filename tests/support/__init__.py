@@ -1,0 +1,1 @@
+"""What the Python tests share: models, inputs, sessions and the measure of error."""

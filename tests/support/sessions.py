@@ -1,0 +1,50 @@
+"""ONNX Runtime sessions on the plugin, and on the CPU for reference."""
+
+import functools
+import os
+from pathlib import Path
+
+import onnx
+import onnxruntime as ort
+
+PROVIDER = "EmberCLExecutionProvider"
+
+
+def build_dir():
+    default = Path(__file__).parents[2] / "build" / "release"
+    return Path(os.environ.get("EMBERCL_BUILD_DIR") or default).resolve()
+
+
+@functools.cache
+def register():
+    ort.register_execution_provider_library(PROVIDER, str(build_dir() / "lib" / "libembercl.so"))
+
+
+def _source(model):
+    return model.SerializeToString() if isinstance(model, onnx.ModelProto) else str(model)
+
+
+def _settings(optimize):
+    settings = ort.SessionOptions()
+    settings.intra_op_num_threads = 1
+    if not optimize:
+        settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return settings
+
+
+def cpu_session(model):
+    settings = _settings(optimize=True)
+    settings.log_severity_level = 3
+    return ort.InferenceSession(_source(model), settings, providers=["CPUExecutionProvider"])
+
+
+def plugin_session(model, *, allow_cpu=False, optimize=True, settings=None, **options):
+    """A session for a path or a ModelProto. Unless `allow_cpu`, any node on the CPU is an error."""
+    register()
+    settings = settings or _settings(optimize)
+    if not allow_cpu:
+        settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
+    providers = [(PROVIDER, {key: str(value) for key, value in options.items()})]
+    session = ort.InferenceSession(_source(model), settings, providers=providers, enable_fallback=0)
+    assert session.get_providers()[0] == PROVIDER
+    return session
