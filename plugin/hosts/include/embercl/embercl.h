@@ -1,0 +1,247 @@
+/* The C API of EmberCL. docs/c-api.md is its manual, and has the fields of each JSON report.
+ *
+ * These rules hold wherever a function does not say otherwise.
+ *
+ * Errors     A function that returns a status writes its results only on success. On failure,
+ *            embercl_last_error() has the message, and every object is still usable.
+ * Ownership  Arguments are borrowed for the call. The caller owns each core, model and request that
+ *            it is given, and may destroy them in any order. It also owns each `char**` result,
+ *            UTF-8 text to be freed with embercl_free(). Destroying or freeing NULL does nothing.
+ * Threads    Any thread may call any function. A core or a model may be used by several threads at
+ *            once, a request by one at a time. Nothing may be in use while it is destroyed.
+ * Versions   Later releases add functions, constants and JSON fields, and change none.
+ */
+#ifndef EMBERCL_EMBERCL_H
+#define EMBERCL_EMBERCL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define EMBERCL_API __attribute__((visibility("default")))
+
+/* Grows when functions are added. The library serves this header if its own is at least this. */
+#define EMBERCL_ABI_VERSION 1
+
+typedef int32_t embercl_status;
+enum {
+  EMBERCL_OK = 0,
+  EMBERCL_INVALID_ARGUMENT = 1, /* A bad option, or an input that does not suit the model. */
+  EMBERCL_INVALID_MODEL = 2,    /* The model breaks the rules of its format. */
+  EMBERCL_UNSUPPORTED = 3,      /* The model is valid, but needs something that is lacking. */
+  EMBERCL_FILE_ERROR = 4,
+  EMBERCL_DEVICE_ERROR = 5,  /* No device, or the driver failed. */
+  EMBERCL_CACHE_MISS = 6,    /* cache_mode=require met a program that is not cached. */
+  EMBERCL_OUT_OF_MEMORY = 7, /* On the host. */
+  EMBERCL_INTERNAL_ERROR = 8
+};
+
+/* The numbers are ONNX's. */
+typedef int32_t embercl_type;
+enum {
+  EMBERCL_UNDEFINED = 0,
+  EMBERCL_F32 = 1,
+  EMBERCL_U8 = 2,
+  EMBERCL_I8 = 3,
+  EMBERCL_U16 = 4,
+  EMBERCL_I16 = 5,
+  EMBERCL_I32 = 6,
+  EMBERCL_I64 = 7,
+  EMBERCL_BOOL = 9,
+  EMBERCL_F16 = 10,
+  EMBERCL_F64 = 11,
+  EMBERCL_U32 = 12,
+  EMBERCL_U64 = 13
+};
+
+typedef int32_t embercl_log_level;
+enum {
+  EMBERCL_LOG_ERROR = 0,
+  EMBERCL_LOG_WARNING = 1,
+  EMBERCL_LOG_INFO = 2,
+  EMBERCL_LOG_DEBUG = 3
+};
+
+typedef struct embercl_core embercl_core;       /* Config, from which models are compiled. */
+typedef struct embercl_model embercl_model;     /* A model with its weights on a device. */
+typedef struct embercl_request embercl_request; /* One run at a time, with its queue and memory. */
+
+/* OpenCL's cl_context, cl_device_id and cl_mem point to these. */
+struct _cl_context;
+struct _cl_device_id;
+struct _cl_mem;
+
+/* Dense and row-major. */
+typedef struct embercl_tensor {
+  embercl_type type;
+  size_t rank;
+  const int64_t* shape;
+  const void* data;
+} embercl_tensor;
+
+/* An input or output as the model declares it. */
+typedef struct embercl_port {
+  const char* name;
+  embercl_type type;          /* EMBERCL_UNDEFINED where the model does not say. */
+  int64_t rank;               /* -1 where the model does not say. */
+  const int64_t* shape;       /* -1 for an extent that is known only at run time. */
+  const char* const* symbols; /* The name of each extent, or "". */
+} embercl_port;
+
+typedef struct embercl_input_shape {
+  const char* name;
+  size_t rank;
+  const int64_t* shape;
+} embercl_input_shape;
+
+/* Callbacks may come from any thread, for as long as a model or request made with them lives. They
+ * must not call into the library. `task` is "building" or "tuning". */
+typedef void (*embercl_log_callback)(void* user, embercl_log_level level, const char* message);
+typedef void (*embercl_progress_callback)(void* user, const char* task, size_t done, size_t total);
+
+/* ---- The library ---- */
+
+EMBERCL_API uint32_t embercl_abi_version(void);
+/* Such as "0.1.0". Static. */
+EMBERCL_API const char* embercl_version(void);
+/* The message of this thread's last failure, valid until its next one. */
+EMBERCL_API const char* embercl_last_error(void);
+EMBERCL_API void embercl_free(char* text);
+/* Bytes per element, or 0 for an unknown type. */
+EMBERCL_API size_t embercl_type_size(embercl_type type);
+
+/* The OpenCL devices, best first. Fails, saying what to install, when there is none. */
+EMBERCL_API embercl_status embercl_devices(char** json);
+/* The config keys, each with its flag, variable, values, default and meaning. */
+EMBERCL_API embercl_status embercl_config_keys(char** json);
+
+/* ---- Cores. What is set on one applies to the models compiled after that. ---- */
+
+/* Cheap: no driver starts until a model needs it. */
+EMBERCL_API embercl_status embercl_core_create(embercl_core** core);
+EMBERCL_API void embercl_core_destroy(embercl_core* core);
+
+/* Keys are taken in any letter case. A value set here beats the key's environment variable. */
+EMBERCL_API embercl_status embercl_core_set(embercl_core* core, const char* key, const char* value);
+/* The value in force: the one set, else the variable's, else the default. */
+EMBERCL_API embercl_status embercl_core_get(const embercl_core* core, const char* key,
+                                            char** value);
+
+/* Without a callback, messages go to standard error and progress goes nowhere. */
+EMBERCL_API embercl_status embercl_core_set_log_callback(embercl_core* core,
+                                                         embercl_log_callback callback, void* user);
+EMBERCL_API embercl_status embercl_core_set_progress_callback(embercl_core* core,
+                                                              embercl_progress_callback callback,
+                                                              void* user);
+
+/* Runs models in the application's own context, on one of its devices, whatever the key `device`
+ * says. The context is retained. NULL for both goes back to the library's own. */
+EMBERCL_API embercl_status embercl_core_set_context(embercl_core* core, struct _cl_context* context,
+                                                    struct _cl_device_id* device);
+
+/* Works on the directory `cache_dir`, without a device. `action` is "stats", "list", "verify",
+ * "prune" or "clear". Damage that "verify" finds is in the report, and is not a failure. */
+EMBERCL_API embercl_status embercl_core_cache(const embercl_core* core, const char* action,
+                                              char** json);
+
+/* Reports a model's inputs and outputs, its unsupported nodes, and how the rest would run. Builds
+ * nothing. Open extents that `shapes` does not settle are taken as 1. */
+EMBERCL_API embercl_status embercl_core_inspect(const embercl_core* core, const char* path,
+                                                const embercl_input_shape* shapes,
+                                                size_t shape_count, char** json);
+
+/* Compiles an .onnx file, or an OpenVINO IR .xml beside its .bin. `shapes` may be NULL: it only
+ * names the shapes expected for the first run, so that its kernels are built now, with the rest. */
+EMBERCL_API embercl_status embercl_core_compile_file(const embercl_core* core, const char* path,
+                                                     const embercl_input_shape* shapes,
+                                                     size_t shape_count, embercl_model** model);
+/* The same from the bytes of such a file. `weights` are those of the .bin, and NULL for ONNX. */
+EMBERCL_API embercl_status embercl_core_compile_memory(const embercl_core* core, const void* data,
+                                                       size_t size, const void* weights,
+                                                       size_t weights_size,
+                                                       const embercl_input_shape* shapes,
+                                                       size_t shape_count, embercl_model** model);
+
+/* ---- Models ---- */
+
+EMBERCL_API void embercl_model_destroy(embercl_model* model);
+
+EMBERCL_API size_t embercl_model_input_count(const embercl_model* model);
+EMBERCL_API size_t embercl_model_output_count(const embercl_model* model);
+/* The port's pointers belong to the model, and are valid until it is destroyed. */
+EMBERCL_API embercl_status embercl_model_input(const embercl_model* model, size_t index,
+                                               embercl_port* port);
+EMBERCL_API embercl_status embercl_model_output(const embercl_model* model, size_t index,
+                                                embercl_port* port);
+/* The index of a name. The failure lists the names that there are. */
+EMBERCL_API embercl_status embercl_model_find_input(const embercl_model* model, const char* name,
+                                                    size_t* index);
+EMBERCL_API embercl_status embercl_model_find_output(const embercl_model* model, const char* name,
+                                                     size_t* index);
+
+/* The device, the config, where the start-up time went, and what came from the cache so far. */
+EMBERCL_API embercl_status embercl_model_report(const embercl_model* model, char** json);
+
+/* Waits until the cache on disk has the programs that have run so far. They are written in the
+ * background, and at the latest when the process exits normally. */
+EMBERCL_API embercl_status embercl_model_flush_cache(const embercl_model* model);
+
+/* ---- Requests ---- */
+
+EMBERCL_API embercl_status embercl_request_create(const embercl_model* model,
+                                                  embercl_request** request);
+/* Waits for a run under way. */
+EMBERCL_API void embercl_request_destroy(embercl_request* request);
+
+/* An input stays set until it is set again. The shape is copied. The data is not: each start reads
+ * it, and it is the caller's again when that call returns. */
+EMBERCL_API embercl_status embercl_request_set_input(embercl_request* request, size_t index,
+                                                     const embercl_tensor* tensor);
+
+/* Kernels use these buffers in place, from their first byte. They belong to the context given to
+ * embercl_core_set_context(), and are retained while they are set. The application's own commands
+ * on them must be finished before a start, and may go on after the wait. `tensor->data` is ignored.
+ * A NULL output buffer sends the output to the host again. */
+EMBERCL_API embercl_status embercl_request_set_input_buffer(embercl_request* request, size_t index,
+                                                            const embercl_tensor* tensor,
+                                                            struct _cl_mem* buffer);
+EMBERCL_API embercl_status embercl_request_set_output_buffer(embercl_request* request, size_t index,
+                                                             struct _cl_mem* buffer);
+
+/* A start, then a wait. */
+EMBERCL_API embercl_status embercl_request_run(embercl_request* request);
+/* Enqueues a run and returns. Input shapes that are new to the model are planned and built first.
+ * Until the wait, the request can be neither set nor started. */
+EMBERCL_API embercl_status embercl_request_start(embercl_request* request);
+/* Sets `done` to 1 if a wait would return at once, else to 0. */
+EMBERCL_API embercl_status embercl_request_poll(embercl_request* request, int* done);
+/* Ends the run, and gives its status. Does nothing when none was started. */
+EMBERCL_API embercl_status embercl_request_wait(embercl_request* request);
+
+/* An output of the last run, after its wait. The pointers belong to the request, and are valid
+ * until it is started, tuned or destroyed. `data` is NULL for an output that went to a buffer. */
+EMBERCL_API embercl_status embercl_request_output(const embercl_request* request, size_t index,
+                                                  embercl_tensor* tensor);
+
+/* ---- Measuring. Each needs a finished run. ---- */
+
+/* Launches the last run's kernels `count` more times and waits, with no host copies. */
+EMBERCL_API embercl_status embercl_request_replay(embercl_request* request, size_t count);
+/* The last run's launches and device memory. */
+EMBERCL_API embercl_status embercl_request_report(const embercl_request* request, char** json);
+/* The same with each launch's median time over `count` replays. Its "traceEvents" make the report
+ * a Chrome trace as well. */
+EMBERCL_API embercl_status embercl_request_profile(embercl_request* request, size_t count,
+                                                   char** json);
+/* Times and checks every candidate kernel on the inputs that are set, which must be in host memory
+ * and still valid. Stores the winners in `cache_dir`, if there is one, for later compiles. */
+EMBERCL_API embercl_status embercl_request_tune(embercl_request* request, char** json);
+
+#ifdef __cplusplus
+}
+#endif
+
+#endif /* EMBERCL_EMBERCL_H */

@@ -1,0 +1,53 @@
+// The config keys. One table gives each its option, flag and environment variable.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/log.hpp"
+#include "kernel_selector/target.hpp"
+
+namespace embercl {
+
+struct Config {
+  enum class CacheMode { read_write, read_only, refresh, require };
+
+  std::string cache_dir;
+  CacheMode cache_mode = CacheMode::read_write;
+  uint64_t cache_max_size = uint64_t{1} << 30;
+  std::vector<std::string> cache_seed_dirs;
+  std::string device;
+  Precision precision = Precision::f32;
+  bool vendor_paths = true;
+  LogLevel log_level = LogLevel::warning;
+};
+
+struct ConfigKey {
+  std::string_view name;
+  std::string_view values;  // What it accepts, such as "f32|f16" or "DIR".
+  std::string_view meaning;
+  void (*set)(Config&, std::string_view value);
+  std::string (*get)(const Config&);
+
+  std::string flag() const;      // Such as "--cache-dir".
+  std::string variable() const;  // Such as "EMBERCL_CACHE_DIR".
+};
+
+std::span<const ConfigKey> config_keys();
+
+// Takes the name in any letter case. Throws, listing the keys, when there is no such key.
+const ConfigKey& find_config_key(std::string_view name);
+
+using Options = std::vector<std::pair<std::string, std::string>>;
+
+// Each key has its last value in `options`, else its variable's, else its default. Throws on an
+// unknown key or a bad value.
+Config parse_config(const Options& options = {});
+
+// Replaces a leading "~" with the home directory, as a shell would have.
+std::string expand_home(std::string_view path);
+
+}  // namespace embercl
