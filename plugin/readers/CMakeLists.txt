@@ -1,0 +1,1 @@
+embercl_layer(readers embercl_graph thirdparty::protozero)

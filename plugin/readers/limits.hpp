@@ -1,0 +1,17 @@
+// What no real model comes near, and a hostile one may not pass. docs/limits.md lists them.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace embercl::limits {
+
+inline constexpr size_t nodes = 500'000;  // In all bodies, with functions inlined.
+inline constexpr size_t values = 2'000'000;
+inline constexpr size_t rank = 32;
+inline constexpr size_t nesting = 64;  // Bodies and function calls together.
+inline constexpr int64_t tensor_elements = int64_t(1) << 40;
+inline constexpr size_t inlined_bytes = size_t(128) << 20;  // Names and attributes.
+inline constexpr size_t onnx_file_bytes = UINT32_MAX;       // External data is not counted.
+
+}  // namespace embercl::limits

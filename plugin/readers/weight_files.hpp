@@ -1,0 +1,31 @@
+// The files beside a model that hold its weights.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+#include "plugin/readers/reader.hpp"
+
+namespace embercl {
+
+class WeightFiles {
+ public:
+  static WeightFiles beside(std::string model_path);
+  // For a model that has no folder. The first name that is asked for stands for `weights`.
+  static WeightFiles in_memory(SharedBytes weights);
+
+  // A range of the file at `location`, which is relative to the model's folder and comes from the
+  // model, so it is not trusted. Each file is mapped once.
+  SharedBytes read(std::string_view location, uint64_t offset, uint64_t size);
+
+ private:
+  SharedBytes open(std::string_view location) const;
+
+  std::optional<std::string> model_path_;
+  SharedBytes given_;
+  std::map<std::string, SharedBytes, std::less<>> files_;
+};
+
+}  // namespace embercl
