@@ -2,9 +2,13 @@
 
 import functools
 import os
+import subprocess
+import sys
+import textwrap
 from pathlib import Path
 
 import onnx
+
 import onnxruntime as ort
 
 PROVIDER = "EmberCLExecutionProvider"
@@ -48,3 +52,17 @@ def plugin_session(model, *, allow_cpu=False, optimize=True, settings=None, **op
     session = ort.InferenceSession(_source(model), settings, providers=providers, enable_fallback=0)
     assert session.get_providers()[0] == PROVIDER
     return session
+
+
+def run_python(code, *arguments, **variables):
+    """Runs a script in a new process that can import `support`, with more environment variables."""
+    path = os.pathsep.join(
+        filter(None, [os.environ.get("PYTHONPATH"), str(Path(__file__).parents[1])])
+    )
+    return subprocess.run(
+        [sys.executable, "-c", textwrap.dedent(code), *map(str, arguments)],
+        env={**os.environ, "PYTHONPATH": path, **{k: str(v) for k, v in variables.items()}},
+        capture_output=True,
+        text=True,
+        timeout=500,
+    )

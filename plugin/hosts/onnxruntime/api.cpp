@@ -1,0 +1,21 @@
+#include "plugin/hosts/onnxruntime/api.hpp"
+
+#include "base/error.hpp"
+
+namespace embercl::ort {
+
+void Api::check(OrtStatus* status) const {
+  if (status == nullptr) return;
+  const Owned<OrtStatus> owned(status, api_->ReleaseStatus);
+  fail(ErrorKind::internal, "ONNX Runtime: {}", api_->GetErrorMessage(status));
+}
+
+Tensor Api::borrow(const OrtValue* value) const {
+  const Owned<OrtTensorTypeAndShapeInfo> info(get(api_->GetTensorTypeAndShape, value),
+                                              api_->ReleaseTensorTypeAndShapeInfo);
+  return {.type = DataType(get(api_->GetTensorElementType, info.get())),
+          .shape = list(api_->GetDimensionsCount, api_->GetDimensions, info.get()),
+          .data = static_cast<const std::byte*>(get(api_->GetTensorData, value))};
+}
+
+}  // namespace embercl::ort

@@ -1,0 +1,67 @@
+#include "plugin/hosts/onnxruntime/claims.hpp"
+
+#include <algorithm>
+
+#include "plugin/hosts/onnxruntime/graph_import.hpp"
+#include "plugin/hosts/onnxruntime/partition.hpp"
+
+namespace embercl::ort {
+namespace {
+
+// By a provider that the user listed earlier, or by this one in an earlier round.
+bool is_taken(Api api, const OrtNode* node) {
+  const char* provider = api.get(api->Node_GetEpName, node);
+  return provider != nullptr && *provider != '\0';
+}
+
+// In order, and one for each node.
+std::vector<Refusal> all_refusals(const ImportedGraph& imported) {
+  std::vector<Refusal> refusals = imported.inexpressible;
+  std::ranges::move(find_unsupported(imported.graph), std::back_inserter(refusals));
+  std::ranges::stable_sort(refusals, {}, &Refusal::node);
+  refusals.erase(std::ranges::unique(refusals, {}, &Refusal::node).begin(), refusals.end());
+  return refusals;
+}
+
+// The host offers a nested graph before the node that holds it. Taking nodes out of it would spoil
+// a holder that can run whole.
+bool holder_runs_whole(Api api, const OrtNode* holder) {
+  return all_refusals(import_graph(api, std::span(&holder, 1), {})).empty();
+}
+
+}  // namespace
+
+Claims claim_supported(Api api, const OrtGraph* graph) {
+  const OrtNode* holder = api.get(api->Graph_GetParentNode, graph);
+  if (holder != nullptr && holder_runs_whole(api, holder)) return {};
+
+  const auto nodes = api.list(api->Graph_GetNumNodes, api->Graph_GetNodes, graph);
+  const auto outputs = api.list(api->Graph_GetNumOutputs, api->Graph_GetOutputs, graph);
+  const ImportedGraph imported = import_graph(api, nodes, outputs);
+
+  std::vector<bool> claimed(nodes.size());
+  for (size_t node = 0; node < nodes.size(); ++node) claimed[node] = !is_taken(api, nodes[node]);
+  std::vector<Refusal> refusals = all_refusals(imported);
+  std::erase_if(refusals, [&](const Refusal& refusal) { return !claimed[refusal.node]; });
+  for (const Refusal& refusal : refusals) claimed[refusal.node] = false;
+
+  Claims claims;
+  for (const NodeGroup& group : partition(imported.graph, claimed)) {
+    auto& members = claims.groups.emplace_back();
+    for (const size_t node : group) members.push_back(nodes[node]);
+  }
+  // What is left in a nested graph is reported with its holder.
+  if (holder == nullptr && !refusals.empty()) {
+    claims.warning = describe_refusals(imported.graph, refusals);
+  }
+  return claims;
+}
+
+Claims claim_any(Api api, const OrtGraph* graph) {
+  for (const OrtNode* node : api.list(api->Graph_GetNumNodes, api->Graph_GetNodes, graph)) {
+    if (!is_taken(api, node)) return {.groups = {{node}}};
+  }
+  return {};
+}
+
+}  // namespace embercl::ort

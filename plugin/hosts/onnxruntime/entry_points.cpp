@@ -1,0 +1,29 @@
+// The two functions that ONNX Runtime looks for in a plugin.
+#include "base/error.hpp"
+#include "plugin/hosts/onnxruntime/factory.hpp"
+
+using embercl::ort::Api;
+using embercl::ort::Factory;
+
+extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
+    const char* /*registered_name*/, const OrtApiBase* base, const OrtLogger* /*logger*/,
+    OrtEpFactory** factories, size_t room, size_t* count) noexcept {
+  *count = 0;
+  const OrtApi* table = base->GetApi(embercl::ort::api_version);
+  if (table == nullptr) {
+    // Every release has the first version of the API.
+    return base->GetApi(1)->CreateStatus(ORT_FAIL, "EmberCL needs ONNX Runtime 1.26 or later");
+  }
+  const Api api(*table);
+  return api.guard([&] {
+    if (room == 0) fail(embercl::ErrorKind::internal, "ONNX Runtime has no room for a provider");
+    factories[0] = new Factory(api);
+    *count = 1;
+  });
+}
+
+extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(
+    OrtEpFactory* factory) noexcept {
+  delete static_cast<Factory*>(factory);
+  return nullptr;
+}

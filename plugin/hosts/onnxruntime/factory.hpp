@@ -1,0 +1,30 @@
+// What ONNX Runtime gets when it registers the library: the devices, and a provider per session.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <span>
+#include <vector>
+
+#include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/runtime/runtime.hpp"
+
+namespace embercl::ort {
+
+class Factory : public OrtEpFactory {
+ public:
+  explicit Factory(Api api);
+
+ private:
+  size_t offer_devices(std::span<OrtEpDevice*> offered);
+  void start_likely_device();
+  std::shared_ptr<Runtime> start_runtime(std::span<const OrtKeyValuePairs* const> selected,
+                                         const OrtSessionOptions* session);
+
+  Api api_;
+  std::vector<Owned<OrtHardwareDevice>> hardware_;
+  std::mutex head_start_mutex_;
+  std::shared_ptr<Runtime> head_start_;  // Holds a context until the first session takes it over.
+};
+
+}  // namespace embercl::ort

@@ -1,0 +1,85 @@
+#include "plugin/hosts/onnxruntime/fused_node.hpp"
+
+#include <unordered_map>
+
+#include "plugin/hosts/onnxruntime/graph_import.hpp"
+
+namespace embercl::ort {
+namespace {
+
+// The host orders a fused node's inputs as it likes, so they are matched by name.
+std::vector<size_t> find_input_slots(Api api, const Graph& graph, const OrtNode* node) {
+  std::unordered_map<std::string, size_t> offered;
+  const auto inputs = api.list(api->Node_GetNumInputs, api->Node_GetInputs, node);
+  for (size_t slot = 0; slot < inputs.size(); ++slot) {
+    if (inputs[slot] != nullptr) offered.emplace(api.name(inputs[slot]), slot);
+  }
+  std::vector<size_t> slots;
+  for (const ValueId input : graph.inputs) {
+    const std::string& name = graph.values[input].name;
+    const auto found = offered.find(name);
+    if (found == offered.end()) {
+      fail(ErrorKind::internal, "ONNX Runtime does not pass \"{}\" to the nodes that read it",
+           name);
+    }
+    slots.push_back(found->second);
+  }
+  return slots;
+}
+
+}  // namespace
+
+std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> runtime,
+                                              const OrtGraph* graph, const OrtNode* node) {
+  const auto nodes = api.list(api->Graph_GetNumNodes, api->Graph_GetNodes, graph);
+  const auto outputs = api.list(api->Node_GetNumOutputs, api->Node_GetOutputs, node);
+  Graph imported = import_graph(api, nodes, outputs).graph;
+  std::vector<size_t> slots = find_input_slots(api, imported, node);
+  return std::make_unique<FusedNode>(api, Model(std::move(runtime), std::move(imported)),
+                                     std::move(slots));
+}
+
+FusedNode::FusedNode(Api api, Model model, std::vector<size_t> input_slots)
+    : OrtNodeComputeInfo{},
+      api_(api),
+      model_(std::move(model)),
+      input_slots_(std::move(input_slots)) {
+  ort_version_supported = api_version;
+  CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
+    *state = self;
+    return nullptr;
+  };
+  Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
+    const auto& node = static_cast<const FusedNode&>(*self);
+    return node.api_.guard([&] { node.compute(context); });
+  };
+  ReleaseState = [](OrtNodeComputeInfo*, void*) {};
+}
+
+void FusedNode::compute(OrtKernelContext* context) const {
+  std::vector<Tensor> inputs;
+  inputs.reserve(input_slots_.size());
+  for (const size_t slot : input_slots_) {
+    const OrtValue* value = nullptr;
+    api_.check(api_->KernelContext_GetInput(context, slot, &value));
+    if (value == nullptr) {
+      fail(ErrorKind::invalid_argument, "the input \"{}\" is missing",
+           model_.inputs()[inputs.size()].name);
+    }
+    inputs.push_back(api_.borrow(value));
+  }
+  model_.run(inputs, [&](size_t index, DataType type, const Shape& shape) {
+    // The host sizes the memory by the type that it inferred.
+    if (const Value& declared = model_.outputs()[index]; type != declared.type) {
+      fail(ErrorKind::internal, "\"{}\" was computed as {}, but ONNX Runtime expects {}",
+           declared.name, type_name(type), type_name(declared.type));
+    }
+    OrtValue* value = nullptr;
+    void* data = nullptr;
+    api_.check(api_->KernelContext_GetOutput(context, index, shape.data(), shape.size(), &value));
+    api_.check(api_->GetTensorMutableData(value, &data));
+    return data;
+  });
+}
+
+}  // namespace embercl::ort

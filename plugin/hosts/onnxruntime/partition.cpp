@@ -1,0 +1,101 @@
+#include "plugin/hosts/onnxruntime/partition.hpp"
+
+#include <algorithm>
+#include <limits>
+#include <map>
+
+namespace embercl::ort {
+namespace {
+
+// The host and the plugin take turns: the host has the even ones, starting with 0. A node's turn is
+// never before those of its producers, so no path can leave a turn and come back to it.
+using Turn = size_t;
+
+struct Sources {
+  std::vector<size_t> producers;
+  bool constant = true;  // The node is claimed, and computes on constants alone.
+};
+
+std::vector<Sources> find_sources(const Graph& graph, const std::vector<bool>& claimed) {
+  std::vector<std::optional<size_t>> producers(graph.values.size());
+  std::vector<Sources> sources(graph.nodes.size());
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    bool constant = claimed[node];
+    for (const ValueId value : values_read(graph.nodes[node])) {
+      if (value == no_value) continue;
+      const std::optional<size_t> producer = producers[value];
+      if (producer) sources[node].producers.push_back(*producer);
+      constant &= producer ? sources[*producer].constant : graph.values[value].constant.has_value();
+    }
+    sources[node].constant = constant;
+    for (const ValueId value : graph.nodes[node].outputs) {
+      if (value != no_value) producers[value] = node;
+    }
+  }
+  return sources;
+}
+
+std::vector<Turn> earliest_turns(const std::vector<Sources>& sources,
+                                 const std::vector<bool>& claimed) {
+  std::vector<Turn> turns(sources.size());
+  for (size_t node = 0; node < sources.size(); ++node) {
+    Turn turn = 0;
+    for (const size_t producer : sources[node].producers) turn = std::max(turn, turns[producer]);
+    const bool is_plugins = turn % 2 == 1;
+    turns[node] = is_plugins == claimed[node] ? turn : turn + 1;
+  }
+  return turns;
+}
+
+// Work on weights joins its first reader. There it is folded once, where in an earlier group its
+// result would pass through the host on every run.
+void delay_constant_nodes(const std::vector<Sources>& sources, std::vector<Turn>& turns) {
+  constexpr Turn never = std::numeric_limits<Turn>::max();
+  std::vector<Turn> first_read(sources.size(), never);
+  for (size_t node = sources.size(); node-- > 0;) {
+    if (const Turn read = first_read[node]; sources[node].constant && read != never) {
+      turns[node] = read % 2 == 1 ? read : read - 1;
+    }
+    for (const size_t producer : sources[node].producers) {
+      first_read[producer] = std::min(first_read[producer], turns[node]);
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& claimed) {
+  const std::vector<Sources> sources = find_sources(graph, claimed);
+  std::vector<Turn> turns = earliest_turns(sources, claimed);
+  delay_constant_nodes(sources, turns);
+
+  std::vector<NodeGroup> groups;
+  for (size_t node = 0; node < turns.size(); ++node) {
+    if (!claimed[node]) continue;
+    const size_t group = turns[node] / 2;
+    groups.resize(std::max(groups.size(), group + 1));
+    groups[group].push_back(node);
+  }
+  std::erase_if(groups, [](const NodeGroup& group) { return group.empty(); });
+  return groups;
+}
+
+std::string describe_refusals(const Graph& graph, std::span<const Refusal> refusals) {
+  constexpr size_t most_lines = 20;
+  std::map<std::pair<std::string, std::string>, std::vector<size_t>> alike;
+  for (const Refusal& refusal : refusals) {
+    alike[{graph.nodes[refusal.node].op, refusal.reason}].push_back(refusal.node);
+  }
+
+  std::string text = sprint("{} of {} nodes stay on ONNX Runtime's CPU provider:", refusals.size(),
+                            graph.nodes.size());
+  size_t lines = 0;
+  for (const auto& [key, nodes] : alike) {
+    if (++lines > most_lines) return text + "\n  and others: `embercl inspect` lists them all";
+    const std::string more = nodes.size() > 1 ? sprint(" and {} like it", nodes.size() - 1) : "";
+    text += sprint("\n  {}{}: {}", graph.nodes[nodes.front()].describe(), more, key.second);
+  }
+  return text;
+}
+
+}  // namespace embercl::ort

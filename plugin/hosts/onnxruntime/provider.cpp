@@ -1,0 +1,81 @@
+#include "plugin/hosts/onnxruntime/provider.hpp"
+
+#include "plugin/hosts/onnxruntime/claims.hpp"
+#include "plugin/hosts/onnxruntime/fused_node.hpp"
+
+namespace embercl::ort {
+
+Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime)
+    : OrtEp{}, api_(api) {
+  try {
+    runtime_ = start_runtime();
+  } catch (const std::exception&) {
+    error_ = std::current_exception();
+  }
+
+  ort_version_supported = api_version;
+  GetName = [](const OrtEp*) noexcept { return provider_name; };
+  GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
+    auto& provider = static_cast<Provider&>(*self);
+    return provider.api_.guard([&] { provider.claim_nodes(graph, support); });
+  };
+  Compile = [](OrtEp* self, const OrtGraph** graphs, const OrtNode** nodes, size_t count,
+               OrtNodeComputeInfo** results, OrtNode**) noexcept {
+    auto& provider = static_cast<Provider&>(*self);
+    return provider.api_.guard([&] { provider.compile({graphs, count}, nodes, results); });
+  };
+  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** infos, size_t count) noexcept {
+    for (OrtNodeComputeInfo* info : std::span(infos, count)) delete static_cast<FusedNode*>(info);
+  };
+  // With no node claimed, nothing is compiled.
+  OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+    auto& provider = static_cast<Provider&>(*self);
+    return provider.api_.guard([&] { provider.report_refusals(); });
+  };
+}
+
+// A session that may not use the CPU, and has no node claimed, ends before it compiles or runs.
+Provider::~Provider() {
+  api_->ReleaseStatus(api_.guard([&] { report_refusals(); }));
+}
+
+void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support) {
+  Claims claims;
+  if (!error_) {
+    try {
+      runtime_->device();  // Throws when none matches, even if the model will not need it.
+      claims = claim_supported(api_, graph);
+    } catch (const std::exception&) {
+      error_ = std::current_exception();
+    }
+  }
+  if (error_) claims = claim_any(api_, graph);
+  warning_ = std::move(claims.warning);
+
+  const OrtNodeFusionOptions fusion{.ort_version_supported = api_version,
+                                    .drop_constant_initializers = true};
+  for (const auto& group : claims.groups) {
+    api_.check(
+        api_.ep().EpGraphSupportInfo_AddNodesToFuse(support, group.data(), group.size(), &fusion));
+  }
+}
+
+void Provider::compile(std::span<const OrtGraph*> graphs, const OrtNode** nodes,
+                       OrtNodeComputeInfo** results) {
+  if (error_) std::rethrow_exception(error_);
+  report_refusals();
+  std::vector<std::unique_ptr<FusedNode>> compiled;
+  for (size_t i = 0; i < graphs.size(); ++i) {
+    compiled.push_back(FusedNode::compile(api_, runtime_, graphs[i], nodes[i]));
+  }
+  for (size_t i = 0; i < compiled.size(); ++i) results[i] = compiled[i].release();
+}
+
+void Provider::report_refusals() {
+  const std::lock_guard lock(warning_mutex_);
+  if (has_warned_ || warning_.empty()) return;
+  has_warned_ = true;
+  runtime_->log().warning("{}", warning_);
+}
+
+}  // namespace embercl::ort

@@ -1,0 +1,42 @@
+// The execution provider of one session.
+#pragma once
+
+#include <exception>
+#include <functional>
+#include <memory>
+#include <mutex>
+#include <span>
+#include <string>
+
+#include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/runtime/runtime.hpp"
+
+namespace embercl::ort {
+
+inline constexpr const char* provider_name = "EmberCLExecutionProvider";
+
+// The host answers an error in creating a provider, or in asking for its nodes, by running the
+// model on the CPU. Only an error in compiling reaches the caller, so the others are kept for then.
+class Provider : public OrtEp {
+ public:
+  Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime);
+  ~Provider();
+
+ private:
+  void claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support);
+  void compile(std::span<const OrtGraph*> graphs, const OrtNode** nodes,
+               OrtNodeComputeInfo** results);
+
+  // The host may ask for nodes several times while it rewrites the graph, so the last answer is
+  // reported only once it is acted on.
+  void report_refusals();
+
+  Api api_;
+  std::shared_ptr<Runtime> runtime_;
+  std::exception_ptr error_;
+  std::mutex warning_mutex_;
+  std::string warning_;
+  bool has_warned_ = false;
+};
+
+}  // namespace embercl::ort
