@@ -1,0 +1,30 @@
+#!/bin/bash
+# Checks formatting, Python's types, the shell scripts and the C++. Run it through `make lint`.
+# usage: tools/lint.sh BUILD_DIR JOBS
+set -euo pipefail
+cd "$(dirname "$0")/.."
+build=$1
+jobs=$2
+
+files() {
+  git ls-files --cached --others --exclude-standard -- "$@" | while read -r file; do
+    [[ ! -e $file ]] || echo "$file"
+  done
+}
+
+files '*.c' '*.cpp' '*.h' '*.hpp' | xargs clang-format --dry-run --Werror
+files '*.sh' .ci/run | xargs shellcheck
+ruff format --check .
+ruff check .
+mypy
+
+# The build has one translation unit a target, so each heavy header is parsed only once for each.
+# Test programs are left out: GoogleTest's macros take longer to check than all the rest.
+python - "$build" <<'EOF' | xargs -d '\n' -n 1 -P "$jobs" clang-tidy -p "$build" --quiet --config-file .clang-tidy
+import json, pathlib, sys
+
+build = pathlib.Path(sys.argv[1]).resolve()
+for unit in json.loads((build / "compile_commands.json").read_text()):
+    if "_test.dir/" not in unit["command"]:
+        print(unit["file"])
+EOF
