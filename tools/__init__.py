@@ -1,0 +1,1 @@
+"""Programs around the plugin that are not installed with it."""

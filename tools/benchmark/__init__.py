@@ -1,0 +1,1 @@
+"""Times EmberCL beside PyTorch and the other OpenCL runtimes: `python -m tools.benchmark -h`."""

@@ -1,0 +1,136 @@
+"""Exports the models, checks every output, and times EmberCL beside its peers."""
+
+import argparse
+import os
+import shlex
+import shutil
+import sys
+import time
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+
+from . import drivers, peers, table, worker
+from .cases import MAIN_MODELS, MATMUL, MODELS, Case, Record
+from .comparison import TITLES
+from .results import Results
+from .runtimes.embercl import Command
+from .sections import Sections
+
+EXPORT_TIMEOUT = 900
+PRECISIONS = ("f32", "f16")
+
+
+def _parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser("python -m tools.benchmark", description=__doc__)
+    add = parser.add_argument
+    add("--models", nargs="+", choices=MODELS, default=[*MAIN_MODELS, MATMUL])
+    add("--batches", nargs="+", type=int, default=[1, 32])
+    add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
+    add("--sections", nargs="*", choices=TITLES, default=list(TITLES), help="none: only export")
+    add("--peers", nargs="*", choices=peers.NAMES, default=peers.NAMES)
+    add("--rounds", type=int, default=3, help="of the start comparison (default: 3)")
+    add("--timeout", type=float, default=180, help="seconds for one measurement (default: 180)")
+    add("--device", default=os.environ.get("EMBERCL_DEVICE"), help="as for `embercl`")
+    add("--embercl", type=Path, default=shutil.which("embercl"), help="the program to time")
+    add("--openvino", type=Path, metavar="DIR", help="the folder that holds libopenvino_c")
+    add("--work", type=Path, default="build/benchmark/models", help="where exports are kept")
+    add("--output", type=Path, default="build/benchmark", help="for results.json, .md and .png")
+    add("--redraw", type=Path, metavar="JSON", help="only write the table and chart of a saved run")
+    arguments = parser.parse_args()
+    if arguments.embercl is None and arguments.sections and not arguments.redraw:
+        parser.error("`embercl` is not on the PATH: install it, or give --embercl")
+    return arguments
+
+
+def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
+    work = arguments.work.resolve()
+    networks = [model for model in arguments.models if model != MATMUL]
+    sized = [Case(work, model, batch) for model in networks for batch in arguments.batches]
+    bare = [Case(work, MATMUL)] if MATMUL in arguments.models else []
+    cases = {
+        "pytorch": [replace(c, precision=p) for c in sized + bare for p in arguments.precisions],
+        "opencl": sized,
+        "start": [Case(work, model) for model in networks],
+    }
+    return {section: cases[section] for section in arguments.sections or TITLES}
+
+
+def _export(cases: Sequence[Case]) -> bool:
+    """Exports what is missing, each model in a process of its own. False if any failed."""
+    missing: dict[str, list[Case]] = {}
+    for case in dict.fromkeys(replace(case, precision="f32") for case in cases):
+        if not case.reference.exists():
+            missing.setdefault(case.model, []).append(case)
+
+    def export(group: list[Case]) -> None:
+        environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
+        records = worker.call("export:export", group, environment, EXPORT_TIMEOUT)
+        for case, record in zip(group, records, strict=True):
+            print(f"export {case}: {record.get('failure', 'done')}", flush=True)
+
+    with ThreadPoolExecutor(os.cpu_count()) as pool:
+        list(pool.map(export, missing.values()))
+    return all(case.reference.exists() for case in cases)
+
+
+def _write_report(results: Results, folder: Path) -> None:
+    text = table.markdown(results)
+    (folder / "results.md").write_text(text)
+    print(f"\n{text}", flush=True)
+    from . import chart  # Last, because it alone needs matplotlib.
+
+    chart.draw(results, folder / "results.png")
+
+
+def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Results:
+    command = Command(arguments.embercl.resolve(), os.environ, arguments.timeout)
+    device = command.device(arguments.device)
+    environment = drivers.only_driver_of(device["name"], arguments.work.resolve())
+    command = replace(command, environment={**environment, "EMBERCL_DEVICE": device["name"]})
+    invocation = shlex.join(["python", "-m", "tools.benchmark", *sys.argv[1:]])
+    results = Results(device["name"], device["driver_version"], invocation)
+    began = time.monotonic()
+
+    def on_row(row: Record) -> None:
+        results.save(arguments.output / "results.json")
+        (arguments.output / "results.md").write_text(table.markdown(results))
+        names = [row.get(key) for key in ("model", "batch", "precision", "runtime", "mode")]
+        figures = [
+            f"{key} {row[key]:.4g}" for key in ("milliseconds", "seconds", "error") if key in row
+        ]
+        outcome = row["failure"][:200] if "failure" in row else ", ".join(figures)
+        print(f"[{time.monotonic() - began:.0f} s]", *filter(None, names), outcome, flush=True)
+
+    found = peers.find(arguments.peers, arguments.openvino) if set(cases) != {"pytorch"} else []
+    sections = Sections(command, found, device["kind"] != "cpu", results, on_row)
+    for section, wanted in cases.items():
+        exported = [case for case in wanted if case.reference.exists()]
+        if section == "pytorch":
+            sections.pytorch(exported)
+        elif section == "opencl":
+            sections.opencl(exported)
+        else:
+            sections.start(exported, arguments.rounds)
+    return results
+
+
+def main() -> int:
+    arguments = _parse_arguments()
+    arguments.output.mkdir(parents=True, exist_ok=True)
+    if arguments.redraw:
+        _write_report(Results.load(arguments.redraw), arguments.output)
+        return 0
+
+    cases = _choose_cases(arguments)
+    exported = _export([case for wanted in cases.values() for case in wanted])
+    if not arguments.sections:
+        return 0 if exported else 1
+    results = _measure(arguments, cases)
+    _write_report(results, arguments.output)
+    return 0 if exported and not results.our_faults() else 1
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,79 @@
+"""What is measured, and where its files are."""
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Record = dict[str, Any]  # A measurement, as it is stored in JSON.
+
+MAIN_MODELS = ("resnet50", "mobilenet_v2", "bert_base")
+MATMUL = "matmul"
+MATMUL_SIZE = 4096
+MODELS = (*MAIN_MODELS, MATMUL, "vit_b16", "whisper_encoder", "efficientnet_b0")
+
+
+@dataclass(frozen=True)
+class Case:
+    work: Path
+    model: str
+    batch: int = 1
+    precision: str = "f32"
+
+    def __str__(self) -> str:
+        return f"{self.model} batch {self.batch} {self.precision}"
+
+    @property
+    def folder(self) -> Path:
+        return self.work / self.model
+
+    @property
+    def weights(self) -> Path:
+        return self.folder / "weights.pt"
+
+    @property
+    def _stored_type(self) -> str:
+        """Networks are stored in f32 at either precision. The bare MatMul converts nothing."""
+        return self.precision if self.model == MATMUL else "f32"
+
+    @property
+    def onnx(self) -> Path:
+        """With a dynamic batch size."""
+        return self.folder / f"{self._stored_type}.onnx"
+
+    @property
+    def fixed_onnx(self) -> Path:
+        """With this batch size, which the other OpenCL runtimes need to do their best."""
+        return self.folder / f"batch{self.batch}.onnx"
+
+    @property
+    def input_folder(self) -> Path:
+        return self.folder / f"batch{self.batch}-{self._stored_type}-inputs"
+
+    @property
+    def reference(self) -> Path:
+        """ONNX Runtime's CPU output. It is written last, so it marks a finished export."""
+        return self.folder / f"batch{self.batch}-reference.npy"
+
+    def input_files(self) -> dict[str, Path]:
+        return {file.stem: file for file in sorted(self.input_folder.glob("*.npy"))}
+
+    def inputs(self) -> dict[str, Array]:
+        return {name: np.load(file) for name, file in self.input_files().items()}
+
+    def error(self, output: Array) -> float:
+        return relative_error(output, np.load(self.reference))
+
+
+def relative_error(actual: Array, expected: Array) -> float:
+    """The L2 norm of the difference over that of `expected`."""
+    if actual.shape != expected.shape:
+        raise ValueError(f"the output has the shape {actual.shape}, not {expected.shape}")
+    difference = actual.astype(np.float64) - expected
+    error = float(np.linalg.norm(difference) / np.linalg.norm(expected.astype(np.float64)))
+    if not np.isfinite(error):
+        raise ValueError("the output is not finite")
+    return error

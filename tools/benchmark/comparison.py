@@ -1,0 +1,54 @@
+"""Rows of results, arranged as the table and the chart show them."""
+
+import statistics
+from dataclasses import dataclass
+
+from .cases import MATMUL, Record
+from .results import Results, is_valid
+
+TITLES = {
+    "pytorch": "Latency with tensors on the device, ms",
+    "opencl": "Latency in f32 with host copies and vendor paths off, ms",
+    "start": "Time to the first output, driver's cache empty, s",
+}
+
+
+@dataclass(frozen=True)
+class Line:
+    """One case. A series is a runtime, with its kind of start if it has one."""
+
+    model: str
+    label: str
+    rows: dict[str, list[Record]]
+
+    def figure(self, series: str) -> float | None:
+        """The median. There is none unless every sample gave the right output."""
+        rows = self.rows.get(series, [])
+        if not rows or not all(map(is_valid, rows)):
+            return None
+        return statistics.median(float(row.get("milliseconds") or row["seconds"]) for row in rows)
+
+    def ratio(self, series: str, other: str) -> float | None:
+        top, bottom = self.figure(series), self.figure(other)
+        return top / bottom if top and bottom else None
+
+
+def lines(results: Results, section: str) -> list[Line]:
+    found = []
+    for (model, batch, precision), rows in results.by_case(section).items():
+        series: dict[str, list[Record]] = {}
+        for row in rows:
+            series.setdefault(f"{row['runtime']} {row.get('mode', '')}".strip(), []).append(row)
+        parts = [model]
+        if model != MATMUL and section != "start":
+            parts.append(f"batch {batch}")
+        if section == "pytorch":
+            parts.append(precision)
+        found.append(Line(model, ", ".join(parts), series))
+    return found
+
+
+def series_names(of: list[Line]) -> list[str]:
+    """In order of first appearance, with those of one runtime together."""
+    names = list(dict.fromkeys(name for line in of for name in line.rows))
+    return sorted(names, key=lambda name: name.split()[0])

@@ -1,0 +1,120 @@
+"""The results as Markdown."""
+
+import statistics
+from collections.abc import Callable
+
+from .cases import MAIN_MODELS, MATMUL, MATMUL_SIZE
+from .comparison import TITLES, Line, lines, series_names
+from .results import EMBERCL, EMPTY_PROGRAM, OPENVINO, PYTORCH, Results, is_valid
+
+Column = Callable[[Line], str]
+
+
+def _number(value: float | None) -> str:
+    if value is None:
+        return ""
+    return f"{value:.0f}" if value >= 100 else f"{value:#.3g}"
+
+
+def _time(series: str) -> Column:
+    def cell(line: Line) -> str:
+        for row in line.rows.get(series, []):
+            if not is_valid(row):
+                return "failed" if "failure" in row else "wrong"
+        return _number(line.figure(series))
+
+    return cell
+
+
+def _ratio(series: str, other: str) -> Column:
+    return lambda line: _number(line.ratio(series, other))
+
+
+def _ours(key: str, pattern: str) -> Column:
+    def cell(line: Line) -> str:
+        row = line.rows.get(EMBERCL, [{}])[0]
+        return format(row[key], pattern) if key in row else ""
+
+    return cell
+
+
+def _lead_over_peers(line: Line) -> str:
+    ratios = [line.ratio(series, EMBERCL) for series in line.rows if series != EMBERCL]
+    return _number(min(filter(None, ratios), default=None))
+
+
+def _cache_size(series: str) -> Column:
+    return lambda line: "".join(
+        _number(r["cache_bytes"] / 1e6) for r in line.rows.get(series, [])[:1]
+    )
+
+
+_EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
+    "pytorch": {
+        "EmberCL / PyTorch": _ratio(EMBERCL, PYTORCH),
+        "EmberCL with host copies": _ours("with_copies_milliseconds", ".3g"),
+        "Launches": _ours("launches", "d"),
+        "Error": _ours("error", ".1e"),
+        "Bound": _ours("bound", ".1e"),
+    },
+    "opencl": {"Fastest peer / EmberCL": _lead_over_peers, "Error": _ours("error", ".1e")},
+    "start": {
+        "Warm / empty": _ratio(f"{EMBERCL} warm", EMPTY_PROGRAM),
+        "Warm / OpenVINO's": _ratio(f"{EMBERCL} warm", f"{OPENVINO} warm"),
+        "Cold / OpenVINO's": _ratio(f"{EMBERCL} cold", f"{OPENVINO} cold"),
+        "Cold / uncached": _ratio(f"{EMBERCL} cold", f"{EMBERCL} uncached"),
+        "Cache, MB": _cache_size(f"{EMBERCL} warm"),
+        "OpenVINO's, MB": _cache_size(f"{OPENVINO} warm"),
+    },
+}
+
+
+def _table(section: str, cases: list[Line]) -> str:
+    columns = {name: _time(name) for name in series_names(cases)} | _EXTRA_COLUMNS[section]
+    columns = {name: cell for name, cell in columns.items() if any(map(cell, cases))}
+    rows = [["Case", *columns], ["---", *["---:"] * len(columns)]]
+    rows += [[line.label, *(cell(line) for cell in columns.values())] for line in cases]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def _summary(cases: list[Line]) -> list[str]:
+    paragraphs = []
+    main = [line for line in cases if line.model in MAIN_MODELS]
+    if ratios := [ratio for line in main if (ratio := line.ratio(EMBERCL, PYTORCH))]:
+        paragraphs.append(
+            f"EmberCL / PyTorch over {len(ratios)} of {len(main)} main cases: geometric mean "
+            f"{statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}."
+        )
+    for line in (line for line in cases if line.model == MATMUL):
+        rates = [
+            f"{series} {2 * MATMUL_SIZE**3 / milliseconds / 1e9:.3g}"
+            for series in (EMBERCL, PYTORCH)
+            if (milliseconds := line.figure(series))
+        ]
+        paragraphs.append(f"TFLOP/s for {line.label}, {MATMUL_SIZE} cubed: {', '.join(rates)}.")
+    return paragraphs
+
+
+def _notes(results: Results) -> str:
+    notes = []
+    for row in results.rows:
+        if "version" in row:
+            notes.append(f"{row['runtime']} {row['version']} ran on {row['device']}.")
+    if any(row["runtime"] == OPENVINO for row in results.rows):
+        notes.append("OpenVINO's GPU plugin is tuned for Intel's GPUs only.")
+    for row in results.rows:
+        where = f"{row['runtime']}, {row['model']}, batch {row['batch']}, {row['precision']}"
+        if "failure" in row:
+            notes.append(f"{where} failed: {' '.join(row['failure'].split())[:300]}")
+        elif not is_valid(row):
+            notes.append(f"{where} is wrong: error {row['error']:.1e}, bound {row['bound']:.1e}.")
+    return "\n".join(f"- {note}" for note in dict.fromkeys(notes))
+
+
+def markdown(results: Results) -> str:
+    paragraphs = [f"# {results.device}, driver {results.driver}", f"`{results.command}`"]
+    for section, title in TITLES.items():
+        if cases := lines(results, section):
+            paragraphs += [f"## {title}", _table(section, cases)]
+            paragraphs += _summary(cases) if section == "pytorch" else []
+    return "\n\n".join([*paragraphs, _notes(results)]) + "\n"
