@@ -1,0 +1,3 @@
+if(TARGET embercl)
+  add_subdirectory(command)
+endif()

@@ -1,0 +1,93 @@
+// `embercl cache`
+#include <array>
+#include <ctime>
+
+#include "base/text.hpp"
+#include "tools/command/subcommands.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace embercl::command {
+namespace {
+
+std::string time_text(std::time_t time) {
+  std::tm parts{};
+  std::array<char, 32> text{};
+  if (::localtime_r(&time, &parts) == nullptr) return "?";
+  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
+}
+
+std::string fault_of(const Json& entry) {
+  return entry.at("fault").is_null() ? "" : std::string(entry.at("fault"));
+}
+
+void show_stats(const Json& report) {
+  Table table("<<");
+  table.add({"Directory", report.at("dir")});
+  table.add({"Entries", json_text(report.at("entries"))});
+  table.add({"Size", size_text(report.at("bytes"))});
+  table.add({"On disk", size_text(report.at("disk_bytes"))});
+  table.add({"Limit", size_text(report.at("max_bytes"))});
+  table.add({"Temporary files", json_text(report.at("temporary_files"))});
+  table.print();
+}
+
+void show_entries(const Json& entries) {
+  Table table("<><<<<");
+  table.add({"key", "size", "last used", "kind", "device", "contents"});
+  for (const Json& entry : entries) {
+    const std::string fault = fault_of(entry);
+    table.add({std::string(entry.at("key")).substr(0, 12), size_text(entry.at("bytes")),
+               time_text(entry.at("last_used")), entry.at("kind"), entry.at("device"),
+               fault.empty() ? std::string(entry.at("name")) : "damaged: " + fault});
+  }
+  table.print();
+}
+
+size_t count_damaged(const Json& entries) {
+  size_t count = 0;
+  for (const Json& entry : entries) count += fault_of(entry).empty() ? 0 : 1;
+  return count;
+}
+
+void show_verdict(const Json& entries) {
+  for (const Json& entry : entries) {
+    const std::string fault = fault_of(entry);
+    if (!fault.empty()) print_line(sprint("{}: {}", std::string(entry.at("key")), fault));
+  }
+  print_line(
+      sprint("Sound entries: {} of {}.", entries.size() - count_damaged(entries), entries.size()));
+}
+
+void show_removed(const Json& removed) {
+  print_line(sprint("Removed {} ({}) and {}.", count_text(removed.at("entries"), "program"),
+                    size_text(removed.at("bytes")),
+                    count_text(removed.at("temporary_files"), "temporary file")));
+}
+
+}  // namespace
+
+Json cache_report(const Options& options) {
+  required_cache_dir(options.settings, "no cache is named");
+  Json report = receive_report(embercl_core_cache, make_core(options.settings).get(),
+                               options.cache_action.c_str());
+  report["action"] = options.cache_action;
+  if (options.cache_action == "verify" && count_damaged(report.at("entries")) > 0) {
+    report[failure_field] = "the cache has damaged entries. `embercl cache prune` removes them";
+  }
+  return report;
+}
+
+void show_cache(const Json& report) {
+  const std::string action = report.at("action");
+  if (action == "stats") {
+    show_stats(report);
+  } else if (action == "list") {
+    show_entries(report.at("entries"));
+  } else if (action == "verify") {
+    show_verdict(report.at("entries"));
+  } else {
+    show_removed(report.at("removed"));
+  }
+}
+
+}  // namespace embercl::command

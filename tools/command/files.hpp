@@ -1,0 +1,37 @@
+// The files and folders that the command reads and writes.
+#pragma once
+
+#include <initializer_list>
+#include <string>
+#include <string_view>
+
+namespace embercl::command {
+
+// Shells leave the "~" of NAME=~/FILE and --flag=~/FILE as it is.
+std::string with_home_directory(const std::string& path);
+
+bool path_exists(const std::string& path);
+void make_folder(const std::string& path);
+
+// Reads a pipe as well.
+std::string read_file(const std::string& path);
+
+// A failed write leaves an earlier file of that name as it was.
+void write_file(const std::string& path, std::initializer_list<std::string_view> parts);
+
+// A new private folder among the temporary files, removed with all that it holds.
+class ScratchFolder {
+ public:
+  ScratchFolder();
+  ScratchFolder(const ScratchFolder&) = delete;
+  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  ~ScratchFolder();
+
+  // Makes a folder in it, if that is missing, and returns its path.
+  std::string subfolder(std::string_view name) const;
+
+ private:
+  std::string path_;
+};
+
+}  // namespace embercl::command

@@ -1,0 +1,120 @@
+#include "tools/command/fresh_process.hpp"
+
+#include <fcntl.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <array>
+#include <cerrno>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+
+namespace embercl::command {
+namespace {
+
+// The first character of a child's answer.
+constexpr char answer_is_result = '+';
+constexpr char answer_is_error = '-';
+
+volatile std::sig_atomic_t running_child = 0;
+volatile std::sig_atomic_t received_signal = 0;
+
+void pass_signal_on(int signal) {
+  received_signal = signal;
+  if (running_child > 0) ::kill(running_child, signal);
+}
+
+// While one lives, a request to stop ends the child, and the command then stops in good order.
+class SignalRelay {
+ public:
+  explicit SignalRelay(pid_t child) {
+    running_child = child;
+    for (auto& [signal, earlier] : handlers_) {
+      earlier = std::signal(signal, pass_signal_on);
+      if (earlier == SIG_IGN) std::signal(signal, SIG_IGN);
+    }
+  }
+  SignalRelay(const SignalRelay&) = delete;
+  SignalRelay& operator=(const SignalRelay&) = delete;
+  ~SignalRelay() {
+    for (const auto& [signal, earlier] : handlers_) std::signal(signal, earlier);
+    running_child = 0;
+  }
+
+ private:
+  std::array<std::pair<int, void (*)(int)>, 3> handlers_{
+      {{SIGINT, {}}, {SIGTERM, {}}, {SIGHUP, {}}}};
+};
+
+[[noreturn]] void answer_and_exit(const std::function<std::string()>& work, int pipe) {
+  std::string answer;
+  try {
+    answer = answer_is_result + work();
+  } catch (const std::exception& error) {
+    answer = answer_is_error + std::string(error.what());
+  }
+  for (std::string_view rest = answer; !rest.empty();) {
+    const ssize_t count = ::write(pipe, rest.data(), rest.size());
+    if (count < 0 && errno != EINTR) std::exit(EXIT_FAILURE);
+    if (count > 0) rest.remove_prefix(count);
+  }
+  // A normal exit, so that the library and the driver finish their caches.
+  std::exit(EXIT_SUCCESS);
+}
+
+std::string read_answer(int pipe) {
+  std::string answer;
+  std::array<char, 4096> block;
+  while (const ssize_t count = ::read(pipe, block.data(), block.size())) {
+    if (count < 0 && errno != EINTR) break;
+    if (count > 0) answer.append(block.data(), count);
+  }
+  ::close(pipe);
+  return answer;
+}
+
+}  // namespace
+
+std::string in_fresh_process(const std::function<std::string()>& work) {
+  std::fflush(nullptr);
+  std::array<int, 2> ends{};
+  const pid_t child = ::pipe2(ends.data(), O_CLOEXEC) == 0 ? ::fork() : -1;
+  if (child < 0) fail(ErrorKind::internal, "cannot start a process: {}", std::strerror(errno));
+  ::close(ends[child == 0 ? 0 : 1]);
+  if (child == 0) answer_and_exit(work, ends[1]);
+
+  const SignalRelay relay(child);
+  const std::string answer = read_answer(ends[0]);
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+
+  if (received_signal != 0) throw Interrupted(received_signal);
+  if (WIFSIGNALED(status)) {
+    fail(ErrorKind::internal, "a measuring process died: {}", ::strsignal(WTERMSIG(status)));
+  }
+  if (answer.starts_with(answer_is_error)) throw std::runtime_error(answer.substr(1));
+  if (answer.empty() || WEXITSTATUS(status) != 0) {
+    fail(ErrorKind::internal, "a measuring process exited with status {}", WEXITSTATUS(status));
+  }
+  return answer.substr(1);
+}
+
+void redirect_driver_caches(const std::string& folder) {
+  // Turning these caches off instead would not show a fresh machine: NVIDIA's driver then takes
+  // several times as long to create a context.
+  constexpr std::array variables{
+      "CUDA_CACHE_PATH",        // NVIDIA
+      "POCL_CACHE_DIR",         // PoCL
+      "NEO_CACHE_DIR",          // Intel's GPU driver
+      "cl_cache_dir",           // Its older releases
+      "MESA_SHADER_CACHE_DIR",  // Mesa
+      "AMD_COMGR_CACHE_DIR",    // ROCm
+  };
+  for (const char* variable : variables) ::setenv(variable, folder.c_str(), 1);
+}
+
+}  // namespace embercl::command

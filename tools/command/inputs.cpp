@@ -1,0 +1,128 @@
+#include "tools/command/inputs.hpp"
+
+#include <algorithm>
+#include <cstring>
+#include <random>
+
+#include "base/digest.hpp"
+#include "base/error.hpp"
+#include "tools/command/files.hpp"
+#include "tools/command/npy.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace embercl::command {
+namespace {
+
+DataType type_named(const std::string& name, const std::string& input) {
+  for (auto type = int32_t(DataType::f32); type <= int32_t(DataType::u64); ++type) {
+    if (type_name(DataType(type)) == name && type_size(DataType(type)) > 0) return DataType(type);
+  }
+  fail(ErrorKind::unsupported, "cannot generate the input \"{}\", whose type is {}", input, name);
+}
+
+// Floats lie between -1 and 1 and are never 0, since hardware draws less power on zeros. Integers
+// are 0 or 1, which suits both token ids and masks, and each row starts with a 1, so that no mask
+// hides a whole row. The same name always gets the same elements.
+Array generate_array(const std::string& name, DataType type, const Shape& shape) {
+  Array array{type, shape, std::string(byte_size(type, shape), '\0')};
+  const size_t size = type_size(type);
+  const size_t row_length = shape.empty() ? 1 : shape.back();
+  std::mt19937_64 random(digest_bytes(name).low);
+  for (size_t index = 0; index * size < array.bytes.size(); ++index) {
+    const auto store = [&](auto value) {
+      std::memcpy(&array.bytes[index * size], &value, sizeof value);
+    };
+    const uint64_t bits = random();
+    const float real = (float(bits >> 41) + 0.5F) * 0x1p-22F - 1;
+    if (type == DataType::f32) {
+      store(real);
+    } else if (type == DataType::f64) {
+      store(double(real));
+    } else if (type == DataType::f16) {
+      store(float_to_half(real));
+    } else {
+      store(uint8_t(index % row_length == 0 ? 1 : bits & 1));
+    }
+  }
+  return array;
+}
+
+// Whether an extent was taken as 1 only because nothing gave it or its symbol.
+bool has_guessed_extent(const Json& port, const Json& ports, const Shapes& given) {
+  const auto is_settled = [&](const Json& extent) {
+    if (!extent.is_string()) return extent >= 0;
+    return std::ranges::any_of(ports, [&](const Json& other) {
+      const Json& shape = other.at("shape");
+      return given.contains(other.at("name")) &&
+             std::find(shape.begin(), shape.end(), extent) != shape.end();
+    });
+  };
+  return !given.contains(port.at("name")) && !std::ranges::all_of(port.at("shape"), is_settled);
+}
+
+}  // namespace
+
+Inputs read_inputs(const Options& options) {
+  Inputs inputs;
+  for (const auto& [name, file] : options.input_files) {
+    std::string contents = read_file(file);
+    try {
+      inputs[name] = parse_npy(std::move(contents));
+    } catch (const Error& error) {
+      fail(error.kind(), R"(cannot take the input "{}" from "{}": {})", name, file, error.what());
+    }
+  }
+  return inputs;
+}
+
+Inputs complete_inputs(const Options& options, Shapes shapes,
+                       const std::function<Json(const Options&, const Shapes&)>& inspect) {
+  Inputs inputs = read_inputs(options);
+  for (const auto& [name, array] : inputs) {
+    if (shapes.emplace(name, array.shape).first->second != array.shape) {
+      throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
+                              shape_text(array.shape)));
+    }
+  }
+
+  const Json model = inspect(options, shapes);
+  for (const Json& port : model.at("inputs")) {
+    const std::string name = port.at("name");
+    if (inputs.contains(name)) continue;
+    if (port.at("shape").is_null() && !shapes.contains(name)) {
+      throw UsageError(sprint("the model gives no shape for \"{0}\": add --shape {0}=...", name));
+    }
+    const Shape shape = model.at("shapes").at(name);
+    if (has_guessed_extent(port, model.at("inputs"), shapes)) {
+      print_message("warning", sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name,
+                                      shape_text(shape)));
+    }
+    inputs[name] = generate_array(name, type_named(port.at("type"), name), shape);
+  }
+  return inputs;
+}
+
+Shapes shapes_of(const Inputs& inputs) {
+  Shapes shapes;
+  for (const auto& [name, array] : inputs) shapes[name] = array.shape;
+  return shapes;
+}
+
+Json describe_inputs(const Inputs& inputs) {
+  Json described = Json::array();
+  for (const auto& [name, array] : inputs) {
+    described.push_back({{"name", name}, {"type", type_name(array.type)}, {"shape", array.shape}});
+  }
+  return described;
+}
+
+std::string inputs_text(const Json& described) {
+  std::vector<std::string> parts;
+  for (const Json& input : described) {
+    parts.push_back(
+        sprint("{}={}", std::string(input.at("name")), shape_text(input.at("shape").get<Shape>())));
+  }
+  return parts.empty() ? "none" : join(parts, " ");
+}
+
+}  // namespace embercl::command

@@ -1,0 +1,88 @@
+// `embercl inspect`
+
+#include "base/text.hpp"
+#include "tools/command/subcommands.hpp"
+#include "tools/command/terminal.hpp"
+
+namespace embercl::command {
+namespace {
+
+std::string declared_shape_text(const Json& shape) {
+  if (shape.is_null()) return "any shape";
+  std::vector<std::string> extents;
+  for (const Json& extent : shape) {
+    if (extent.is_string()) {
+      extents.push_back(extent);
+    } else {
+      extents.push_back(extent < 0 ? "?" : json_text(extent));
+    }
+  }
+  return "[" + join(extents) + "]";
+}
+
+void show_ports(std::string_view title, const Json& ports) {
+  print_line(title);
+  Table table("<<<");
+  for (const Json& port : ports) {
+    table.add({port.at("name"), port.at("type"), declared_shape_text(port.at("shape"))});
+  }
+  table.print("  ");
+}
+
+void show_operators(const Json& report) {
+  print_line(count_text(report.at("nodes"), "node"));
+  Table table("><");
+  for (const auto& entry : report.at("operators").items()) {
+    table.add({json_text(entry.value()), entry.key()});
+  }
+  table.print("  ");
+}
+
+void show_plan(const Json& report) {
+  const Json& plan = report.at("plan");
+  std::vector<std::string> shapes;
+  for (const auto& entry : report.at("shapes").items()) {
+    shapes.push_back(sprint("{}={}", entry.key(), shape_text(entry.value().get<Shape>())));
+  }
+  print_line(sprint("Launches on {} for {}", std::string(report.at("device").at("name")),
+                    shapes.empty() ? "no inputs" : join(shapes, " ")));
+  Table table("><<");
+  size_t index = 0;
+  for (const Json& launch : plan.at("launches")) {
+    table.add({std::to_string(index++), launch.at("kernel"),
+               join(launch.at("nodes").get<std::vector<std::string>>(), " + ")});
+  }
+  table.print("  ");
+  print_line();
+  print_line(sprint("Every node runs: {} of {}, with {} of weights and an arena of {}.",
+                    count_text(index, "launch", "es"), count_text(plan.at("kernels"), "kernel"),
+                    size_text(plan.at("weight_bytes")), size_text(plan.at("arena_bytes"))));
+}
+
+}  // namespace
+
+Json inspect_report(const Options& options) {
+  return inspect_model(options, options.shape_sets.front());
+}
+
+void show_inspect(const Json& report) {
+  show_ports("Inputs", report.at("inputs"));
+  show_ports("Outputs", report.at("outputs"));
+  show_operators(report);
+  print_line();
+
+  const Json& unsupported = report.at("unsupported");
+  if (!unsupported.empty()) {
+    print_line(count_text(unsupported.size(), "node") + " cannot run");
+    for (const Json& node : unsupported) {
+      print_line(sprint("  {}: {}", std::string(node.at("node")), std::string(node.at("reason"))));
+    }
+  } else if (report.at("plan").is_null()) {
+    print_line("Every node is supported, but there is no plan: " +
+               std::string(report.at("plan_error")));
+  } else {
+    show_plan(report);
+  }
+}
+
+}  // namespace embercl::command

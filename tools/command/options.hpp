@@ -1,0 +1,51 @@
+// What the command line asks for.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <stdexcept>
+#include <string>
+#include <vector>
+
+#include "base/shape.hpp"
+
+namespace embercl::command {
+
+// Ends the command with status 2.
+struct UsageError : std::runtime_error {
+  using std::runtime_error::runtime_error;
+};
+
+using Settings = std::map<std::string, std::string>;  // By config key.
+using Shapes = std::map<std::string, Shape>;          // By input name.
+
+struct Options {
+  std::string subcommand;
+  bool json = false;
+  Settings settings;
+
+  std::string model;
+  std::map<std::string, std::string> input_files;
+  std::vector<Shapes> shape_sets;  // At least one. Only warm and tune take more.
+
+  std::string output_dir;
+  std::string trace_file;
+  std::string cache_action;
+  std::string only;     // "starts", "steady" or empty.
+  size_t starts = 1;    // Of each kind.
+  size_t runs = 0;      // 0 leaves it to the subcommand.
+  size_t requests = 0;  // 0 measures no throughput.
+};
+
+struct ConfigFlag {
+  std::string key;
+  std::string flag;
+  std::string values;
+  std::string help;
+};
+
+// Empty when there is nothing more to do, as after --help.
+std::optional<Options> parse_arguments(int count, const char* const* arguments,
+                                       const std::vector<ConfigFlag>& config_flags);
+
+}  // namespace embercl::command

@@ -1,0 +1,10 @@
+// Latency and throughput once a model has started.
+#pragma once
+
+#include "tools/command/inputs.hpp"
+
+namespace embercl::command {
+
+Json measure_steady(const Options& options, const Settings& settings, const Inputs& inputs);
+
+}  // namespace embercl::command
