@@ -48,8 +48,9 @@ class Model:
         tensor = self._get("ov_infer_request_get_tensor", self._request, name.encode())
         size = self._get("ov_tensor_get_byte_size", tensor).value or 0
         address = self._get("ov_tensor_data", tensor).value or 0
-        memory: Array = np.ctypeslib.as_array((ctypes.c_uint8 * size).from_address(address))
-        return memory.view(dtype)
+        memory = (ctypes.c_uint8 * size).from_address(address)
+        view: Array = np.frombuffer(memoryview(memory), dtype)
+        return view
 
     def set_inputs(self, inputs: dict[str, Array]) -> None:
         for name, value in inputs.items():
