@@ -5,7 +5,6 @@
 #include <atomic>
 #include <cstdint>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -55,8 +54,6 @@ class Store {
   const CacheSettings& settings() const { return settings_; }
   bool enabled() const { return !settings_.dir.empty() || !settings_.seed_dirs.empty(); }
   bool writable() const;
-  // Whether both write to, or read first from, one directory.
-  bool shares_directory(const Store& other) const;
 
   // Tries the directory, then the seeds. Takes no lock, and writes only to remove a bad entry.
   Lookup get(const Digest& key) const;
@@ -83,7 +80,7 @@ class Store {
   Log log_;
   std::vector<std::unique_ptr<Directory>> directories_;  // Those that exist and are trusted.
   const Directory* own_ = nullptr;                       // `settings_.dir`, if it is among them.
-  std::once_flag swept_;
+  std::atomic<bool> swept_ = false;
   mutable std::atomic<bool> warned_ = false;
 };
 

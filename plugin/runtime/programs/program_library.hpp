@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -66,11 +67,15 @@ class FirstRun {
   std::unique_ptr<RunState> state_;
 };
 
+// Told, from any thread, that `done` of the `total` source builds of one call are finished.
+using BuildProgress = std::function<void(size_t done, size_t total)>;
+
 // One model's use of a library. All methods suit any thread.
 class ModelPrograms {
  public:
   // `store` is never null. It may be one with no directory.
-  ModelPrograms(const ProgramLibrary& library, std::shared_ptr<Store> store, Log log);
+  ModelPrograms(const ProgramLibrary& library, std::shared_ptr<Store> store, Log log,
+                BuildProgress progress = {});
   ModelPrograms(const ModelPrograms&) = delete;
   ModelPrograms& operator=(const ModelPrograms&) = delete;
   ~ModelPrograms();

@@ -1,0 +1,1 @@
+embercl_layer(cache embercl_base)

@@ -1,0 +1,147 @@
+#include "cache/claim.hpp"
+
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+#include <system_error>
+
+namespace embercl {
+namespace {
+
+// Each key has a range for each round. Waiters that give up on a holder move to the next round,
+// where they share the work again.
+constexpr int claim_rounds = 4;
+constexpr off_t range_bytes = off_t{1} << 20;
+constexpr std::chrono::milliseconds pulse_period{100};
+constexpr std::chrono::milliseconds poll_period{10};
+
+off_t range_start(const Digest& key, int round) {
+  return (off_t(key.low >> 24) * claim_rounds + round) * range_bytes;
+}
+
+struct flock byte_range(short type, off_t start, off_t length) {
+  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
+}
+
+// These locks belong to the open file and not the process, so threads contend for them too.
+bool set_lock(const Descriptor& file, struct flock range) {
+  return fcntl(file.get(), F_OFD_SETLK, &range) == 0;
+}
+
+std::chrono::nanoseconds processor_time(clockid_t clock) {
+  timespec time{};
+  clock_gettime(clock, &time);
+  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+}
+
+}  // namespace
+
+Claim::Claim(Descriptor lock_file) : file_(std::move(lock_file)), owner_(getpid()) {}
+
+Claim::~Claim() {
+  if (getpid() != owner_) {
+    [[maybe_unused]] const Pulse* abandoned = pulse_.release();
+    return;
+  }
+  if (pulse_) {
+    {
+      const std::lock_guard lock(pulse_->mutex);
+      pulse_->stop = true;
+    }
+    pulse_->wake.notify_one();
+    if (pulse_->thread.joinable()) pulse_->thread.join();
+  }
+  // Closing is not enough: a forked child may have the file open too.
+  unlock_all();
+}
+
+uint64_t Claim::lock_all(std::span<const Digest> keys, int round) {
+  if (!file_) return 0;
+  std::vector<off_t> starts;
+  for (const Digest& key : keys) starts.push_back(range_start(key, round));
+  // In one order everywhere, so that of two rivals one wins.
+  std::sort(starts.begin(), starts.end());
+  for (const off_t start : starts) {
+    if (set_lock(file_, byte_range(F_WRLCK, start, 1))) {
+      starts_.push_back(start);
+      continue;
+    }
+    const bool contended = errno == EAGAIN || errno == EACCES;
+    unlock_all();
+    if (!contended) return 0;
+    struct flock holder = byte_range(F_WRLCK, start, 1);
+    fcntl(file_.get(), F_OFD_GETLK, &holder);
+    return uint64_t(start) + std::max<off_t>(holder.l_len, 1);
+  }
+  return 0;
+}
+
+void Claim::unlock_all() {
+  if (!starts_.empty()) set_lock(file_, byte_range(F_UNLCK, 0, 0));
+  starts_.clear();
+}
+
+void Claim::show_work() {
+  if (starts_.empty()) return;
+  pulse_ = std::make_unique<Pulse>();
+  const auto beat = [this, &pulse = *pulse_] {
+    const auto work_done = [] {
+      return processor_time(CLOCK_PROCESS_CPUTIME_ID) - processor_time(CLOCK_THREAD_CPUTIME_ID);
+    };
+    auto work = work_done();
+    off_t length = 1;
+    std::unique_lock lock(pulse.mutex);
+    while (!pulse.wake.wait_for(lock, pulse_period, [&] { return pulse.stop; })) {
+      const auto earlier = std::exchange(work, work_done());
+      if (idle_ || work - earlier < pulse_period / 50 || length + 1 == range_bytes) continue;
+      ++length;
+      for (const off_t start : starts_) set_lock(file_, byte_range(F_WRLCK, start, length));
+    }
+  };
+  try {
+    pulse_->thread = std::thread(beat);
+  } catch (const std::system_error&) {
+    pulse_.reset();  // Waiters will take this process for stopped, which costs only time.
+  }
+}
+
+bool Claim::try_take(std::span<const Digest> keys) {
+  if (lock_all(keys, 0) != 0) return false;
+  show_work();
+  return true;
+}
+
+bool Claim::take_or_wait(const std::function<std::vector<Digest>()>& missing, Patience patience) {
+  using Clock = std::chrono::steady_clock;
+  const auto began = Clock::now();
+  auto last_sign_at = began;
+  uint64_t last_sign = 0;
+  int round = 0;
+  int polls = 0;
+  for (std::vector<Digest> keys = missing(); !keys.empty();) {
+    const uint64_t sign = lock_all(keys, round);
+    if (sign == 0) {
+      // The last holder may have finished since the last look.
+      std::vector<Digest> still_missing = missing();
+      if (still_missing == keys) {
+        show_work();
+        break;
+      }
+      unlock_all();
+      keys = std::move(still_missing);
+      continue;
+    }
+    const auto now = Clock::now();
+    if (sign != std::exchange(last_sign, sign)) last_sign_at = now;
+    if (now - began > patience.total) break;
+    if (now - last_sign_at > patience.stalled && ++round == claim_rounds) break;
+    std::this_thread::sleep_for(poll_period);
+    if (++polls % 10 == 0) keys = missing();
+  }
+  return polls > 0;
+}
+
+}  // namespace embercl

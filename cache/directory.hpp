@@ -1,0 +1,78 @@
+// The file operations of a cache directory. None follows a link inside it.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+namespace embercl {
+
+class Descriptor {
+ public:
+  explicit Descriptor(int number = -1) : number_(number) {}
+  Descriptor(Descriptor&& other) noexcept : number_(std::exchange(other.number_, -1)) {}
+  Descriptor& operator=(Descriptor&& other) noexcept {
+    std::swap(number_, other.number_);
+    return *this;
+  }
+  ~Descriptor();
+
+  int get() const { return number_; }
+  explicit operator bool() const { return number_ >= 0; }
+
+ private:
+  int number_;
+};
+
+struct FileStatus {
+  uint64_t bytes = 0;
+  int64_t modified_ns = 0;  // Since 1970.
+};
+
+// Methods throw a file error whose message is the cause alone, such as "Permission denied".
+class Directory {
+ public:
+  static constexpr uint64_t max_file_bytes = uint64_t{1} << 30;
+
+  // Null if it does not exist and `create` is false. Throws if it is not to be trusted.
+  static std::unique_ptr<Directory> open(const std::string& path, bool create);
+
+  const std::string& path() const { return path_; }
+
+  std::vector<std::string> names() const;
+  // Nothing unless `name` is a regular file.
+  std::optional<FileStatus> status(const std::string& name) const;
+  // At most the first `limit` bytes, or nothing if there is no such name.
+  std::optional<std::string> read(const std::string& name, uint64_t limit = UINT64_MAX) const;
+  // Readers see the old file or the whole new one. Only a `durable` write outlives a power cut.
+  void write(const std::string& name, std::string_view bytes, bool durable = false) const;
+  // Returns whether there was such a name.
+  bool remove(const std::string& name) const;
+  void touch(const std::string& name) const noexcept;
+
+  // A file that all writers keep open at once, for appending and locking. Created if missing.
+  Descriptor open_shared(const std::string& name) const;
+
+  uint64_t count_temporary_files() const;
+  // Removes those whose writer is dead, and returns their number.
+  uint64_t sweep_temporary_files() const;
+
+ private:
+  Directory() = default;
+  Descriptor open_temporary_folder(bool create) const;
+
+  std::string path_;
+  Descriptor folder_;
+  unsigned group_bits_ = 0;  // What its owner has let the group do, which new files inherit.
+};
+
+// For files from `Directory::open_shared`.
+uint64_t file_size(const Descriptor& file);
+void append_to_file(const Descriptor& file, std::string_view bytes);
+void resize_file(const Descriptor& file, uint64_t bytes);
+
+}  // namespace embercl

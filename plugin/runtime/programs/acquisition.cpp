@@ -1,0 +1,213 @@
+#include "plugin/runtime/programs/acquisition.hpp"
+
+#include <algorithm>
+
+#include "plugin/runtime/programs/run_in_parallel.hpp"
+#include "plugin/runtime/programs/source_build.hpp"
+#include "plugin/runtime/programs/time_text.hpp"
+
+namespace embercl {
+
+Acquisition::Acquisition(LibraryState& library, ModelState& model,
+                         std::span<const KernelSource> kernels)
+    : library_(library),
+      model_(model),
+      store_(*model.cache->store),
+      log_(model.cache->log),
+      mode_(store_.settings().mode),
+      reader_(library.driver, *model.cache) {
+  std::map<Digest, size_t> places;
+  for (const KernelSource& kernel : kernels) {
+    const Digest code = code_digest(kernel.text, kernel.options, kernel.dialect);
+    const auto [place, is_new] = places.try_emplace(code, wanted_.size());
+    if (is_new) wanted_.push_back({&kernel, code});
+    places_.push_back(place->second);
+  }
+}
+
+std::vector<cl::Program> Acquisition::run() {
+  take_from_memory();
+  take_from_cache();
+  if (!missing().empty() && mode_ == CacheMode::require) {
+    library_.publisher.flush();  // Another model here may have built them a moment ago.
+    take_from_cache();
+    if (!missing().empty()) fail_required();
+  }
+  if (!missing().empty()) build_missing();
+
+  std::vector<cl::Program> programs;
+  programs.reserve(places_.size());
+  for (const size_t place : places_) programs.push_back(wanted_[place].program->handle);
+  return programs;
+}
+
+Acquisition::Group Acquisition::missing() {
+  Group group;
+  for (Wanted& wanted : wanted_) {
+    if (!wanted.program) group.push_back(&wanted);
+  }
+  return group;
+}
+
+void Acquisition::take_from_memory() {
+  {
+    const std::lock_guard lock(model_.mutex);
+    for (Wanted* wanted : missing()) {
+      const auto known = model_.by_code.find(wanted->code);
+      if (known != model_.by_code.end()) wanted->program = known->second;
+    }
+  }
+  // This mode promises that the cache has them, whatever else this process has done.
+  if (mode_ == CacheMode::require) return;
+
+  const bool refresh = mode_ == CacheMode::refresh;
+  std::map<std::shared_ptr<Program>, Group> groups;
+  for (Wanted* wanted : missing()) {
+    const std::shared_ptr<Program> program = library_.find(wanted->code);
+    if (program && (program->from_source || !refresh)) groups[program].push_back(wanted);
+  }
+  for (const auto& [program, group] : groups) {
+    log_.info("already in memory: {}", program->label);
+    adopt(program, group, Origin::memory,
+          refresh ? CacheJob::Entries::replace : CacheJob::Entries::unknown);
+  }
+}
+
+void Acquisition::take_from_cache() {
+  if (!store_.enabled() || mode_ == CacheMode::refresh) return;
+  std::map<Digest, Group> bundles;
+  for (Wanted* wanted : missing()) {
+    if (!wanted->source->small) continue;
+    if (const auto bundle = reader_.bundle_of(wanted->code, wanted->fault)) {
+      bundles[*bundle].push_back(wanted);
+    }
+  }
+  for (const auto& [code, group] : bundles) load(code, group);
+  // A small kernel too has a program to itself, if it was built alone.
+  for (Wanted* wanted : missing()) {
+    load(wanted->code, {wanted});
+    if (!wanted->program) reader_.check_not_refused(*wanted->source, wanted->code);
+  }
+}
+
+void Acquisition::load(const Digest& code, const Group& kernels) {
+  // What is in memory under a kernel's code may be a bundle, which this store may lack.
+  if (const auto program = library_.find(code); program && program->code == code) {
+    if (!reader_.contains(code)) return;
+    log_.info("already in memory: {}", program->label);
+    adopt(program, kernels, Origin::memory, CacheJob::Entries::unknown);
+    return;
+  }
+  const KernelSource& first = *kernels.front()->source;
+  const auto [program, fault] =
+      reader_.load(code, first, program_label(first.name, kernels.size()));
+  if (program) {
+    adopt(program, kernels, Origin::cache,
+          fault.empty() ? CacheJob::Entries::sound : CacheJob::Entries::replace);
+  } else if (!fault.empty()) {
+    for (Wanted* wanted : kernels) wanted->fault = fault;
+  }
+}
+
+std::shared_ptr<Claim> Acquisition::claim_missing() {
+  if (!store_.writable() || mode_ == CacheMode::refresh) return nullptr;
+  const auto missing_keys = [&] {
+    take_from_cache();
+    std::vector<Digest> keys;
+    for (const Wanted* wanted : missing()) {
+      keys.push_back(program_key(wanted->code, library_.driver.identity(), EntryKind::binary));
+    }
+    return keys;
+  };
+  std::shared_ptr<Claim> claim = store_.new_claim();
+  const Stopwatch stopwatch;
+  if (library_.publisher.holds_up_others()) {
+    // Waiting now could be waiting for a process that waits for this one.
+    claim->try_take(missing_keys());
+  } else if (claim->take_or_wait(missing_keys)) {
+    log_.info("waited {} for another process to build; {} kernels are left to build here",
+              time_text(stopwatch), missing().size());
+  }
+  return claim;
+}
+
+void Acquisition::build_missing() {
+  const std::lock_guard build_lock(library_.build_mutex);
+  take_from_memory();
+  const std::shared_ptr<Claim> claim = claim_missing();
+  const Group kernels = missing();
+  std::vector<const KernelSource*> sources;
+  for (const Wanted* wanted : kernels) sources.push_back(wanted->source);
+  const std::vector<std::vector<size_t>> programs = group_into_programs(sources);
+  if (programs.empty()) return;
+
+  library_.publisher.pause();
+  const auto finish = [&](Publisher* publisher) {
+    if (claim) claim->set_idle(true);  // Until the first run begins.
+    publisher->resume();
+  };
+  const std::unique_ptr<Publisher, decltype(finish)> paused(&library_.publisher, finish);
+
+  std::mutex progress_mutex;
+  size_t done = 0;
+  if (model_.progress) model_.progress(0, programs.size());
+  run_in_parallel(programs.size(), library_.driver.build_threads(), [&](size_t i) {
+    Group group;
+    std::vector<const KernelSource*> group_sources;
+    for (const size_t index : programs[i]) {
+      group.push_back(kernels[index]);
+      group_sources.push_back(sources[index]);
+    }
+    if (store_.enabled() && log_.enabled(LogLevel::info)) {
+      log_.info("cache miss: {}: {}", program_label(group_sources[0]->name, group.size()),
+                miss_reason(*group[0]));
+    }
+    adopt(build_program(library_.driver, *model_.cache, group_sources), group, Origin::source,
+          CacheJob::Entries::replace, claim);
+    const std::lock_guard lock(progress_mutex);
+    if (model_.progress) model_.progress(++done, programs.size());
+  });
+}
+
+std::string Acquisition::miss_reason(const Wanted& wanted) const {
+  if (mode_ == CacheMode::refresh) return "cache_mode is refresh";
+  return wanted.fault.empty() ? reader_.explain_absence(wanted.code) : wanted.fault;
+}
+
+void Acquisition::fail_required() {
+  if (!store_.enabled()) {
+    fail(ErrorKind::cache_miss, "cache_mode is require, but no cache_dir is set");
+  }
+  const Group kernels = missing();
+  fail(ErrorKind::cache_miss,
+       "cache_mode is require, but the cache lacks {}: {}. Fill it with `embercl warm`, for this "
+       "model, shape, precision, device and driver",
+       program_label(kernels[0]->source->name, kernels.size()), miss_reason(*kernels[0]));
+}
+
+void Acquisition::adopt(const std::shared_ptr<Program>& program, const Group& kernels,
+                        Origin origin, CacheJob::Entries entries, std::shared_ptr<Claim> claim) {
+  CacheJob job{model_.cache, program, entries, {}, {}, std::move(claim)};
+  library_.remember(program->code, program);
+  for (Wanted* wanted : kernels) {
+    wanted->program = program;
+    library_.remember(wanted->code, program);
+    if (wanted->code != program->code) job.members.push_back({wanted->code, wanted->source->name});
+  }
+  library_.publisher.add(std::move(job));
+
+  const std::lock_guard lock(model_.mutex);
+  for (const Wanted* wanted : kernels) {
+    model_.by_code[wanted->code] = program;
+    model_.by_name[wanted->source->name] = program;
+  }
+  if (!model_.counted.insert(program->code).second) return;
+  ProgramCounts& counts = model_.counts;
+  ++counts.programs;
+  counts.shared += origin == Origin::memory;
+  counts.hits += origin == Origin::cache;
+  counts.source_builds += origin == Origin::source;
+  counts.misses += origin == Origin::source && store_.enabled();
+}
+
+}  // namespace embercl

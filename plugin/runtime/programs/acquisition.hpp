@@ -1,0 +1,51 @@
+// One call of `ModelPrograms::get`.
+#pragma once
+
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plugin/runtime/programs/cache_reader.hpp"
+#include "plugin/runtime/programs/library_state.hpp"
+
+namespace embercl {
+
+class Acquisition {
+ public:
+  Acquisition(LibraryState& library, ModelState& model, std::span<const KernelSource> kernels);
+
+  std::vector<cl::Program> run();
+
+ private:
+  struct Wanted {
+    const KernelSource* source = nullptr;
+    Digest code;
+    std::shared_ptr<Program> program;
+    std::string fault;  // What was wrong with its entries.
+  };
+  using Group = std::vector<Wanted*>;
+  enum class Origin { memory, cache, source };
+
+  Group missing();
+  void take_from_memory();
+  void take_from_cache();
+  void load(const Digest& code, const Group& kernels);
+  void build_missing();
+  std::shared_ptr<Claim> claim_missing();
+  std::string miss_reason(const Wanted& wanted) const;
+  [[noreturn]] void fail_required();
+  // Gives the program to the kernels, the model and the library, and queues its cache work.
+  void adopt(const std::shared_ptr<Program>& program, const Group& kernels, Origin origin,
+             CacheJob::Entries entries, std::shared_ptr<Claim> claim = nullptr);
+
+  LibraryState& library_;
+  ModelState& model_;
+  Store& store_;
+  const Log& log_;
+  CacheMode mode_;
+  CacheReader reader_;
+  std::vector<Wanted> wanted_;  // Each kernel once.
+  std::vector<size_t> places_;  // For each kernel asked for, its index in `wanted_`.
+};
+
+}  // namespace embercl

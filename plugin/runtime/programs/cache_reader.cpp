@@ -1,0 +1,92 @@
+#include "plugin/runtime/programs/cache_reader.hpp"
+
+#include "plugin/runtime/programs/program_library.hpp"
+#include "plugin/runtime/programs/time_text.hpp"
+
+namespace embercl {
+
+bool CacheReader::contains(const Digest& program) const {
+  return (driver_.gives_ptx() && entries_.get(program, EntryKind::cubin).bytes) ||
+         entries_.get(program, EntryKind::binary).bytes;
+}
+
+bool CacheReader::try_entry(EntryKind kind, Program& program, std::string& fault) {
+  const Digest key = entries_.key(program.code, kind);
+  if (rejected_.contains(key)) return false;
+  const Stopwatch stopwatch;
+  Lookup lookup = entries_.get(program.code, kind);
+  if (!lookup.fault.empty()) fault = lookup.fault;
+  if (!lookup.bytes) return false;
+
+  const bool is_cubin = kind == EntryKind::cubin;
+  Binary binary =
+      is_cubin ? Binary{std::move(*lookup.bytes)} : decode_binary(*lookup.bytes).value_or(Binary{});
+  // A cubin has been through the compiler, so the options have nothing left to shape.
+  Driver::Built built =
+      driver_.load_binary(binary.bytes, is_cubin ? "" : program.options, program.kernel);
+  const std::string_view what = is_cubin ? "cubin" : driver_.gives_ptx() ? "PTX" : "binary";
+  if (built.status != CL_SUCCESS) {
+    fault = sprint("the driver rejects the cached {}: {}", what, built.fault);
+    entries_.remove(program.code, kind);
+    rejected_.insert(key);
+    return false;
+  }
+  log_.info("cache hit: {} ({}, {} bytes, {})", program.label, what, binary.bytes.size(),
+            time_text(stopwatch));
+  program.handle = std::move(built.program);
+  if (is_cubin) {
+    program.cubin = std::move(binary.bytes);
+  } else {
+    program.binary = std::move(binary);
+  }
+  return true;
+}
+
+CacheReader::Loaded CacheReader::load(const Digest& program, const KernelSource& kernel,
+                                      const std::string& label) {
+  Loaded loaded{std::make_shared<Program>()};
+  loaded.program->code = program;
+  loaded.program->label = label;
+  loaded.program->kernel = kernel.name;
+  loaded.program->options = kernel.options;
+  if (driver_.gives_ptx() && try_entry(EntryKind::cubin, *loaded.program, loaded.fault)) {
+    return loaded;
+  }
+  if (!try_entry(EntryKind::binary, *loaded.program, loaded.fault)) {
+    loaded.program = nullptr;
+  } else if (!loaded.fault.empty()) {
+    log_.info("{} came from PTX because {}", label, loaded.fault);
+  }
+  return loaded;
+}
+
+void CacheReader::check_not_refused(const KernelSource& kernel, const Digest& code) const {
+  if (kernel.dialect == Dialect::opencl_c) return;
+  if (const Lookup refusal = entries_.get(code, EntryKind::refused); refusal.bytes) {
+    entries_.mark_used(code, EntryKind::refused);
+    throw DialectError(*refusal.bytes + "\n(as recorded in the cache; cache_mode=refresh retries)");
+  }
+}
+
+std::string CacheReader::explain_absence(const Digest& code) const {
+  const DriverIdentity& ours = driver_.identity();
+  for (const DriverIdentity& other : entries_.recorded_drivers()) {
+    if (other.digest == ours.digest) continue;
+    const ProgramEntries theirs(entries_.store(), other);
+    if (!theirs.get(code, EntryKind::member).bytes && !theirs.get(code, EntryKind::binary).bytes &&
+        !theirs.get(code, EntryKind::cubin).bytes) {
+      continue;
+    }
+    if (other.device != ours.device) {
+      return sprint("built for {}; this is {}", other.text(), ours.text());
+    }
+    if (other.version != ours.version) {
+      return sprint("built for driver {}, this is {}", other.version, ours.version);
+    }
+    return "built under another version of the platform, or other compiler variables";
+  }
+  if (entries_.get(code, EntryKind::member).bytes) return "the program that held it is gone";
+  return "not in the cache";
+}
+
+}  // namespace embercl

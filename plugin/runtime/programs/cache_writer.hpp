@@ -1,0 +1,51 @@
+// Brings one program's entries in one store up to date.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "cache/claim.hpp"
+#include "cache/store.hpp"
+#include "plugin/runtime/programs/cubin_linker.hpp"
+#include "plugin/runtime/programs/driver.hpp"
+#include "plugin/runtime/programs/program.hpp"
+
+namespace embercl {
+
+// A model's cache. Its address also stands for the model.
+struct ModelCache {
+  std::shared_ptr<Store> store;
+  Log log;
+};
+
+struct BundleMember {
+  Digest code;
+  std::string name;
+};
+
+struct CacheJob {
+  enum class Entries {
+    unknown,  // The program came from memory.
+    sound,    // It was loaded from this store, members and all.
+    replace,  // What the store has, if anything, is not wanted.
+  };
+
+  std::shared_ptr<const ModelCache> cache;
+  std::shared_ptr<Program> program;
+  Entries entries = Entries::unknown;
+  std::vector<BundleMember> members;  // The model's kernels in it, if it is a bundle.
+  Variants variants;                  // Those that the stored binary must hold.
+  std::shared_ptr<Claim> claim;       // Other processes wait while this lives.
+};
+
+// Neither throws: a failure costs only the next start's time.
+
+// Stores the driver's binary and the member entries, or marks them as used. `launched` are the
+// variants that this process has run to their end.
+void write_binary(const Driver& driver, const CacheJob& job, const Variants& launched);
+
+// Likewise for the machine code that NVIDIA's driver makes of the binary.
+void write_cubin(const Driver& driver, const CacheJob& job, CubinLinker& linker);
+
+}  // namespace embercl

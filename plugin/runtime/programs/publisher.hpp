@@ -1,0 +1,75 @@
+// Decides when the work for the cache is done, and does it on another thread.
+#pragma once
+
+#include <sys/types.h>
+
+#include <condition_variable>
+#include <list>
+#include <mutex>
+#include <thread>
+#include <vector>
+
+#include "plugin/runtime/programs/cache_writer.hpp"
+#include "plugin/runtime/programs/exit_hook.hpp"
+
+namespace embercl {
+
+// What one plan's first run does with one program.
+struct ProgramRun {
+  std::shared_ptr<Program> program;
+  Variants variants;
+  bool new_variants = false;  // Whether the model has not launched them all before.
+};
+
+// A job waits for the first result of a plan that uses its program, for its model to go, or for
+// a flush. Only PTX is stored at once: that is free, and a process that is killed leaves it behind.
+// A thread exists only while there is work to do.
+class Publisher {
+ public:
+  explicit Publisher(const Driver& driver);
+  ~Publisher();
+
+  // In a forked child the methods do nothing, and the Publisher must not be destroyed.
+  bool inherited() const;
+
+  void add(CacheJob job);
+  void begin_run(const std::vector<ProgramRun>& runs);
+  void end_run(const std::shared_ptr<const ModelCache>& cache, const std::vector<ProgramRun>& runs,
+               bool succeeded);
+  void release_all(const ModelCache& cache);
+  void flush();
+
+  // Whether another process may be waiting for a run that this one has yet to finish.
+  bool holds_up_others();
+
+  // No job begins between these two, as it would take the compiler from a caller who waits.
+  void pause();
+  void resume();
+
+ private:
+  struct Pending {
+    CacheJob job;
+    bool released = false;
+    bool binary_written = false;
+  };
+
+  bool ready_for_binary(const Pending& pending) const;
+  bool ready_to_finish(const Pending& pending) const;
+  void start_worker();
+  void work(std::unique_lock<std::mutex>& lock);
+  bool write_next_binary(std::unique_lock<std::mutex>& lock);
+  bool finish_ready_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<CubinLinker>& linker);
+
+  const Driver& driver_;
+  pid_t owner_;
+  std::mutex mutex_;
+  std::condition_variable worker_done_;
+  std::list<Pending> jobs_;  // Only the worker erases.
+  int pauses_ = 0;
+  int flushes_ = 0;
+  bool working_ = false;
+  std::thread worker_;
+  ExitHook exit_hook_;
+};
+
+}  // namespace embercl

@@ -1,0 +1,106 @@
+#include "plugin/runtime/programs/source_build.hpp"
+
+#include <algorithm>
+#include <map>
+#include <numeric>
+
+#include "plugin/runtime/programs/entries.hpp"
+#include "plugin/runtime/programs/program_library.hpp"
+#include "plugin/runtime/programs/time_text.hpp"
+
+namespace embercl {
+namespace {
+
+// Replaces a source build, which must never run, by a load of its edited PTX.
+Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build, Program& program,
+                          const Log& log) {
+  const Stopwatch stopwatch;
+  try {
+    program.binary.bytes = driver.take_binary(source_build);
+  } catch (const Error& error) {
+    return {.status = CL_OUT_OF_RESOURCES, .fault = error.what()};
+  }
+  try {
+    program.binary.bytes = reveal_sm_90a(std::move(program.binary.bytes));
+  } catch (const Error& error) {
+    return {.status = CL_INVALID_BINARY, .fault = error.what()};
+  }
+  Driver::Built built = driver.load_binary(program.binary.bytes, program.options, program.kernel);
+  log.debug("loading the sm_90a PTX of {} took {}", program.label, time_text(stopwatch));
+  return built;
+}
+
+[[noreturn]] void refuse_dialect(const Driver& driver, const ModelCache& cache,
+                                 const Program& program, const Driver::Built& built) {
+  const std::string message = sprint("cannot build {} for sm_90a: {}", program.label, built.fault);
+  // Without a record, every start would repeat the build, and `require` could never be met.
+  if (built.status == CL_BUILD_PROGRAM_FAILURE || built.status == CL_INVALID_BINARY) {
+    ProgramEntries(*cache.store, driver.identity())
+        .put(program.code, EntryKind::refused, program.label, message);
+  }
+  throw DialectError(message);
+}
+
+}  // namespace
+
+std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels) {
+  std::vector<size_t> order(kernels.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::sort(order.begin(), order.end(),
+            [&](size_t a, size_t b) { return kernels[a]->name < kernels[b]->name; });
+
+  std::vector<std::vector<size_t>> programs;
+  std::map<std::string_view, size_t> bundle_for_options;
+  for (const size_t i : order) {
+    size_t program = programs.size();
+    if (kernels[i]->small && kernels[i]->dialect == Dialect::opencl_c) {
+      program = bundle_for_options.try_emplace(kernels[i]->options, program).first->second;
+    }
+    if (program == programs.size()) programs.emplace_back();
+    programs[program].push_back(i);
+  }
+
+  const auto length = [&](const std::vector<size_t>& program) {
+    size_t total = 0;
+    for (const size_t i : program) total += kernels[i]->text.size();
+    return total;
+  };
+  std::stable_sort(programs.begin(), programs.end(),
+                   [&](const auto& a, const auto& b) { return length(a) > length(b); });
+  return programs;
+}
+
+std::string program_label(const std::string& first_kernel, size_t kernels) {
+  return kernels == 1 ? first_kernel : sprint("{} and {} more", first_kernel, kernels - 1);
+}
+
+std::shared_ptr<Program> build_program(const Driver& driver, const ModelCache& cache,
+                                       std::span<const KernelSource* const> kernels) {
+  const KernelSource& first = *kernels.front();
+  std::string source = first.text;
+  for (const KernelSource* kernel : kernels.subspan(1)) source.append("\n").append(kernel->text);
+
+  auto program = std::make_shared<Program>();
+  program->code = code_digest(source, first.options, first.dialect);
+  program->label = program_label(first.name, kernels.size());
+  program->kernel = first.name;
+  program->options = first.options;
+  program->from_source = true;
+
+  const Stopwatch stopwatch;
+  Driver::Built built = driver.build_source(source, first.options);
+  cache.log.debug("building {} from {} bytes of source took {}", program->label, source.size(),
+                  time_text(stopwatch));
+  if (first.dialect == Dialect::sm_90a) {
+    if (built.status == CL_SUCCESS) built = load_sm_90a(driver, built.program, *program, cache.log);
+    if (built.status != CL_SUCCESS) refuse_dialect(driver, cache, *program, built);
+  } else if (built.status != CL_SUCCESS) {
+    fail(ErrorKind::device, "OpenCL could not build {} for {}: {}", program->label,
+         driver.identity().text(), built.fault);
+  }
+  program->handle = std::move(built.program);
+  if (driver.compiles_at_launch()) program->binary.source = std::move(source);
+  return program;
+}
+
+}  // namespace embercl

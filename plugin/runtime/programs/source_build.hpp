@@ -1,0 +1,26 @@
+// Builds programs from the source of their kernels.
+#pragma once
+
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "kernel_selector/kernel_source.hpp"
+#include "plugin/runtime/programs/cache_writer.hpp"
+
+namespace embercl {
+
+// Indexes into `kernels`, one list for each program, with the longest sources first. Small kernels
+// with equal options share a program, because each program has a fixed cost of tens of
+// milliseconds. The result does not depend on the order of `kernels`.
+std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels);
+
+// Such as "gemm_0f3a", or "add_12bc and 7 more".
+std::string program_label(const std::string& first_kernel, size_t kernels);
+
+// Throws a device error, or a DialectError, which is then recorded in the cache if it will recur.
+std::shared_ptr<Program> build_program(const Driver& driver, const ModelCache& cache,
+                                       std::span<const KernelSource* const> kernels);
+
+}  // namespace embercl

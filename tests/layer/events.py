@@ -1,0 +1,25 @@
+"""Puts the test layer under a process, and reads what it saw. layer.cpp lists its settings."""
+
+import os
+from collections import defaultdict
+from pathlib import Path
+
+
+def environment(build_dir, log, **settings):
+    """The variables that load the layer. `fail_build=2` stands for CL_TEST_FAIL_BUILD=2."""
+    library = Path(build_dir).resolve() / "lib" / "libembercl_test_layer.so"
+    assert library.exists(), f"{library} is not built"
+    # A GPU machine's loader may know no layers.
+    loader = "LD_PRELOAD" if "EMBERCL_DEVICE" in os.environ else "OPENCL_LAYERS"
+    variables = {f"CL_TEST_{name.upper()}": str(value) for name, value in settings.items()}
+    return {loader: str(library), "CL_TEST_LOG": str(log), **variables}
+
+
+def read(log):
+    """Maps each event to the list of its values, which is empty if it never happened."""
+    events = defaultdict(list)
+    if Path(log).exists():
+        for line in Path(log).read_text().splitlines():
+            event, value = line.split()
+            events[event].append(int(value))
+    return events

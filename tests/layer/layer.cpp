@@ -1,0 +1,292 @@
+// An OpenCL layer that watches and disturbs the plugin's calls. Name it in OPENCL_LAYERS or, where
+// the loader knows no layers, in LD_PRELOAD. It reads these variables at each call, so a test may
+// change them as it goes:
+//
+//   CL_TEST_LOG                  A file that gains a line "EVENT VALUE" for each event.
+//   CL_TEST_DRIVER_VERSION       Reported in place of the real one.
+//   CL_TEST_MAX_WORK_GROUP_SIZE  Reported, and enforced at each launch. Likewise the next.
+//   CL_TEST_LOCAL_MEM_SIZE
+//   CL_TEST_MAX_ALLOC_SIZE       Reported, and enforced at each allocation.
+//   CL_TEST_BUILD_OPTIONS        Added to those of each build.
+//   CL_TEST_REJECT_BINARIES      "all", or "elf" for NVIDIA's machine code alone.
+//   CL_TEST_FAIL_ALLOCATION      "N" fails the Nth call since the variable took that value, and
+//   CL_TEST_FAIL_BUILD           "N+" all from the Nth on. Only builds from source count.
+//   CL_TEST_FAIL_LAUNCH
+//   CL_TEST_STOP_AT_BUILD        Likewise chooses source builds, at which it raises SIGSTOP.
+//   CL_TEST_BINARY_DELAY_MS      Added to each request for a program's binary.
+//
+// The events are source_build, binary_load, buffer, buffer_freed, read and write, whose value is a
+// number of bytes; launch, with a number of work-items; and binary_query and wait, with 0.
+#include <CL/cl_layer.h>
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <chrono>
+#include <csignal>
+#include <cstdlib>
+#include <cstring>
+#include <mutex>
+#include <string>
+#include <string_view>
+#include <thread>
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+
+namespace {
+
+const cl_icd_dispatch* layer_below = nullptr;  // Null when preloaded.
+
+void* from_loader(const char* name) {
+  static void* const loader = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
+  if (loader == nullptr) std::abort();
+  return dlsym(loader, name);
+}
+
+#define REAL(name)                     \
+  reinterpret_cast<decltype(&(name))>( \
+      layer_below != nullptr ? reinterpret_cast<void*>(layer_below->name) : from_loader(#name))
+
+std::string_view setting(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+size_t number(const char* name, size_t otherwise) {
+  const std::string text(setting(name));
+  return text.empty() ? otherwise : std::strtoull(text.c_str(), nullptr, 10);
+}
+
+void record(const char* event, size_t value = 0) {
+  const char* path = std::getenv("CL_TEST_LOG");
+  if (path == nullptr) return;
+  const std::string line = event + (" " + std::to_string(value)) + "\n";
+  const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+  if (file < 0) return;
+  if (write(file, line.data(), line.size()) < 0) std::abort();
+  close(file);
+}
+
+// Chooses calls by a variable of the form "N" or "N+".
+struct Trigger {
+  const char* variable;
+  std::mutex mutex;
+  size_t value_hash = 0;
+  size_t calls = 0;
+
+  bool fires() {
+    const std::lock_guard lock(mutex);
+    const std::string_view value = setting(variable);
+    const size_t hash = std::hash<std::string_view>{}(value);
+    calls = hash == value_hash ? calls + 1 : 1;
+    value_hash = hash;
+    const size_t chosen = number(variable, SIZE_MAX);
+    return value.ends_with('+') ? calls >= chosen : calls == chosen;
+  }
+};
+
+template <class Number>
+void lower(void* value, size_t size, const char* variable) {
+  if (value == nullptr || size < sizeof(Number)) return;
+  auto& reported = *static_cast<Number*>(value);
+  reported = std::min<Number>(reported, number(variable, SIZE_MAX));
+}
+
+std::nullptr_t refuse(cl_int* status, cl_int code) {
+  if (status != nullptr) *status = code;
+  return nullptr;
+}
+
+cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, void* value,
+                       size_t* size_out) {
+  const std::string version(setting("CL_TEST_DRIVER_VERSION"));
+  if (name == CL_DRIVER_VERSION && !version.empty()) {
+    if (value != nullptr && size <= version.size()) return CL_INVALID_VALUE;
+    if (value != nullptr) std::memcpy(value, version.c_str(), version.size() + 1);
+    if (size_out != nullptr) *size_out = version.size() + 1;
+    return CL_SUCCESS;
+  }
+  const cl_int status = REAL(clGetDeviceInfo)(device, name, size, value, size_out);
+  if (status != CL_SUCCESS) return status;
+  if (name == CL_DEVICE_MAX_WORK_GROUP_SIZE || name == CL_DEVICE_MAX_WORK_ITEM_SIZES) {
+    lower<size_t>(value, size, "CL_TEST_MAX_WORK_GROUP_SIZE");
+  } else if (name == CL_DEVICE_LOCAL_MEM_SIZE) {
+    lower<cl_ulong>(value, size, "CL_TEST_LOCAL_MEM_SIZE");
+  } else if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
+    lower<cl_ulong>(value, size, "CL_TEST_MAX_ALLOC_SIZE");
+  }
+  return status;
+}
+
+cl_program create_from_source(cl_context context, cl_uint count, const char** texts,
+                              const size_t* lengths, cl_int* status) {
+  static Trigger stop{"CL_TEST_STOP_AT_BUILD"};
+  static Trigger failure{"CL_TEST_FAIL_BUILD"};
+  size_t bytes = 0;
+  for (cl_uint i = 0; i < count; ++i) {
+    bytes += lengths != nullptr && lengths[i] != 0 ? lengths[i] : std::strlen(texts[i]);
+  }
+  record("source_build", bytes);
+  if (stop.fires()) std::raise(SIGSTOP);
+  if (failure.fires()) {
+    const char* broken = "#error this build is made to fail\n";
+    return REAL(clCreateProgramWithSource)(context, 1, &broken, nullptr, status);
+  }
+  return REAL(clCreateProgramWithSource)(context, count, texts, lengths, status);
+}
+
+cl_program create_from_binary(cl_context context, cl_uint count, const cl_device_id* devices,
+                              const size_t* lengths, const unsigned char** binaries,
+                              cl_int* binary_status, cl_int* status) {
+  record("binary_load", lengths[0]);
+  const std::string_view bytes(reinterpret_cast<const char*>(binaries[0]), lengths[0]);
+  const std::string_view rejected = setting("CL_TEST_REJECT_BINARIES");
+  if (rejected == "all" || (rejected == "elf" && bytes.starts_with("\177ELF"))) {
+    refuse(binary_status, CL_INVALID_BINARY);
+    return refuse(status, CL_INVALID_BINARY);
+  }
+  return REAL(clCreateProgramWithBinary)(context, count, devices, lengths, binaries, binary_status,
+                                         status);
+}
+
+cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices,
+                     const char* options, void (*notify)(cl_program, void*), void* data) {
+  std::string all = options != nullptr ? options : "";
+  if (const auto extra = setting("CL_TEST_BUILD_OPTIONS"); !extra.empty()) {
+    all.append(" ").append(extra);
+  }
+  return REAL(clBuildProgram)(program, count, devices, all.c_str(), notify, data);
+}
+
+cl_int get_program_info(cl_program program, cl_program_info name, size_t size, void* value,
+                        size_t* size_out) {
+  if (name == CL_PROGRAM_BINARY_SIZES) {
+    record("binary_query");
+    std::this_thread::sleep_for(std::chrono::milliseconds(number("CL_TEST_BINARY_DELAY_MS", 0)));
+  }
+  return REAL(clGetProgramInfo)(program, name, size, value, size_out);
+}
+
+cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
+                     cl_int* status) {
+  static Trigger failure{"CL_TEST_FAIL_ALLOCATION"};
+  if (failure.fires()) return refuse(status, CL_MEM_OBJECT_ALLOCATION_FAILURE);
+  if (bytes > number("CL_TEST_MAX_ALLOC_SIZE", SIZE_MAX)) {
+    return refuse(status, CL_INVALID_BUFFER_SIZE);
+  }
+  cl_mem buffer = REAL(clCreateBuffer)(context, flags, bytes, host, status);
+  if (buffer == nullptr) return nullptr;
+  record("buffer", bytes);
+  const auto freed = [](cl_mem, void* size) { record("buffer_freed", uintptr_t(size)); };
+  REAL(clSetMemObjectDestructorCallback)(buffer, freed, reinterpret_cast<void*>(bytes));
+  return buffer;
+}
+
+cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
+              const size_t* global, const size_t* local, cl_uint count, const cl_event* after,
+              cl_event* event) {
+  static Trigger failure{"CL_TEST_FAIL_LAUNCH"};
+  if (failure.fires()) return CL_OUT_OF_RESOURCES;
+  size_t items = 1;
+  size_t group_size = 1;
+  for (cl_uint i = 0; i < rank; ++i) {
+    items *= global[i];
+    group_size *= local != nullptr ? local[i] : 1;
+  }
+  if (group_size > number("CL_TEST_MAX_WORK_GROUP_SIZE", SIZE_MAX)) {
+    return CL_INVALID_WORK_GROUP_SIZE;
+  }
+  if (const size_t limit = number("CL_TEST_LOCAL_MEM_SIZE", SIZE_MAX); limit != SIZE_MAX) {
+    cl_ulong used = 0;
+    REAL(clGetKernelWorkGroupInfo)
+    (kernel, nullptr, CL_KERNEL_LOCAL_MEM_SIZE, sizeof used, &used, nullptr);
+    if (used > limit) return CL_OUT_OF_RESOURCES;
+  }
+  record("launch", items);
+  return REAL(clEnqueueNDRangeKernel)(queue, kernel, rank, offset, global, local, count, after,
+                                      event);
+}
+
+cl_int read_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                   size_t bytes, void* host, cl_uint count, const cl_event* after,
+                   cl_event* event) {
+  record("read", bytes);
+  if (blocking) record("wait");
+  return REAL(clEnqueueReadBuffer)(queue, buffer, blocking, offset, bytes, host, count, after,
+                                   event);
+}
+
+cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, size_t offset,
+                    size_t bytes, const void* host, cl_uint count, const cl_event* after,
+                    cl_event* event) {
+  record("write", bytes);
+  if (blocking) record("wait");
+  return REAL(clEnqueueWriteBuffer)(queue, buffer, blocking, offset, bytes, host, count, after,
+                                    event);
+}
+
+void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
+                 size_t offset, size_t bytes, cl_uint count, const cl_event* after, cl_event* event,
+                 cl_int* status) {
+  if (blocking) record("wait");
+  return REAL(clEnqueueMapBuffer)(queue, buffer, blocking, flags, offset, bytes, count, after,
+                                  event, status);
+}
+
+cl_int finish(cl_command_queue queue) {
+  record("wait");
+  return REAL(clFinish)(queue);
+}
+
+cl_int wait_for_events(cl_uint count, const cl_event* events) {
+  record("wait");
+  return REAL(clWaitForEvents)(count, events);
+}
+
+}  // namespace
+
+#define FOR_EACH_HOOK(X)                           \
+  X(clGetDeviceInfo, get_device_info)              \
+  X(clCreateProgramWithSource, create_from_source) \
+  X(clCreateProgramWithBinary, create_from_binary) \
+  X(clBuildProgram, build_program)                 \
+  X(clGetProgramInfo, get_program_info)            \
+  X(clCreateBuffer, create_buffer)                 \
+  X(clEnqueueNDRangeKernel, launch)                \
+  X(clEnqueueReadBuffer, read_buffer)              \
+  X(clEnqueueWriteBuffer, write_buffer)            \
+  X(clEnqueueMapBuffer, map_buffer)                \
+  X(clFinish, finish)                              \
+  X(clWaitForEvents, wait_for_events)
+
+// For LD_PRELOAD, each hook is exported under the name of its OpenCL function.
+#define EXPORT_HOOK(name, hook)                              \
+  extern "C" {                                               \
+  static decltype(&(name)) resolve_##hook() { return hook; } \
+  }                                                          \
+  EXPORT decltype(name) name __attribute__((ifunc("resolve_" #hook)));
+FOR_EACH_HOOK(EXPORT_HOOK)  // NOLINT
+
+EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
+                             size_t* param_value_size_ret) {
+  const cl_layer_api_version version = CL_LAYER_API_VERSION_100;
+  if (param_name != CL_LAYER_API_VERSION) return CL_INVALID_VALUE;
+  if (param_value != nullptr && param_value_size < sizeof version) return CL_INVALID_VALUE;
+  if (param_value != nullptr) std::memcpy(param_value, &version, sizeof version);
+  if (param_value_size_ret != nullptr) *param_value_size_ret = sizeof version;
+  return CL_SUCCESS;
+}
+
+EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dispatch,
+                          cl_uint* num_entries_ret, const cl_icd_dispatch** layer_dispatch_ret) {
+  static cl_icd_dispatch table{};
+  const size_t entries = std::min<size_t>(num_entries, sizeof table / sizeof(void*));
+  std::memcpy(&table, target_dispatch, entries * sizeof(void*));
+  layer_below = target_dispatch;
+#define INSTALL_HOOK(name, hook) table.name = hook;
+  FOR_EACH_HOOK(INSTALL_HOOK)
+  *num_entries_ret = cl_uint(entries);
+  *layer_dispatch_ret = &table;
+  return CL_SUCCESS;
+}
