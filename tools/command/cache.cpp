@@ -43,25 +43,20 @@ void show_entries(const Json& entries) {
   table.print();
 }
 
-size_t count_damaged(const Json& entries) {
-  size_t count = 0;
-  for (const Json& entry : entries) count += fault_of(entry).empty() ? 0 : 1;
-  return count;
-}
-
-void show_verdict(const Json& entries) {
+void show_verdict(const Json& report) {
+  const Json& entries = report.at("entries");
   for (const Json& entry : entries) {
     const std::string fault = fault_of(entry);
     if (!fault.empty()) print_line(sprint("{}: {}", std::string(entry.at("key")), fault));
   }
-  print_line(
-      sprint("Sound entries: {} of {}.", entries.size() - count_damaged(entries), entries.size()));
+  const size_t damaged = report.at("damaged");
+  print_line(sprint("Sound entries: {} of {}.", entries.size() - damaged, entries.size()));
 }
 
-void show_removed(const Json& removed) {
-  print_line(sprint("Removed {} ({}) and {}.", count_text(removed.at("entries"), "program"),
-                    size_text(removed.at("bytes")),
-                    count_text(removed.at("temporary_files"), "temporary file")));
+void show_removed(const Json& report) {
+  print_line(sprint("Removed {} ({}) and {}.", count_text(report.at("removed_entries"), "program"),
+                    size_text(report.at("removed_bytes")),
+                    count_text(report.at("removed_temporary_files"), "temporary file")));
 }
 
 }  // namespace
@@ -71,7 +66,7 @@ Json cache_report(const Options& options) {
   Json report = receive_report(embercl_core_cache, make_core(options.settings).get(),
                                options.cache_action.c_str());
   report["action"] = options.cache_action;
-  if (options.cache_action == "verify" && count_damaged(report.at("entries")) > 0) {
+  if (options.cache_action == "verify" && report.at("damaged") > 0) {
     report[failure_field] = "the cache has damaged entries. `embercl cache prune` removes them";
   }
   return report;
@@ -84,9 +79,9 @@ void show_cache(const Json& report) {
   } else if (action == "list") {
     show_entries(report.at("entries"));
   } else if (action == "verify") {
-    show_verdict(report.at("entries"));
+    show_verdict(report);
   } else {
-    show_removed(report.at("removed"));
+    show_removed(report);
   }
 }
 
