@@ -32,7 +32,9 @@ def start(device: str) -> Record:
     """The time to find the device and create a context."""
     opencl = ctypes.CDLL("libOpenCL.so.1")
     begin = time.perf_counter()
-    handle = next(handle for name, handle in _find_devices(opencl) if name == device)
+    handle = next((handle for name, handle in _find_devices(opencl) if name == device), None)
+    if handle is None:
+        raise RuntimeError(f"no OpenCL device is named {device!r}")
     status = c_int32()
     opencl.clCreateContext(None, 1, byref(handle), None, None, byref(status))
     seconds = time.perf_counter() - begin
