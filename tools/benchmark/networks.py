@@ -58,7 +58,12 @@ def build(name: str) -> nn.Module:
         model = timm.create_model("vit_base_patch16_224")
     else:
         model = {MATMUL: MatMul, "bert_base": Bert, "whisper_encoder": WhisperEncoder}[name]()
-    return model.eval().requires_grad_(False)
+    model.eval().requires_grad_(False)
+    # Biases start as zeros and scales as ones, which would hide a runtime that skips them.
+    for parameter in model.parameters():
+        if parameter.dim() == 1:
+            parameter += 0.05 * torch.randn_like(parameter)
+    return model
 
 
 def inputs(name: str, batch: int, seed: int = 0) -> dict[str, Array]:
