@@ -8,13 +8,12 @@
 #include <vector>
 
 #include "base/log.hpp"
+#include "cache/store.hpp"
 #include "kernel_selector/target.hpp"
 
 namespace embercl {
 
 struct Config {
-  enum class CacheMode { read_write, read_only, refresh, require };
-
   std::string cache_dir;
   CacheMode cache_mode = CacheMode::read_write;
   uint64_t cache_max_size = uint64_t{1} << 30;
@@ -23,6 +22,8 @@ struct Config {
   Precision precision = Precision::f32;
   bool vendor_paths = true;
   LogLevel log_level = LogLevel::warning;
+
+  CacheSettings cache() const { return {cache_dir, cache_mode, cache_max_size, cache_seed_dirs}; }
 };
 
 struct ConfigKey {
@@ -40,6 +41,9 @@ std::span<const ConfigKey> config_keys();
 
 // Takes the name in any letter case. Throws, listing the keys, when there is no such key.
 const ConfigKey& find_config_key(std::string_view name);
+
+// Throws, saying what is expected, unless the key takes this value.
+void check_option(const ConfigKey& key, std::string_view value);
 
 using Options = std::vector<std::pair<std::string, std::string>>;
 

@@ -45,7 +45,8 @@ class Request {
   // It has no bytes when it went to a buffer of the application.
   const Tensor& output(size_t index) const;
 
-  // The rest are about the last run.
+  // The rest are about the last run, and need it to have been waited for without an error.
+  void check_finished() const;
   const Plan& plan() const;
   std::span<const Tensor> inputs() const;
   uint64_t device_bytes() const;  // The arena, inputs and outputs.
@@ -58,7 +59,7 @@ class Request {
   const std::shared_ptr<LoadedModel>& model() const;
 
  private:
-  class State;
+  struct State;
   std::unique_ptr<State> state_;
 };
 

@@ -20,9 +20,7 @@ using Progress = std::function<void(std::string_view task, size_t done, size_t t
 struct RuntimeOptions {
   Log::Sink log_sink;
   Progress progress;
-  // The application's own context and one of its devices, in place of the config key `device`.
-  cl_context context = nullptr;
-  cl_device_id device = nullptr;
+  std::shared_ptr<Context> context;  // The application's own, in place of the config key `device`.
 };
 
 // Starts the driver on a thread of its own, so make it before reading the model. Any number of
@@ -36,7 +34,8 @@ class Runtime {
 
   const Config& config() const { return config_; }
   const Log& log() const { return log_; }
-  const Progress& progress() const { return progress_; }
+  const std::shared_ptr<Store>& store() const { return store_; }
+  void report_progress(std::string_view task, size_t done, size_t total) const;
 
   // These wait for the driver, and throw what went wrong with it. The device is known well before
   // its context exists.
@@ -44,7 +43,9 @@ class Runtime {
   const std::shared_ptr<Context>& context() const { return started_.get().context; }
   double driver_seconds() const { return started_.get().seconds; }
 
-  bool has_started() const;  // Whether `context` would return at once.
+  // Whether those would return at once.
+  bool has_device() const;
+  bool has_context() const;
 
  private:
   struct Started {
@@ -55,6 +56,7 @@ class Runtime {
   Config config_;
   Log log_;
   Progress progress_;
+  std::shared_ptr<Store> store_;
   std::shared_future<Device> device_;
   std::shared_future<Started> started_;
 };

@@ -1,0 +1,34 @@
+include(CMakePackageConfigHelpers)
+include(GNUInstallDirs)
+
+file(GLOB c_api_sources CONFIGURE_DEPENDS c_api/*.cpp)
+add_library(embercl SHARED ${c_api_sources})
+add_library(embercl::embercl ALIAS embercl)
+target_include_directories(embercl PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
+                                          $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
+target_link_libraries(embercl PRIVATE embercl_runtime embercl_readers)
+# nodelete: a host may unload the plugin while the driver's threads and ours still run its code.
+set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+target_link_options(embercl PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
+set_target_properties(embercl PROPERTIES LINK_DEPENDS ${exports})
+
+foreach(host onnxruntime python)
+  if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/${host}/CMakeLists.txt)
+    add_subdirectory(${host})
+  endif()
+endforeach()
+target_link_libraries(embercl PRIVATE $<TARGET_NAME_IF_EXISTS:embercl_onnxruntime_host>)
+
+# A wheel has a layout of its own.
+if(NOT SKBUILD)
+  set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/embercl)
+  install(TARGETS embercl EXPORT embercl)
+  install(DIRECTORY include/embercl TYPE INCLUDE)
+  install(EXPORT embercl NAMESPACE embercl:: FILE embercl-config.cmake DESTINATION ${package_dir})
+  write_basic_package_version_file(embercl-config-version.cmake COMPATIBILITY AnyNewerVersion)
+  install(FILES ${CMAKE_CURRENT_BINARY_DIR}/embercl-config-version.cmake DESTINATION ${package_dir})
+endif()
+
+if(NOT TARGET embercl_compiler)
+  target_link_options(embercl INTERFACE LINKER:--allow-shlib-undefined)
+endif()

@@ -1,0 +1,166 @@
+// The C API's functions on the library and on cores.
+#include "base/stopwatch.hpp"
+#include "plugin/hosts/c_api/boundary.hpp"
+#include "plugin/hosts/c_api/inspection.hpp"
+#include "plugin/hosts/c_api/reports.hpp"
+#include "plugin/readers/reader.hpp"
+#include "plugin/runtime/context.hpp"
+
+using namespace embercl;
+
+namespace {
+
+template <class Change>
+embercl_status change_core(embercl_core* core, const Change& change) {
+  return guarded([&] {
+    const std::lock_guard lock(required(core, "core")->mutex);
+    change(core->settings);
+  });
+}
+
+InputShapes input_shapes(const embercl_input_shape* shapes, size_t count) {
+  InputShapes named;
+  for (const embercl_input_shape& given : required_array(shapes, count, "shapes")) {
+    const auto shape = required_array(given.shape, given.rank, "shape");
+    named[required(given.name, "name")].assign(shape.begin(), shape.end());
+  }
+  return named;
+}
+
+std::vector<embercl_model::PortArrays> port_arrays(const std::vector<Value>& ports) {
+  std::vector<embercl_model::PortArrays> arrays(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
+    if (!ports[i].shape) continue;
+    for (const Dimension& dimension : *ports[i].shape) {
+      arrays[i].shape.push_back(std::max<int64_t>(dimension.extent, -1));
+      arrays[i].symbols.push_back(dimension.name.c_str());
+    }
+  }
+  return arrays;
+}
+
+embercl_status compile_model(const embercl_core* core, const std::function<Graph()>& read,
+                             const embercl_input_shape* shapes, size_t shape_count,
+                             embercl_model** model) {
+  return guarded([&] {
+    required(model, "model");
+    const Stopwatch whole;
+    const embercl_core::Settings settings = required(core, "core")->snapshot();
+    const auto runtime =
+        std::make_shared<Runtime>(parse_config(settings.options), settings.runtime);
+    const Stopwatch reading;
+    Graph graph = read();
+    const double read_seconds = reading.seconds();
+    auto made = std::make_unique<embercl_model>(
+        embercl_model{Model(runtime, std::move(graph), {input_shapes(shapes, shape_count)}),
+                      read_seconds, whole.seconds()});
+    made->inputs = port_arrays(made->model.inputs());
+    made->outputs = port_arrays(made->model.outputs());
+    *model = made.release();
+  });
+}
+
+SharedBytes borrowed_bytes(const void* data, size_t size, std::string_view name) {
+  return {required_array(static_cast<const std::byte*>(data), size, name)};
+}
+
+}  // namespace
+
+embercl_status embercl_devices(char** json) { return return_text(json, devices_report); }
+
+embercl_status embercl_config_keys(char** json) { return return_text(json, config_keys_report); }
+
+embercl_status embercl_core_create(embercl_core** core) {
+  return guarded([&] {
+    required(core, "core");
+    *core = new embercl_core;
+  });
+}
+
+void embercl_core_destroy(embercl_core* core) { delete core; }
+
+embercl_status embercl_core_set(embercl_core* core, const char* key, const char* value) {
+  return change_core(core, [&](embercl_core::Settings& settings) {
+    const ConfigKey& found = find_config_key(required(key, "key"));
+    check_option(found, required(value, "value"));
+    std::erase_if(settings.options, [&](const auto& option) { return option.first == found.name; });
+    settings.options.emplace_back(found.name, value);
+  });
+}
+
+embercl_status embercl_core_get(const embercl_core* core, const char* key, char** value) {
+  return return_text(value, [&] {
+    const ConfigKey& found = find_config_key(required(key, "key"));
+    return found.get(parse_config(required(core, "core")->snapshot().options));
+  });
+}
+
+embercl_status embercl_core_set_log_callback(embercl_core* core, embercl_log_callback callback,
+                                             void* user) {
+  return change_core(core, [&](embercl_core::Settings& settings) {
+    settings.runtime.log_sink = nullptr;
+    if (callback == nullptr) return;
+    settings.runtime.log_sink = [callback, user](LogLevel level, std::string_view message) {
+      callback(user, embercl_log_level(level), std::string(message).c_str());
+    };
+  });
+}
+
+embercl_status embercl_core_set_progress_callback(embercl_core* core,
+                                                  embercl_progress_callback callback, void* user) {
+  return change_core(core, [&](embercl_core::Settings& settings) {
+    settings.runtime.progress = nullptr;
+    if (callback == nullptr) return;
+    settings.runtime.progress = [callback, user](std::string_view task, size_t done, size_t total) {
+      callback(user, std::string(task).c_str(), done, total);
+    };
+  });
+}
+
+embercl_status embercl_core_set_context(embercl_core* core, cl_context context,
+                                        cl_device_id device) {
+  return change_core(core, [&](embercl_core::Settings& settings) {
+    std::shared_ptr<Context> adopted;
+    if (context != nullptr || device != nullptr) {
+      required(context, "context");
+      adopted = Context::of_application(context, describe_device(required(device, "device")));
+    }
+    settings.runtime.context = std::move(adopted);
+  });
+}
+
+embercl_status embercl_core_cache(const embercl_core* core, const char* action, char** json) {
+  return return_text(json, [&] {
+    return cache_report(parse_config(required(core, "core")->snapshot().options),
+                        required(action, "action"));
+  });
+}
+
+embercl_status embercl_core_inspect(const embercl_core* core, const char* path,
+                                    const embercl_input_shape* shapes, size_t shape_count,
+                                    char** json) {
+  return return_text(json, [&] {
+    const embercl_core::Settings settings = required(core, "core")->snapshot();
+    return inspection_report(inspect(read_model(required(path, "path")),
+                                     input_shapes(shapes, shape_count),
+                                     parse_config(settings.options), settings.runtime));
+  });
+}
+
+embercl_status embercl_core_compile_file(const embercl_core* core, const char* path,
+                                         const embercl_input_shape* shapes, size_t shape_count,
+                                         embercl_model** model) {
+  const auto read = [&] { return read_model(required(path, "path")); };
+  return compile_model(core, read, shapes, shape_count, model);
+}
+
+embercl_status embercl_core_compile_memory(const embercl_core* core, const void* data, size_t size,
+                                           const void* weights, size_t weights_size,
+                                           const embercl_input_shape* shapes, size_t shape_count,
+                                           embercl_model** model) {
+  const auto read = [&] {
+    return read_model_from_memory(borrowed_bytes(data, size, "data"),
+                                  borrowed_bytes(weights, weights_size, "weights"));
+  };
+  return compile_model(core, std::ref(read), shapes, shape_count, model);
+}

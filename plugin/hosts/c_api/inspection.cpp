@@ -1,0 +1,61 @@
+#include "plugin/hosts/c_api/inspection.hpp"
+
+#include <numeric>
+
+#include "plugin/compiler/compiler.hpp"
+#include "plugin/ops/support.hpp"
+#include "plugin/runtime/context.hpp"
+#include "plugin/runtime/inputs.hpp"
+#include "plugin/runtime/tuning_file.hpp"
+
+namespace embercl {
+namespace {
+
+std::string operator_name(const Node& node) {
+  return node.domain.empty() ? node.op : sprint("{}.{}", node.domain, node.op);
+}
+
+void add_plan(Inspection& inspection, Graph graph, const Target& target,
+              std::span<const Tensor> inputs) {
+  const auto [weight_plan, planner] = compile_graph(std::move(graph), target);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (planner.reads_input_values(i)) {
+      fail(ErrorKind::invalid_argument, "the plan depends on the values of the input \"{}\"",
+           inspection.inputs[i].name);
+    }
+  }
+  inspection.plan = planner.plan(inputs);
+  inspection.weight_bytes =
+      std::reduce(weight_plan.weight_blocks.begin(), weight_plan.weight_blocks.end());
+}
+
+}  // namespace
+
+Inspection inspect(Graph graph, InputShapes shapes, Config config, const RuntimeOptions& options) {
+  Inspection inspection{declarations(graph, graph.inputs), declarations(graph, graph.outputs),
+                        graph.nodes.size()};
+  for (const Node& node : graph.nodes) ++inspection.operators[operator_name(node)];
+  for (const auto& [index, reason] : find_unsupported(graph)) {
+    const Node& node = graph.nodes[index];
+    inspection.unsupported.push_back({node.describe(), operator_name(node), reason});
+  }
+  inspection.shapes = settle_shapes(inspection.inputs, std::move(shapes), 1);
+  const auto inputs = inputs_of_shapes(inspection.inputs, inspection.shapes);
+
+  try {
+    if (!inspection.unsupported.empty()) fail(ErrorKind::unsupported, "some nodes are unsupported");
+    if (!inputs) fail(ErrorKind::invalid_argument, "an input has no declared type or rank");
+    const Log log(config.log_level, options.log_sink);
+    inspection.device = options.context ? options.context->device()
+                                        : choose_device(list_devices(), config.device, log);
+    config.cache_mode = CacheMode::read_only;
+    const Target target =
+        stored_target(*inspection.device, config, Store(config.cache(), log), log);
+    add_plan(inspection, std::move(graph), target, *inputs);
+  } catch (const Error& error) {
+    inspection.plan_error = error.what();
+  }
+  return inspection;
+}
+
+}  // namespace embercl

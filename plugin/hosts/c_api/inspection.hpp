@@ -1,0 +1,37 @@
+// What would become of a graph, found out without building anything.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "plugin/compiler/plan.hpp"
+#include "plugin/runtime/model.hpp"
+
+namespace embercl {
+
+struct Inspection {
+  struct Unsupported {
+    std::string node;
+    std::string op;
+    std::string reason;
+  };
+
+  std::vector<Value> inputs;
+  std::vector<Value> outputs;
+  size_t nodes = 0;
+  std::map<std::string, size_t> operators;
+  std::vector<Unsupported> unsupported;
+
+  std::optional<Device> device;
+  InputShapes shapes;  // That the plan is for.
+  std::optional<Plan> plan;
+  uint64_t weight_bytes = 0;
+  std::string plan_error;  // Why there is no plan.
+};
+
+// Throws only when `shapes` do not suit the model.
+Inspection inspect(Graph graph, InputShapes shapes, Config config, const RuntimeOptions& options);
+
+}  // namespace embercl

@@ -1,0 +1,236 @@
+#include "plugin/hosts/c_api/reports.hpp"
+
+#include <nlohmann/json.hpp>
+#include <numeric>
+
+#include "plugin/runtime/loaded_model.hpp"
+
+namespace embercl {
+namespace {
+
+using Json = nlohmann::ordered_json;
+
+std::string report_text(const Json& fields) {
+  Json report{{"version", 1}};
+  report.update(fields);
+  // Names from a model need not be UTF-8.
+  return report.dump(-1, ' ', false, Json::error_handler_t::replace);
+}
+
+template <class Range, class Convert>
+Json json_array(const Range& items, const Convert& convert) {
+  Json array = Json::array();
+  for (const auto& item : items) array.push_back(convert(item));
+  return array;
+}
+
+Json text_or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
+Json device_json(const Device& device) {
+  return {{"index", device.index},
+          {"name", device.facts.name},
+          {"kind", kind_name(device.kind)},
+          {"vendor", device.vendor},
+          {"platform", device.platform},
+          {"driver_version", device.driver_version},
+          {"opencl_version", device.opencl_version},
+          {"compute_units", device.facts.compute_units},
+          {"clock_mhz", device.clock_mhz},
+          {"memory_bytes", device.memory_bytes},
+          {"local_memory_bytes", device.facts.local_memory_bytes},
+          {"max_allocation_bytes", device.facts.max_allocation_bytes},
+          {"max_work_group_size", device.facts.max_work_group_size},
+          {"nvidia_sm", device.facts.nvidia_sm}};
+}
+
+Json port_json(const Value& port) {
+  const auto extent = [](const Dimension& dimension) {
+    if (dimension.extent >= 0) return Json(dimension.extent);
+    return dimension.name.empty() ? Json(-1) : Json(dimension.name);
+  };
+  return {{"name", port.name},
+          {"type", type_name(port.type)},
+          {"shape", port.shape ? json_array(*port.shape, extent) : Json()}};
+}
+
+Json plan_json(const Plan& plan) {
+  const auto launch_json = [&](const Step& step) -> Json {
+    const auto& launch = std::get<Launch>(step);
+    return {{"kernel", plan.kernels[launch.kernel].name},
+            {"nodes", launch.nodes},
+            {"problem", launch.problem},
+            {"variant", launch.variant},
+            {"groups", launch.groups},
+            {"group_size", launch.group_size},
+            {"flops", launch.flops},
+            {"bytes", launch.bytes}};
+  };
+  return {{"launches", json_array(plan.steps, launch_json)},
+          {"kernels", plan.kernels.size()},
+          {"arena_bytes", std::reduce(plan.arena_blocks.begin(), plan.arena_blocks.end())}};
+}
+
+Json request_json(const Request& request) {
+  Json report = plan_json(request.plan());
+  report["device_bytes"] = request.device_bytes();
+  return report;
+}
+
+Json entry_json(const EntryInfo& entry) {
+  return {{"key", entry.key},
+          {"kind", entry.label.kind},
+          {"name", entry.label.name},
+          {"device", entry.label.device},
+          {"bytes", entry.bytes},
+          {"last_used", entry.last_used},
+          {"fault", text_or_null(entry.fault)}};
+}
+
+Json cache_action_json(const Config& config, std::string_view action) {
+  const std::string& dir = config.cache_dir;
+  if (action == "stats") {
+    const CacheStats stats = cache_stats(dir);
+    return {{"entries", stats.entries},
+            {"bytes", stats.bytes},
+            {"disk_bytes", stats.disk_bytes},
+            {"max_bytes", config.cache_max_size},
+            {"temporary_files", stats.temporary_files}};
+  }
+  if (action == "list" || action == "verify") {
+    const std::vector<EntryInfo> entries = action == "list" ? list_cache(dir) : verify_cache(dir);
+    const auto is_damaged = [](const EntryInfo& entry) { return !entry.fault.empty(); };
+    return {{"entries", json_array(entries, entry_json)},
+            {"damaged", std::ranges::count_if(entries, is_damaged)}};
+  }
+  if (action == "prune" || action == "clear") {
+    const Removed removed =
+        action == "prune" ? prune_cache(dir, config.cache_max_size) : clear_cache(dir);
+    return {{"removed_entries", removed.entries},
+            {"removed_bytes", removed.bytes},
+            {"removed_temporary_files", removed.temporary_files}};
+  }
+  fail(ErrorKind::invalid_argument,
+       "\"{}\" is not a cache action. The actions are stats, list, verify, prune, clear", action);
+}
+
+}  // namespace
+
+std::string devices_report() {
+  return report_text(
+      {{"devices", json_array(list_devices(), device_json)}, {"problems", device_problems()}});
+}
+
+std::string config_keys_report() {
+  const auto key_json = [](const ConfigKey& key) -> Json {
+    return {{"name", key.name},     {"flag", key.flag()},           {"variable", key.variable()},
+            {"values", key.values}, {"default", key.get(Config{})}, {"meaning", key.meaning}};
+  };
+  return report_text({{"keys", json_array(config_keys(), key_json)}});
+}
+
+std::string cache_report(const Config& config, std::string_view action) {
+  if (config.cache_dir.empty()) {
+    fail(ErrorKind::invalid_argument,
+         "there is no cache directory. Set cache_dir (--cache-dir or EMBERCL_CACHE_DIR)");
+  }
+  Json report{{"dir", config.cache_dir}};
+  report.update(cache_action_json(config, action));
+  return report_text(report);
+}
+
+std::string inspection_report(const Inspection& inspection) {
+  const auto unsupported_json = [](const Inspection::Unsupported& item) -> Json {
+    return {{"node", item.node}, {"op", item.op}, {"reason", item.reason}};
+  };
+  Json plan;
+  if (inspection.plan) {
+    plan = plan_json(*inspection.plan);
+    plan["weight_bytes"] = inspection.weight_bytes;
+  }
+  return report_text({{"inputs", json_array(inspection.inputs, port_json)},
+                      {"outputs", json_array(inspection.outputs, port_json)},
+                      {"nodes", inspection.nodes},
+                      {"operators", inspection.operators},
+                      {"unsupported", json_array(inspection.unsupported, unsupported_json)},
+                      {"device", inspection.device ? device_json(*inspection.device) : Json()},
+                      {"shapes", inspection.shapes},
+                      {"plan", plan},
+                      {"plan_error", text_or_null(inspection.plan_error)}});
+}
+
+std::string model_report(const Model& model, double read_seconds, double compile_seconds) {
+  const Runtime& runtime = model.loaded()->runtime();
+  const ModelStatistics statistics = model.statistics();
+  Json config;
+  for (const ConfigKey& key : config_keys()) {
+    config[std::string(key.name)] = key.get(runtime.config());
+  }
+  const Json seconds{{"driver", statistics.driver_seconds},
+                     {"driver_wait", statistics.driver_wait_seconds},
+                     {"read", read_seconds},
+                     {"plan", statistics.plan_seconds},
+                     {"programs", statistics.program_seconds},
+                     {"upload", statistics.upload_seconds},
+                     {"repack", statistics.repack_seconds},
+                     {"compile", compile_seconds}};
+  const Json programs{{"built", statistics.programs_built},
+                      {"loaded", statistics.programs_loaded},
+                      {"shared", statistics.programs_shared}};
+  return report_text({{"device", device_json(runtime.device())},
+                      {"config", config},
+                      {"seconds", seconds},
+                      {"programs", programs},
+                      {"plans", statistics.plans},
+                      {"weight_bytes", statistics.weight_bytes}});
+}
+
+std::string request_report(const Request& request) { return report_text(request_json(request)); }
+
+std::string profile_report(const Request& request, std::span<const LaunchTime> times) {
+  Json report = request_json(request);
+  Json events = Json::array();
+  double kernel_seconds = 0;
+  for (size_t i = 0; i < times.size(); ++i) {
+    const auto [start, seconds] = times[i];
+    const auto& launch = std::get<Launch>(request.plan().steps[i]);
+    Json& entry = report["launches"][i];
+    entry["start"] = start;
+    entry["seconds"] = seconds;
+    entry["flops_per_second"] = seconds > 0 ? launch.flops / seconds : 0;
+    entry["bytes_per_second"] = seconds > 0 ? launch.bytes / seconds : 0;
+    events.push_back({{"name", entry[launch.problem.empty() ? "kernel" : "problem"]},
+                      {"ph", "X"},
+                      {"ts", start * 1e6},
+                      {"dur", seconds * 1e6},
+                      {"pid", 0},
+                      {"tid", 0},
+                      {"args", entry}});
+    kernel_seconds += seconds;
+  }
+  report["kernel_seconds"] = kernel_seconds;
+  report["seconds"] = times.empty() ? 0 : times.back().start_seconds + times.back().seconds;
+  report["traceEvents"] = std::move(events);
+  return report_text(report);
+}
+
+std::string tuning_report(const LoadedModel& model, const TuningResult& result) {
+  const auto candidate_json = [](const CandidateResult& candidate) -> Json {
+    return {{"variant", candidate.variant},
+            {"launches", candidate.launches},
+            {"seconds", candidate.error.empty() ? Json(candidate.seconds) : Json()},
+            {"error", text_or_null(candidate.error)}};
+  };
+  const auto problem_json = [&](const ProblemResult& problem) -> Json {
+    return {{"problem", problem.problem},
+            {"default", problem.candidates.front().variant},
+            {"chosen", problem.chosen},
+            {"candidates", json_array(problem.candidates, candidate_json)}};
+  };
+  return report_text({{"device", device_json(model.runtime().device())},
+                      {"file", text_or_null(result.file)},
+                      {"seconds_before", result.seconds_before},
+                      {"seconds_after", result.seconds_after},
+                      {"problems", json_array(result.problems, problem_json)}});
+}
+
+}  // namespace embercl

@@ -1,0 +1,23 @@
+// The JSON reports of the C API. docs/c-api.md lists their fields.
+#pragma once
+
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "plugin/hosts/c_api/inspection.hpp"
+#include "plugin/runtime/request.hpp"
+#include "plugin/runtime/tuner.hpp"
+
+namespace embercl {
+
+std::string devices_report();
+std::string config_keys_report();
+std::string cache_report(const Config& config, std::string_view action);  // Carries it out.
+std::string inspection_report(const Inspection& inspection);
+std::string model_report(const Model& model, double read_seconds, double compile_seconds);
+std::string request_report(const Request& request);
+std::string profile_report(const Request& request, std::span<const LaunchTime> times);
+std::string tuning_report(const LoadedModel& model, const TuningResult& result);
+
+}  // namespace embercl

@@ -1,0 +1,66 @@
+// A plan's launches with their arguments set, ready to enqueue.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "plugin/runtime/executable.hpp"
+#include "plugin/runtime/memory.hpp"
+
+namespace embercl {
+
+// The blocks of each space but `state`.
+struct Placements {
+  std::vector<Placement> input;
+  std::vector<Placement> output;
+  std::vector<Placement> weight;
+  std::vector<Placement> arena;
+
+  // Its buffer is null when the block is empty or unused.
+  Placement find(const Location& location) const;
+};
+
+// Has a kernel object for each launch, and the plan's state block. For one thread at a time.
+class BoundPlan {
+ public:
+  BoundPlan(std::shared_ptr<const Executable> executable, const Context& context);
+
+  const Executable& executable() const { return *executable_; }
+  const Plan& plan() const { return executable_->plan; }
+
+  // Points the kernels at this memory, which must last while they are used.
+  void place(const Placements& placements, const Context& context);
+
+  // Does nothing, and gives no event, for an upload or for a launch of no work-groups.
+  void enqueue_step(cl_command_queue queue, size_t step, cl_event* event = nullptr) const {
+    const BoundLaunch& launch = launches_[step];
+    if (launch.global_size == 0) return;
+    const cl_int status =
+        clEnqueueNDRangeKernel(queue, launch.kernel(), 1, nullptr, &launch.global_size,
+                               &launch.group_size, 0, nullptr, event);
+    if (status != CL_SUCCESS) fail_step(status, "launch", step);
+  }
+
+  void enqueue(cl_command_queue queue) const {
+    for (size_t step = 0; step < launches_.size(); ++step) enqueue_step(queue, step);
+  }
+
+  // If the plan can fault, has the queue copy its int32 to `fault`. Any value but 0 has a text.
+  void enqueue_fault_read(cl_command_queue queue, void* fault) const;
+  const std::string& fault_text(int32_t fault) const { return plan().faults.at(fault - 1); }
+
+ private:
+  struct BoundLaunch {
+    cl::Kernel kernel;
+    size_t global_size = 0;
+    size_t group_size = 0;
+  };
+
+  [[noreturn]] void fail_step(cl_int status, std::string_view verb, size_t step) const;
+
+  std::shared_ptr<const Executable> executable_;
+  std::vector<BoundLaunch> launches_;  // One for each step.
+  cl::Buffer state_;
+};
+
+}  // namespace embercl

@@ -1,0 +1,71 @@
+// What the requests of a model share: weights, programs and plans.
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plugin/compiler/compiler.hpp"
+#include "plugin/runtime/executable.hpp"
+#include "plugin/runtime/memory.hpp"
+#include "plugin/runtime/model.hpp"
+#include "plugin/runtime/recent_table.hpp"
+
+namespace embercl {
+
+// Any thread may call it.
+class LoadedModel {
+ public:
+  LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph, const ModelOptions& options);
+  // The same weights, with another tuning table, and with programs cached in `store`.
+  LoadedModel(const LoadedModel& other, TuningTable tuning, std::shared_ptr<Store> store);
+  ~LoadedModel();
+
+  const Runtime& runtime() const { return *runtime_; }
+  const Context& context() const { return *context_; }
+  const std::vector<Value>& inputs() const { return inputs_; }
+  const std::vector<Value>& outputs() const { return outputs_; }
+  const std::vector<bool>& reads_input_values() const { return reads_input_values_; }
+  const DeviceBlocks& weights() const { return weights_; }
+  Target target() const;
+  ModelStatistics statistics() const;
+
+  // Plans and builds unless the table has `key`, which is `write_plan_key`'s for these inputs.
+  std::shared_ptr<const Executable> executable(const std::string& key,
+                                               std::span<const Tensor> inputs);
+
+  // A queue that nobody else uses.
+  cl::CommandQueue take_queue();
+
+  // Work for the cache is held back from the start of a plan's first run until its result is out.
+  FirstRun begin_first_run(const Plan& plan) { return programs_->begin_first_run(plan); }
+  void end_first_run(FirstRun& run);
+  void flush_cache();
+
+ private:
+  static constexpr size_t most_plans = 64;
+
+  void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs);
+  std::vector<cl::Program> build(std::span<const KernelSource> kernels);
+
+  std::shared_ptr<Runtime> runtime_;
+  std::shared_ptr<Context> context_;
+  std::vector<Value> inputs_;
+  std::vector<Value> outputs_;
+  std::vector<bool> reads_input_values_;
+  DeviceBlocks weights_;
+  std::optional<ModelPrograms> programs_;
+
+  mutable std::mutex mutex_;  // Guards the rest.
+  Target target_;
+  std::optional<Planner> planner_;
+  RecentTable<std::shared_ptr<const Executable>> plans_{most_plans};
+  ModelStatistics statistics_;
+  cl::CommandQueue spare_queue_;
+  FirstRun weight_run_;
+};
+
+}  // namespace embercl
