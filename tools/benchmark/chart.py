@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from .comparison import TITLES, Line, lines, series_names
-from .results import Results
+from .results import OPENVINO, Results
 
 _COLOURS = {
     "EmberCL": "#d9480f",
@@ -56,7 +56,10 @@ def draw(results: Results, path: Path) -> None:
         return
     heights = [_height(cases) for cases in panels.values()]
     figure = Figure(figsize=(9, 0.6 + sum(heights)), layout="constrained")
-    figure.suptitle(f"{results.device}\nShorter is better. Each case has its own scale.", size=10)
+    caption = "Shorter is better. Each case has its own scale."
+    if any(row["runtime"] == OPENVINO for row in results.rows):
+        caption += " OpenVINO's GPU plugin is tuned for Intel's GPUs only."
+    figure.suptitle(f"{results.device}\n{caption}", size=10)
     grid = figure.add_gridspec(len(panels), height_ratios=heights)
     for index, (title, cases) in enumerate(panels.items()):
         _draw_panel(figure.add_subplot(grid[index]), title, cases)

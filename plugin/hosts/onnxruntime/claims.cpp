@@ -18,8 +18,10 @@ bool is_taken(Api api, const OrtNode* node) {
 std::vector<Refusal> all_refusals(const ImportedGraph& imported) {
   std::vector<Refusal> refusals = imported.inexpressible;
   std::ranges::move(find_unsupported(imported.graph), std::back_inserter(refusals));
-  std::ranges::stable_sort(refusals, {}, &Refusal::node);
-  refusals.erase(std::ranges::unique(refusals, {}, &Refusal::node).begin(), refusals.end());
+  const auto earlier = [](const Refusal& a, const Refusal& b) { return a.node < b.node; };
+  std::stable_sort(refusals.begin(), refusals.end(), earlier);
+  const auto same_node = [](const Refusal& a, const Refusal& b) { return a.node == b.node; };
+  refusals.erase(std::unique(refusals.begin(), refusals.end(), same_node), refusals.end());
   return refusals;
 }
 

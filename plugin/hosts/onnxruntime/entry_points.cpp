@@ -17,7 +17,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
   const Api api(*table);
   return api.guard([&] {
     if (room == 0) fail(embercl::ErrorKind::internal, "ONNX Runtime has no room for a provider");
-    factories[0] = new Factory(api);
+    factories[0] = std::make_unique<Factory>(api).release();
     *count = 1;
   });
 }

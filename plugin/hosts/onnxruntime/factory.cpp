@@ -70,7 +70,8 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
                 const OrtSessionOptions* session, const OrtLogger*, OrtEp** provider) noexcept {
     auto& factory = static_cast<Factory&>(*self);
     const auto start = [&] { return factory.start_runtime({metadata, count}, session); };
-    return factory.api_.guard([&] { *provider = new Provider(factory.api_, start); });
+    return factory.api_.guard(
+        [&] { *provider = std::make_unique<Provider>(factory.api_, start).release(); });
   };
   ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
     delete static_cast<Provider*>(provider);

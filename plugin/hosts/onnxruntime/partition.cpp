@@ -22,7 +22,6 @@ std::vector<Sources> find_sources(const Graph& graph, const std::vector<bool>& c
   for (size_t node = 0; node < graph.nodes.size(); ++node) {
     bool constant = claimed[node];
     for (const ValueId value : values_read(graph.nodes[node])) {
-      if (value == no_value) continue;
       const std::optional<size_t> producer = producers[value];
       if (producer) sources[node].producers.push_back(*producer);
       constant &= producer ? sources[*producer].constant : graph.values[value].constant.has_value();
