@@ -1,0 +1,2 @@
+embercl_test(cache embercl_cache)
+add_subdirectory(programs)
