@@ -33,9 +33,7 @@ struct Program {
   Binary binary;
   std::string cubin;
 
-  // Guarded by the Publisher's lock.
-  int open_runs = 0;
-  Variants launched;
+  Variants launched;  // By any model, to their end. Guarded by the Publisher's lock.
 };
 
 }  // namespace embercl

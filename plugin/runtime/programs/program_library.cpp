@@ -10,7 +10,7 @@ struct RunState {
   RunState(std::shared_ptr<LibraryState> library, std::shared_ptr<ModelState> model,
            std::vector<ProgramRun> runs)
       : library(std::move(library)), model(std::move(model)), runs(std::move(runs)) {
-    this->library->publisher.begin_run(this->runs);
+    this->library->publisher.begin_run(*this->model->cache, this->runs);
   }
   ~RunState() { library->publisher.end_run(model->cache, runs, succeeded); }
 
@@ -54,7 +54,7 @@ ModelPrograms::ModelPrograms(const ProgramLibrary& library, std::shared_ptr<Stor
   state_->progress = std::move(progress);
 }
 
-ModelPrograms::~ModelPrograms() { library_->publisher.release_all(*state_->cache); }
+ModelPrograms::~ModelPrograms() { library_->publisher.flush(state_->cache.get()); }
 
 std::vector<cl::Program> ModelPrograms::get(std::span<const KernelSource> kernels) {
   const Stopwatch stopwatch;

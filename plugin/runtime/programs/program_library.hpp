@@ -36,7 +36,7 @@ struct ProgramCounts {
 };
 
 // The programs of one context. Work for the cache runs on a thread of its own, and is finished
-// by `flush`, by the last destructor of this and its ModelPrograms, or when the process exits.
+// at the latest by `flush`, by the destructor of its ModelPrograms, or when the process exits.
 class ProgramLibrary {
  public:
   ProgramLibrary(const cl::Context& context, const cl::Device& device);
@@ -78,7 +78,7 @@ class ModelPrograms {
                 BuildProgress progress = {});
   ModelPrograms(const ModelPrograms&) = delete;
   ModelPrograms& operator=(const ModelPrograms&) = delete;
-  ~ModelPrograms();
+  ~ModelPrograms();  // Waits for this model's cache work, so that none outlives its log.
 
   // Element i is a built program that holds `kernels[i]`. Kernels may repeat. The small ones that
   // one call must build share a program, so pass together all that are known.

@@ -24,12 +24,12 @@ void Publisher::add(CacheJob job) {
   start_worker();
 }
 
-void Publisher::begin_run(const std::vector<ProgramRun>& runs) {
+void Publisher::begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs) {
   if (inherited()) return;
   const std::lock_guard lock(mutex_);
-  for (const ProgramRun& run : runs) ++run.program->open_runs;
+  for (const ProgramRun& run : runs) open_runs_.emplace(&cache, run.program.get());
   for (const Pending& pending : jobs_) {
-    if (pending.job.claim && pending.job.program->open_runs > 0) pending.job.claim->set_idle(false);
+    if (pending.job.claim && running(pending.job)) pending.job.claim->set_idle(false);
   }
 }
 
@@ -38,7 +38,7 @@ void Publisher::end_run(const std::shared_ptr<const ModelCache>& cache,
   if (inherited()) return;
   const std::lock_guard lock(mutex_);
   for (const ProgramRun& run : runs) {
-    --run.program->open_runs;
+    open_runs_.erase(open_runs_.find({cache.get(), run.program.get()}));
     if (succeeded) run.program->launched.insert(run.variants.begin(), run.variants.end());
 
     Pending* unwritten = nullptr;
@@ -53,13 +53,6 @@ void Publisher::end_run(const std::shared_ptr<const ModelCache>& cache,
     }
     unwritten->job.variants.insert(run.variants.begin(), run.variants.end());
   }
-  start_worker();
-}
-
-void Publisher::release_all(const ModelCache& cache) {
-  if (inherited()) return;
-  const std::lock_guard lock(mutex_);
-  for (Pending& pending : jobs_) pending.released |= pending.job.cache.get() == &cache;
   start_worker();
 }
 
@@ -84,21 +77,32 @@ void Publisher::resume() {
   start_worker();
 }
 
-void Publisher::flush() {
+void Publisher::flush(const ModelCache* only) {
   if (inherited()) return;
   std::unique_lock lock(mutex_);
   if (worker_.get_id() == std::this_thread::get_id()) return;  // A compiler has called `exit`.
-  ++flushes_;
-  // Not on this thread if it can be helped: during exit, the driver's thread-locals here are gone.
-  start_worker();
-  worker_done_.wait(lock, [&] { return !working_; });
-  if (!jobs_.empty()) work(lock);
-  --flushes_;
-  if (worker_.joinable()) worker_.join();
+  const auto chosen = [&](const Pending& pending) {
+    return only == nullptr || pending.job.cache.get() == only;
+  };
+  while (std::any_of(jobs_.begin(), jobs_.end(), chosen) || (only == nullptr && working_)) {
+    for (Pending& pending : jobs_) pending.flushed |= chosen(pending);
+    // Not on this thread if it can be helped: during exit, its thread-locals are gone.
+    start_worker();
+    if (working_) {
+      progressed_.wait(lock);
+    } else {
+      work(lock);
+    }
+  }
+  if (!working_ && worker_.joinable()) worker_.join();
+}
+
+bool Publisher::running(const CacheJob& job) const {
+  return open_runs_.contains({job.cache.get(), job.program.get()});
 }
 
 bool Publisher::ready_to_finish(const Pending& pending) const {
-  return flushes_ > 0 || (pending.released && pauses_ == 0 && pending.job.program->open_runs == 0);
+  return pending.flushed || (pending.released && pauses_ == 0 && !running(pending.job));
 }
 
 bool Publisher::ready_for_binary(const Pending& pending) const {
@@ -135,7 +139,7 @@ void Publisher::work(std::unique_lock<std::mutex>& lock) {
     lock.lock();
   }
   working_ = false;
-  worker_done_.notify_all();
+  progressed_.notify_all();
 }
 
 bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
@@ -159,22 +163,21 @@ bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
 
 bool Publisher::finish_ready_jobs(std::unique_lock<std::mutex>& lock,
                                   std::unique_ptr<CubinLinker>& linker) {
-  std::vector<CacheJob> batch;
-  jobs_.remove_if([&](Pending& pending) {
-    if (!pending.binary_written || !ready_to_finish(pending)) return false;
-    batch.push_back(std::move(pending.job));
-    return true;
-  });
+  std::vector<std::list<Pending>::iterator> batch;
+  for (auto pending = jobs_.begin(); pending != jobs_.end(); ++pending) {
+    if (pending->binary_written && ready_to_finish(*pending)) batch.push_back(pending);
+  }
   if (batch.empty()) return false;
-  lock.unlock();
   if (driver_.gives_ptx()) {
+    lock.unlock();  // Nothing changes a job once its binary is written.
     if (!linker) linker = std::make_unique<CubinLinker>(driver_.device());
     run_in_parallel(batch.size(), driver_.build_threads(),
-                    [&](size_t i) { write_cubin(driver_, batch[i], *linker); });
+                    [&](size_t i) { write_cubin(driver_, batch[i]->job, *linker); });
     ExitHook::renew();
+    lock.lock();
   }
-  batch.clear();
-  lock.lock();
+  for (const auto& pending : batch) jobs_.erase(pending);
+  progressed_.notify_all();
   return true;
 }
 

@@ -6,6 +6,7 @@
 #include <condition_variable>
 #include <list>
 #include <mutex>
+#include <set>
 #include <thread>
 #include <vector>
 
@@ -21,8 +22,8 @@ struct ProgramRun {
   bool new_variants = false;  // Whether the model has not launched them all before.
 };
 
-// A job waits for the first result of a plan that uses its program, for its model to go, or for
-// a flush. Only PTX is stored at once: that is free, and a process that is killed leaves it behind.
+// A job waits for the first result of a plan that uses its program, or for a flush.
+// Only PTX is stored at once: that is free, and a process that is killed leaves it behind.
 // A thread exists only while there is work to do.
 class Publisher {
  public:
@@ -33,11 +34,11 @@ class Publisher {
   bool inherited() const;
 
   void add(CacheJob job);
-  void begin_run(const std::vector<ProgramRun>& runs);
+  void begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs);
   void end_run(const std::shared_ptr<const ModelCache>& cache, const std::vector<ProgramRun>& runs,
                bool succeeded);
-  void release_all(const ModelCache& cache);
-  void flush();
+  // Returns when one model's jobs, or all, are done.
+  void flush(const ModelCache* only = nullptr);
 
   // Whether another process may be waiting for a run that this one has yet to finish.
   bool holds_up_others();
@@ -50,9 +51,11 @@ class Publisher {
   struct Pending {
     CacheJob job;
     bool released = false;
+    bool flushed = false;
     bool binary_written = false;
   };
 
+  bool running(const CacheJob& job) const;
   bool ready_for_binary(const Pending& pending) const;
   bool ready_to_finish(const Pending& pending) const;
   void start_worker();
@@ -63,10 +66,10 @@ class Publisher {
   const Driver& driver_;
   pid_t owner_;
   std::mutex mutex_;
-  std::condition_variable worker_done_;
+  std::condition_variable progressed_;
   std::list<Pending> jobs_;  // Only the worker erases.
+  std::multiset<std::pair<const ModelCache*, const Program*>> open_runs_;
   int pauses_ = 0;
-  int flushes_ = 0;
   bool working_ = false;
   std::thread worker_;
   ExitHook exit_hook_;

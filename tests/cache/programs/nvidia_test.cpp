@@ -41,7 +41,8 @@ TEST_F(NvidiaTest, PtxIsStoredAtOnceAndTheCubinAfterTheFirstResult) {
 }
 
 TEST_F(NvidiaTest, AProgramThatNeverRanIsStoredAllTheSame) {
-  new_model(new_library(), {dir}).get(Kernels{gemm});
+  const ProgramLibrary library = new_library();
+  new_model(library, {dir}).get(Kernels{gemm});
   EXPECT_EQ(entries_of_kind("cubin").size(), 1);
 }
 
