@@ -1,3 +1,1 @@
-if(TARGET embercl)
-  add_subdirectory(command)
-endif()
+add_subdirectory(command)

@@ -30,10 +30,6 @@ constexpr std::array<StartKind, 4> start_kinds{{
     {"warm_driver_cache", "warm, driver's cache full", true, "warm"},
 }};
 
-Json json_from_fresh_process(const std::function<Json()>& work) {
-  return parse_json(in_fresh_process([&] { return json_text(work()); }).c_str());
-}
-
 std::string digest_outputs(const StartedModel& started) {
   Digest digest;
   for (const embercl_tensor& tensor : started.outputs()) {
@@ -44,13 +40,8 @@ std::string digest_outputs(const StartedModel& started) {
 
 class Bench {
  public:
-  explicit Bench(const Options& options) : options_(options) {
-    // It also keeps a driver's first start after booting out of the figures.
-    const auto inspect = [](const Options& request, const Shapes& shapes) {
-      return json_from_fresh_process([&] { return inspect_model(request, shapes); });
-    };
-    inputs_ = complete_inputs(options, options.shape_sets.front(), inspect);
-  }
+  explicit Bench(const Options& options)
+      : options_(options), inputs_(std::move(complete_input_sets(options).front())) {}
 
   Json measure() {
     report_ = {{"version", 1},
@@ -78,6 +69,8 @@ class Bench {
         const Json& start = starts[kind].emplace_back(measure_start(start_kinds[kind], round));
         digests.insert(std::string(start.at("output_digest")));
         report_["device"] = start.at("device");
+        // All further processes then use this device, and repeat no notice about its choice.
+        options_.settings["device"] = json_text(start.at("device").at("index"));
       }
     }
 
@@ -93,7 +86,7 @@ class Bench {
   Json measure_start(const StartKind& kind, size_t round) const {
     const std::string driver_cache = scratch_.subfolder(sprint("{}-{}", kind.driver_cache, round));
     const Settings settings = start_settings(kind.uses_cache);
-    return json_from_fresh_process([&] {
+    return report_from_fresh_process([&] {
       redirect_driver_caches(driver_cache);
       const StartedModel started(settings, options_.model, inputs_);
       const Stopwatch writing;
@@ -135,13 +128,13 @@ class Bench {
         setting_in_force(options_.settings, "cache_seed_dirs") + ":" + cache_;
 
     Json steady =
-        json_from_fresh_process([&] { return measure_steady(options_, settings, inputs_); });
+        report_from_fresh_process([&] { return measure_steady(options_, settings, inputs_); });
     report_["device"] = steady.at("device");
     steady.erase("device");
     report_["steady"] = std::move(steady);
   }
 
-  const Options& options_;
+  Options options_;
   Inputs inputs_;
   ScratchFolder scratch_;
   std::string cache_;  // The one that was filled last.

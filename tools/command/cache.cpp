@@ -54,7 +54,8 @@ void show_verdict(const Json& report) {
 }
 
 void show_removed(const Json& report) {
-  print_line(sprint("Removed {} ({}) and {}.", count_text(report.at("removed_entries"), "program"),
+  const size_t entries = report.at("removed_entries");
+  print_line(sprint("Removed {} {} ({}) and {}.", entries, entries == 1 ? "entry" : "entries",
                     size_text(report.at("removed_bytes")),
                     count_text(report.at("removed_temporary_files"), "temporary file")));
 }

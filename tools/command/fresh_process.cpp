@@ -54,6 +54,8 @@ class SignalRelay {
   std::string answer;
   try {
     answer = answer_is_result + work();
+  } catch (const std::bad_alloc&) {
+    answer = answer_is_error + std::string("out of memory");
   } catch (const std::exception& error) {
     answer = answer_is_error + std::string(error.what());
   }
@@ -94,11 +96,11 @@ std::string in_fresh_process(const std::function<std::string()>& work) {
 
   if (received_signal != 0) throw Interrupted(received_signal);
   if (WIFSIGNALED(status)) {
-    fail(ErrorKind::internal, "a measuring process died: {}", ::strsignal(WTERMSIG(status)));
+    fail(ErrorKind::internal, "a child process died: {}", ::strsignal(WTERMSIG(status)));
   }
-  if (answer.starts_with(answer_is_error)) throw std::runtime_error(answer.substr(1));
+  if (answer.starts_with(answer_is_error)) fail(ErrorKind::internal, "{}", answer.substr(1));
   if (answer.empty() || WEXITSTATUS(status) != 0) {
-    fail(ErrorKind::internal, "a measuring process exited with status {}", WEXITSTATUS(status));
+    fail(ErrorKind::internal, "a child process exited with status {}", WEXITSTATUS(status));
   }
   return answer.substr(1);
 }

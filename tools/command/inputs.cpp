@@ -60,6 +60,31 @@ bool has_guessed_extent(const Json& port, const Json& ports, const Shapes& given
   return !given.contains(port.at("name")) && !std::ranges::all_of(port.at("shape"), is_settled);
 }
 
+Inputs complete_inputs(const Options& options, Shapes shapes, Inputs inputs) {
+  for (const auto& [name, array] : inputs) {
+    if (shapes.emplace(name, array.shape).first->second != array.shape) {
+      throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
+                              shape_text(array.shape)));
+    }
+  }
+
+  const Json model = report_from_fresh_process([&] { return inspect_model(options, shapes); });
+  for (const Json& port : model.at("inputs")) {
+    const std::string name = port.at("name");
+    if (inputs.contains(name)) continue;
+    if (port.at("shape").is_null() && !shapes.contains(name)) {
+      throw UsageError(sprint("the model gives no shape for \"{0}\": add --shape {0}=...", name));
+    }
+    const Shape shape = model.at("shapes").at(name);
+    if (has_guessed_extent(port, model.at("inputs"), shapes)) {
+      print_message("warning", sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name,
+                                      shape_text(shape)));
+    }
+    inputs[name] = generate_array(name, type_named(port.at("type"), name), shape);
+  }
+  return inputs;
+}
+
 }  // namespace
 
 Inputs read_inputs(const Options& options) {
@@ -75,31 +100,16 @@ Inputs read_inputs(const Options& options) {
   return inputs;
 }
 
-Inputs complete_inputs(const Options& options, Shapes shapes,
-                       const std::function<Json(const Options&, const Shapes&)>& inspect) {
-  Inputs inputs = read_inputs(options);
-  for (const auto& [name, array] : inputs) {
-    if (shapes.emplace(name, array.shape).first->second != array.shape) {
-      throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
-                              shape_text(array.shape)));
-    }
+std::vector<Inputs> complete_input_sets(const Options& options) {
+  const Inputs given = read_inputs(options);
+  Options quiet = options;  // Compiling the model will give the same notices.
+  quiet.settings["log_level"] = "error";
+  std::vector<Inputs> sets;
+  sets.reserve(options.shape_sets.size());
+  for (const Shapes& shapes : options.shape_sets) {
+    sets.push_back(complete_inputs(quiet, shapes, given));
   }
-
-  const Json model = inspect(options, shapes);
-  for (const Json& port : model.at("inputs")) {
-    const std::string name = port.at("name");
-    if (inputs.contains(name)) continue;
-    if (port.at("shape").is_null() && !shapes.contains(name)) {
-      throw UsageError(sprint("the model gives no shape for \"{0}\": add --shape {0}=...", name));
-    }
-    const Shape shape = model.at("shapes").at(name);
-    if (has_guessed_extent(port, model.at("inputs"), shapes)) {
-      print_message("warning", sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name,
-                                      shape_text(shape)));
-    }
-    inputs[name] = generate_array(name, type_named(port.at("type"), name), shape);
-  }
-  return inputs;
+  return sets;
 }
 
 Shapes shapes_of(const Inputs& inputs) {

@@ -1,9 +1,9 @@
 // A model's inputs, from files or made up.
 #pragma once
 
-#include <functional>
 #include <map>
 #include <string>
+#include <vector>
 
 #include "tools/command/array.hpp"
 #include "tools/command/library.hpp"
@@ -14,10 +14,9 @@ using Inputs = std::map<std::string, Array>;
 
 Inputs read_inputs(const Options& options);
 
-// Reads the inputs that are given as files, and generates the others. `inspect` is asked for the
-// model's inputs, so that the caller chooses which process starts a driver.
-Inputs complete_inputs(const Options& options, Shapes shapes,
-                       const std::function<Json(const Options&, const Shapes&)>& inspect);
+// For each set of shapes, reads the inputs that are given as files, and generates the others.
+// A fresh process looks at the model, so call it before this one starts a driver.
+std::vector<Inputs> complete_input_sets(const Options& options);
 
 Shapes shapes_of(const Inputs& inputs);
 

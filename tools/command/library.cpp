@@ -3,6 +3,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "tools/command/fresh_process.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {
@@ -27,6 +28,10 @@ Json parse_json(const char* text) { return Json::parse(text); }
 
 std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
+}
+
+Json report_from_fresh_process(const std::function<Json()>& work) {
+  return parse_json(in_fresh_process([&] { return json_text(work()); }).c_str());
 }
 
 std::vector<ConfigFlag> config_flags() {

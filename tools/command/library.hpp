@@ -3,6 +3,7 @@
 
 #include <embercl/embercl.h>
 
+#include <functional>
 #include <memory>
 #include <nlohmann/json.hpp>
 #include <string>
@@ -41,6 +42,9 @@ template <class Function, class... Arguments>
 Json receive_report(Function function, Arguments... arguments) {
   return parse_json(receive<char>(function, arguments...).get());
 }
+
+// As `in_fresh_process`.
+Json report_from_fresh_process(const std::function<Json()>& work);
 
 std::vector<ConfigFlag> config_flags();
 

@@ -75,7 +75,7 @@ void show_kernels(const Json& launches, double all_seconds) {
 }  // namespace
 
 Json profile_report(const Options& options) {
-  const Inputs inputs = complete_inputs(options, options.shape_sets.front(), inspect_model);
+  const Inputs inputs = std::move(complete_input_sets(options).front());
   const StartedModel started(options.settings, options.model, inputs);
   // Background work for the cache would disturb the times.
   check(embercl_model_flush_cache(started.model()));

@@ -1,6 +1,7 @@
 #include "tools/command/steady.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "tools/command/started_model.hpp"
 #include "tools/command/terminal.hpp"

@@ -40,8 +40,7 @@ void show_tuning(const Json& tuning) {
 
 Json tune_report(const Options& options) {
   Json report{{"version", 1}, {"device", nullptr}, {"file", nullptr}, {"tunings", Json::array()}};
-  for (const Shapes& shapes : options.shape_sets) {
-    const Inputs inputs = complete_inputs(options, shapes, inspect_model);
+  for (const Inputs& inputs : complete_input_sets(options)) {
     const StartedModel started(options.settings, options.model, inputs);
     Json tuning = receive_report(embercl_request_tune, started.request());
     for (const char* field : {"version", "device", "file"}) {
