@@ -1,0 +1,49 @@
+"""Writes the fuzzers' first inputs: `python -m fuzz.seeds FOLDER`, with tests/ on the path."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from onnx import AttributeProto, TensorProto, helper, numpy_helper
+
+from command.test_npy import BAD_FILES, TYPES, encoded, sample
+from readers import protos
+from readers.protos import call, node
+from readers.test_bad_models import BROKEN
+from readers.test_external_data import external_model
+
+
+def onnx_seeds():
+    yield from BROKEN.values()
+    yield external_model("w.bin", offset=4, length=16)
+    yield protos.constants_model(
+        numpy_helper.from_array(protos.X, "raw"),
+        helper.make_tensor("floats", TensorProto.FLOAT, [2], [1, 2]),
+        helper.make_tensor("integers", TensorProto.INT8, [1, 2], [1, -2]),
+    )
+    body = protos.branch([node("Add", ["a", "k"], ["inner"])], "inner")
+    nodes = [
+        node("If", ["a"], ["b"], then_branch=body, else_branch=body),
+        protos.with_reference(node("Constant", [], ["k"]), "value_ints", AttributeProto.INTS, "by"),
+    ]
+    function = protos.function("F", ["a"], ["b", "a"], nodes, attributes=["by"])
+    other = node("Op", ["z"], ["w"], f=1.0, i=1, s="s", floats=[1.0], strings=["a"])
+    yield protos.model([other, call("F", ["x"], ["y", "z"], by=[1, 2])], functions=[function])
+
+
+def npy_seeds():
+    yield from BAD_FILES.values()
+    for index, dtype in enumerate(TYPES):
+        yield encoded(sample(dtype, (2, 3)), (index % 3 + 1, 0))
+        yield encoded(np.asfortranarray(sample(">" + dtype, (2, 1, 3))))
+
+
+def write_seeds(folder, seeds):
+    folder.mkdir(parents=True, exist_ok=True)
+    for index, seed in enumerate(seeds):
+        (folder / f"seed-{index}").write_bytes(seed)
+
+
+if __name__ == "__main__":
+    write_seeds(Path(sys.argv[1], "onnx"), (model.SerializeToString() for model in onnx_seeds()))
+    write_seeds(Path(sys.argv[1], "npy"), npy_seeds())
