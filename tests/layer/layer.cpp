@@ -284,7 +284,7 @@ EXPORT cl_int clInitLayer(cl_uint num_entries, const cl_icd_dispatch* target_dis
   const size_t entries = std::min<size_t>(num_entries, sizeof table / sizeof(void*));
   std::memcpy(&table, target_dispatch, entries * sizeof(void*));
   layer_below = target_dispatch;
-#define INSTALL_HOOK(name, hook) table.name = hook;
+#define INSTALL_HOOK(name, hook) table.name = (hook);
   FOR_EACH_HOOK(INSTALL_HOOK)
   *num_entries_ret = cl_uint(entries);
   *layer_dispatch_ret = &table;

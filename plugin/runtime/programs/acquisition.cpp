@@ -75,17 +75,19 @@ void Acquisition::take_from_memory() {
 
 void Acquisition::take_from_cache() {
   if (!store_.enabled() || mode_ == CacheMode::refresh) return;
-  std::map<Digest, Group> bundles;
+  std::map<Digest, Group> holders;
   for (Wanted* wanted : missing()) {
-    if (!wanted->source->small) continue;
-    if (const auto bundle = reader_.bundle_of(wanted->code, wanted->fault)) {
-      bundles[*bundle].push_back(wanted);
-    }
+    const auto bundle =
+        wanted->source->small ? reader_.bundle_of(wanted->code, wanted->fault) : std::nullopt;
+    holders[bundle.value_or(wanted->code)].push_back(wanted);
   }
-  for (const auto& [code, group] : bundles) load(code, group);
-  // A small kernel too has a program to itself, if it was built alone.
+  const std::vector<std::pair<Digest, Group>> loads(holders.begin(), holders.end());
+  run_in_parallel(loads.size(), library_.driver.load_threads(),
+                  [&](size_t i) { load(loads[i].first, loads[i].second); });
+
   for (Wanted* wanted : missing()) {
-    load(wanted->code, {wanted});
+    // Its bundle may be gone, and the kernel built again by itself.
+    if (!holders.contains(wanted->code)) load(wanted->code, {wanted});
     if (!wanted->program) reader_.check_not_refused(*wanted->source, wanted->code);
   }
 }

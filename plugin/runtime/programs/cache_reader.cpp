@@ -12,7 +12,7 @@ bool CacheReader::contains(const Digest& program) const {
 
 bool CacheReader::try_entry(EntryKind kind, Program& program, std::string& fault) {
   const Digest key = entries_.key(program.code, kind);
-  if (rejected_.contains(key)) return false;
+  if (const std::lock_guard lock(mutex_); rejected_.contains(key)) return false;
   const Stopwatch stopwatch;
   Lookup lookup = entries_.get(program.code, kind);
   if (!lookup.fault.empty()) fault = lookup.fault;
@@ -28,6 +28,7 @@ bool CacheReader::try_entry(EntryKind kind, Program& program, std::string& fault
   if (built.status != CL_SUCCESS) {
     fault = sprint("the driver rejects the cached {}: {}", what, built.fault);
     entries_.remove(program.code, kind);
+    const std::lock_guard lock(mutex_);
     rejected_.insert(key);
     return false;
   }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <set>
 #include <string>
@@ -28,6 +29,7 @@ class CacheReader {
     std::string fault;                 // Set if an entry was unusable, even if another served.
   };
   // Tries the cubin, then the driver's own binary. `kernel` is one that the program holds.
+  // Several may be loaded at once.
   Loaded load(const Digest& program, const KernelSource& kernel, const std::string& label);
 
   // Throws DialectError if an earlier process found that this driver cannot build the kernel.
@@ -42,6 +44,7 @@ class CacheReader {
   const Driver& driver_;
   const Log& log_;
   ProgramEntries entries_;
+  std::mutex mutex_;
   std::set<Digest> rejected_;
 };
 

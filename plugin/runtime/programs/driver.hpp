@@ -31,8 +31,10 @@ class Driver {
   // the variants launched before it was first asked for, and asking again gives the same bytes.
   bool compiles_at_launch() const { return compiles_at_launch_; }
   static std::string launch_variant(std::string_view kernel, size_t groups, size_t group_size);
-  // How many builds are worth running at once.
+  // How many source builds, and how many loads of binaries, are worth running at once.
   size_t build_threads() const { return build_threads_; }
+  // PoCL spends a load waiting for the disk: it unpacks each kernel into a file, and syncs that.
+  size_t load_threads() const { return compiles_at_launch_ ? 8 : 1; }
 
   struct Built {
     cl::Program program;  // Null if it failed.
