@@ -114,6 +114,7 @@ void survey_platform(cl_platform_id platform, Survey& survey) {
 }
 
 Survey survey_devices() {
+  require_loader();
   Survey survey;
   cl_uint count = 0;
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
@@ -146,6 +147,7 @@ std::string_view kind_name(DeviceKind kind) {
 }
 
 Device describe_device(cl_device_id id) {
+  require_loader();
   Device device;
   device.id = id;
   const auto type = device_value<cl_device_type>(id, CL_DEVICE_TYPE);

@@ -69,8 +69,12 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
   statistics_.driver_wait_seconds += watch.lap();
 
   WeightLoader loader(*context_, weight_plan);
-  if (!programs_) programs_.emplace(context_->library(), runtime_->store(), runtime_->log());
-  const std::vector<cl::Program> programs = build(kernels);
+  if (!programs_) {
+    programs_.emplace(
+        context_->library(), runtime_->store(), runtime_->log(),
+        [this](size_t done, size_t total) { runtime_->report_progress("building", done, total); });
+  }
+  const std::vector<cl::Program> programs = programs_->get(kernels);
   const auto split = programs.begin() + ptrdiff_t(weight_plan.kernels.size());
   auto repacking = std::make_shared<const Executable>(
       std::move(weight_plan), std::vector(programs.begin(), split), context_->device());
@@ -93,10 +97,6 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
   }
 }
 
-std::vector<cl::Program> LoadedModel::build(std::span<const KernelSource> kernels) {
-  return programs_->get(kernels);
-}
-
 std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key,
                                                           std::span<const Tensor> inputs) {
   // Other threads go on with their own plans while this one builds.
@@ -111,7 +111,7 @@ std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key
     Plan plan = planner.plan(inputs);
     const double plan_seconds = watch.seconds();
     try {
-      std::vector<cl::Program> programs = build(plan.kernels);
+      std::vector<cl::Program> programs = programs_->get(plan.kernels);
       auto made = std::make_shared<const Executable>(std::move(plan), std::move(programs),
                                                      context_->device());
       lock.lock();

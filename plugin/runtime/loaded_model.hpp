@@ -49,7 +49,6 @@ class LoadedModel {
   static constexpr size_t most_plans = 64;
 
   void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs);
-  std::vector<cl::Program> build(std::span<const KernelSource> kernels);
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<Context> context_;

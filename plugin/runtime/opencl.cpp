@@ -9,32 +9,28 @@
 namespace embercl {
 namespace {
 
-void* open_loader() {
-  // Never closed: drivers keep threads of their own.
-  void* library = dlopen("libOpenCL.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) {
-    fail(ErrorKind::device,
-         "the OpenCL loader cannot be opened ({}). Install it, and a driver for your device (on "
-         "Debian and Ubuntu: apt-get install ocl-icd-libopencl1, and pocl-opencl-icd to run on "
-         "the CPU)",
-         dlerror());
-  }
-  return library;
-}
+constexpr const char* loader_name = "libOpenCL.so.1";
 
 void* loader_function(const char* name) {
   // A process that has OpenCL already, linked or preloaded (as Oclgrind is), keeps to that one.
   if (void* function = dlsym(RTLD_DEFAULT, name)) return function;
-  static void* const library = open_loader();
-  void* function = dlsym(library, name);
-  if (function == nullptr) {
-    fail(ErrorKind::device, "libOpenCL.so.1 lacks {}. Install a loader for OpenCL 1.2 or later",
-         name);
-  }
-  return function;
+  // Never closed: drivers keep threads of their own.
+  void* library = dlopen(loader_name, RTLD_NOW | RTLD_LOCAL);
+  return library != nullptr ? dlsym(library, name) : nullptr;
 }
 
 }  // namespace
+
+void require_loader() {
+  // The newest of the functions that are used.
+  if (loader_function("clEnqueueMarkerWithWaitList") != nullptr) return;
+  const char* reason = dlerror();
+  fail(ErrorKind::device,
+       "no loader for OpenCL 1.2 or later can be opened ({}). Install one, and a driver for your "
+       "device (on Debian and Ubuntu: apt-get install ocl-icd-libopencl1, and pocl-opencl-icd to "
+       "run on the CPU)",
+       reason != nullptr ? reason : loader_name);
+}
 
 std::string cl_status_text(cl_int status) {
   switch (status) {

@@ -8,6 +8,9 @@
 
 namespace embercl {
 
+// Must come before the first OpenCL call. Throws, saying what to install, if there is no loader.
+void require_loader();
+
 // Such as "CL_OUT_OF_RESOURCES (-5)".
 std::string cl_status_text(cl_int status);
 

@@ -4,6 +4,7 @@
 
 #include "plugin/runtime/inputs.hpp"
 #include "plugin/runtime/launch_times.hpp"
+#include "plugin/runtime/programs/exit_hook.hpp"
 #include "plugin/runtime/request_memory.hpp"
 
 namespace embercl {
@@ -67,6 +68,9 @@ struct Request::State {
   Binding* current = nullptr;
   std::optional<FirstRun> first_run;
   cl::Event end_marker;  // Enqueued only when someone polls.
+
+  // A CPU driver compiles and runs kernels on threads that would crash as the process is torn down.
+  ExitHook finish_at_exit{[this] { clFinish(queue()); }};
 };
 
 void Request::State::check_not_running() const {

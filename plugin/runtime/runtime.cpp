@@ -2,6 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/context.hpp"
+#include "plugin/runtime/programs/exit_hook.hpp"
 
 namespace embercl {
 namespace {
@@ -28,6 +29,7 @@ Runtime::Runtime(Config config, RuntimeOptions options)
     return Started{own ? own : Context::of_device(device.get()), watch.seconds()};
   };
   started_ = std::async(std::launch::async, std::move(start));
+  wait_at_exit_ = std::make_unique<ExitHook>([started = started_] { started.wait(); });
   store_ = std::make_shared<Store>(config_.cache(), log_);
 }
 

@@ -12,6 +12,7 @@
 namespace embercl {
 
 class Context;
+class ExitHook;
 
 // Told that `done` of `total` steps of a long task ("building" or "tuning") are finished. May be
 // called from any thread.
@@ -59,6 +60,7 @@ class Runtime {
   std::shared_ptr<Store> store_;
   std::shared_future<Device> device_;
   std::shared_future<Started> started_;
+  std::unique_ptr<ExitHook> wait_at_exit_;
 };
 
 }  // namespace embercl

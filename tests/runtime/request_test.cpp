@@ -1,7 +1,24 @@
 #include <atomic>
+#include <cstdlib>
 #include <thread>
 
 #include "tests/runtime/scripted_compiler.hpp"
+
+extern "C" char __executable_start, etext;  // The ends of this program's code.
+
+namespace {
+thread_local size_t host_allocations = 0;
+}  // namespace
+
+[[gnu::noinline]] void* operator new(size_t size) {
+  // What a driver written in C++ allocates is its own affair.
+  const auto* caller = static_cast<const char*>(__builtin_return_address(0));
+  if (caller >= &__executable_start && caller < &etext) ++host_allocations;
+  if (void* memory = std::malloc(size == 0 ? 1 : size)) return memory;
+  throw std::bad_alloc();
+}
+[[gnu::noinline]] void operator delete(void* memory) noexcept { std::free(memory); }
+[[gnu::noinline]] void operator delete(void* memory, size_t) noexcept { std::free(memory); }
 
 namespace embercl::scripted {
 namespace {
@@ -41,6 +58,23 @@ TEST(Request, ForgetsOldPlansAndMakesThemAgain) {
     }
   }
   EXPECT_EQ(model.statistics().plans, 200);
+}
+
+TEST(Request, AllocatesNothingForShapesThatItHasSeen) {
+  const Model model = scripted_model(doubling_script());
+  const std::vector small{floats(ramp(3))};
+  const std::vector large{floats(ramp(50))};
+  std::vector<float> y(50);
+  const Model::OutputAllocator into_y = [&](size_t, DataType, const Shape&) { return y.data(); };
+  const auto allocations_of_both = [&] {
+    const size_t before = host_allocations;
+    model.run(large, into_y);
+    model.run(small, into_y);
+    return host_allocations - before;
+  };
+  EXPECT_GT(allocations_of_both(), 0);
+  EXPECT_EQ(allocations_of_both(), 0);
+  EXPECT_EQ(y, ramp(50, 1, 2));
 }
 
 TEST(Request, KeepsSeveralInputsAndOutputsApart) {

@@ -222,7 +222,7 @@ EMBERCL_API embercl_status embercl_request_poll(embercl_request* request, int* d
 EMBERCL_API embercl_status embercl_request_wait(embercl_request* request);
 
 /* An output of the last run, after its wait. The pointers belong to the request, and are valid
- * until it is started, tuned or destroyed. `data` is NULL for an output that went to a buffer. */
+ * until it is started or destroyed. `data` is NULL for an output that went to a buffer. */
 EMBERCL_API embercl_status embercl_request_output(const embercl_request* request, size_t index,
                                                   embercl_tensor* tensor);
 

@@ -1,0 +1,164 @@
+import ctypes
+import re
+import subprocess
+import time
+from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from runtime import c_api, dense
+from runtime.c_api import Failure, Tensor, call, create, report
+
+ROOT = Path(__file__).parents[2]
+
+
+@pytest.fixture(scope="module")
+def model():
+    return c_api.compile_model(c_api.new_core(), dense.model())
+
+
+def test_the_library_exports_the_header_and_the_provider_and_needs_no_loader(plugin):
+    header = (ROOT / "plugin/hosts/include/embercl/embercl.h").read_text()
+    declared = set(re.findall(r"^EMBERCL_API [^(]*\b(embercl_\w+)\(", header, re.MULTILINE))
+    exported = subprocess.check_output(["nm", "-D", "--defined-only", "-j", plugin], text=True)
+    assert set(exported.split()) == declared | {"CreateEpFactories", "ReleaseEpFactory"}
+    dynamic = subprocess.check_output(["readelf", "-d", plugin], text=True)
+    assert "NODELETE" in dynamic
+    assert "OpenCL" not in dynamic
+
+
+def test_the_manual_has_every_config_key_with_its_default():
+    rows = (ROOT / "docs/config.md").read_text().splitlines()
+    for key in report("config_keys")["keys"]:
+        row = next(row for row in rows if row.startswith(f"| `{key['name']}` | "))
+        assert not key["default"] or row.split(" | ")[2] == f"`{key['default']}`"
+
+
+def test_a_refused_value_leaves_the_config_as_it_was():
+    core = c_api.new_core(CACHE_MAX_SIZE="2048M")
+    with pytest.raises(Failure, match="not a valid cache_max_size") as failure:
+        call("core_set", core, "cache_max_size", "lots")
+    assert failure.value.status == c_api.INVALID_ARGUMENT
+    assert c_api.text("core_get", core, "cache_max_size") == "2G"
+
+
+def test_failures_have_a_status_of_their_own(tmp_path):
+    def status(name, *arguments):
+        with pytest.raises(Failure) as failure:
+            create(name, *arguments)
+        return failure.value.status
+
+    core = c_api.new_core()
+    assert status("core_compile_file", core, str(tmp_path / "no.onnx"), None, 0) == c_api.FILE_ERROR
+    assert status("core_compile_memory", core, "junk", 4, None, 0, None, 0) == c_api.INVALID_MODEL
+    assert status("core_compile_file", core, None, None, 0) == c_api.INVALID_ARGUMENT
+    assert status("request_create", None) == c_api.INVALID_ARGUMENT
+
+
+def test_ports_are_as_declared(model):
+    port = c_api.Port()
+    call("model_input", model, 0, byref(port))
+    assert (port.name, port.type, port.rank) == (b"x", 1, 2)
+    assert (port.shape[:2], port.symbols[:2]) == ([-1, 24], [b"batch", b""])
+    with pytest.raises(Failure, match='no output named "z". It has "y"'):
+        call("model_find_output", model, "z", byref(c_size_t()))
+
+
+def test_a_request_outlives_its_core_its_model_and_the_models_bytes():
+    core = c_api.new_core()
+    data = ctypes.create_string_buffer(dense.model().SerializeToString())
+    model = create("core_compile_memory", core, data, len(data) - 1, None, 0, None, 0)
+    ctypes.memset(data, 0xFF, len(data))
+    request = create("request_create", model)
+    call("core_destroy", core)
+    call("model_destroy", model)
+    dense.check(c_api.run(request, dense.inputs()), dense.inputs())
+    call("request_destroy", request)
+
+
+def test_two_requests_run_at_once(model):
+    requests = [create("request_create", model) for _ in range(2)]
+    inputs = [dense.inputs(seed=seed) for seed in (1, 2)]
+    for request, x in zip(requests, inputs, strict=True):
+        call("request_set_input", request, 0, byref(Tensor.of(x)))
+        call("request_start", request)
+    with pytest.raises(Failure, match="Wait for it"):
+        c_api.output(requests[0])
+    done = c_int(0)
+    while not done.value:
+        time.sleep(0.001)
+        call("request_poll", requests[1], byref(done))
+    for request, x in zip(requests, inputs, strict=True):
+        call("request_wait", request)
+        dense.check(c_api.output(request), x)
+
+
+def test_a_profile_times_each_launch_and_is_a_trace(model):
+    request = create("request_create", model)
+    c_api.run(request, dense.inputs())
+    profile = report("request_profile", request, 3)
+    [launch] = profile["launches"]
+    assert any("product" in node for node in launch["nodes"])
+    assert launch["flops_per_second"] == pytest.approx(2 * 3 * 24 * 10 / launch["seconds"])
+    [event] = profile["traceEvents"]
+    assert (event["ph"], event["dur"]) == ("X", pytest.approx(launch["seconds"] * 1e6))
+
+
+class Application:
+    """An OpenCL context on the first device of the first platform, as another program has it."""
+
+    def __init__(self):
+        self.cl = ctypes.CDLL("libOpenCL.so.1")
+        platform, self.device = c_void_p(), c_void_p()
+        assert self.cl.clGetPlatformIDs(1, byref(platform), None) == 0
+        assert (
+            self.cl.clGetDeviceIDs(platform, c_uint64(2**32 - 1), 1, byref(self.device), None) == 0
+        )
+        self.context = self.new("Context", None, 1, byref(self.device), None, None)
+        self.queue = self.new("CommandQueue", self.context, self.device, c_uint64(0))
+
+    def new(self, kind, *arguments):
+        function = getattr(self.cl, f"clCreate{kind}")
+        function.restype = c_void_p
+        handle = function(*arguments, None)
+        assert handle
+        return c_void_p(handle)
+
+    def buffer(self, array):
+        copy_host_pointer = c_uint64(1 << 5)
+        size, data = c_size_t(array.nbytes), c_void_p(array.ctypes.data)
+        return self.new("Buffer", self.context, copy_host_pointer, size, data)
+
+    def read(self, buffer, shape):
+        array = np.empty(shape, np.float32)
+        span = c_size_t(0), c_size_t(array.nbytes), c_void_p(array.ctypes.data)
+        assert self.cl.clEnqueueReadBuffer(self.queue, buffer, 1, *span, 0, None, None) == 0
+        return array
+
+
+def test_an_application_brings_its_own_context_and_buffers(model):
+    application = Application()
+    core = c_api.new_core()
+    call("core_set_context", core, application.context, application.device)
+    request = create("request_create", c_api.compile_model(core, dense.model()))
+    result = application.buffer(np.zeros((3, 10), np.float32))
+    call("request_set_output_buffer", request, 0, result)
+    for seed in (1, 2):
+        x = dense.inputs(seed=seed)
+        frame = application.buffer(x)
+        call("request_set_input_buffer", request, 0, byref(Tensor.of(0 * x)), frame)
+        application.cl.clReleaseMemObject(frame)
+        call("request_run", request)
+        dense.check(application.read(result, (3, 10)), x)
+
+    larger = dense.inputs(batch=4)
+    with pytest.raises(Failure, match='"x" has 288 bytes, but needs 384'):
+        call("request_set_input_buffer", request, 0, byref(Tensor.of(larger)), frame)
+    with pytest.raises(Failure, match='"y" has 120 bytes, but needs 160'):
+        c_api.run(request, larger)
+    with pytest.raises(Failure, match="not of the model's context"):
+        call("request_set_output_buffer", create("request_create", model), 0, result)
+    call("request_set_output_buffer", request, 0, None)
+    dense.check(c_api.run(request, larger), larger)
