@@ -97,8 +97,8 @@ class Tuner {
       }
       CandidateResult& candidate = group[0]->candidates[round];
       candidate = {.variant = candidate.variant, .error = error.what()};
-      runtime_.log().warning("the variant {} is left out for \"{}\": {}", candidate.variant,
-                             group[0]->problem, candidate.error);
+      runtime_.log().info("the variant {} is left out for \"{}\": {}", candidate.variant,
+                          group[0]->problem, candidate.error);
     }
   }
 
