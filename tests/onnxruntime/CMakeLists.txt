@@ -1,0 +1,1 @@
+embercl_test(onnxruntime embercl_onnxruntime_host)
