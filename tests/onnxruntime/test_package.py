@@ -40,3 +40,9 @@ def test_the_command_is_installed_and_loads_the_plugin_beside_it():
     libraries = subprocess.check_output(["ldd", package / "bin" / "embercl"], text=True)
     (line,) = (line for line in libraries.splitlines() if "libembercl" in line)
     assert Path(line.split("=> ")[1].rsplit(" (", 1)[0]).resolve().is_relative_to(package.resolve())
+
+
+def test_the_command_takes_no_library_from_the_current_folder(tmp_path):
+    (tmp_path / "libstdc++.so.6").write_text("not a library")
+    script = Path(sysconfig.get_path("scripts")) / "embercl"
+    assert subprocess.check_output([script, "--version"], cwd=tmp_path).startswith(b"embercl ")

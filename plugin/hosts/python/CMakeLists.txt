@@ -1,7 +1,8 @@
-# The wheel holds the plugin and the command inside the Python package, in lib/ and bin/. The
-# command finds the plugin there as it does in the build tree, by a path relative to its own.
+# The wheel holds the plugin and the command inside the Python package, in lib/ and bin/.
 if(SKBUILD)
-  set(package onnxruntime_ep_embercl)
-  install(PROGRAMS $<TARGET_FILE:embercl> DESTINATION ${package}/lib COMPONENT python)
-  install(PROGRAMS $<TARGET_FILE:embercl_command> DESTINATION ${package}/bin COMPONENT python)
+  install(TARGETS embercl DESTINATION onnxruntime_ep_embercl/lib COMPONENT python)
+  # The command's target is made later.
+  cmake_language(DEFER DIRECTORY ${PROJECT_SOURCE_DIR} CALL
+                 install TARGETS embercl_command DESTINATION onnxruntime_ep_embercl/bin
+                 COMPONENT python)
 endif()
