@@ -261,10 +261,10 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   X(clWaitForEvents, wait_for_events)
 
 // For LD_PRELOAD, each hook is exported under the name of its OpenCL function.
-#define EXPORT_HOOK(name, hook)                              \
-  extern "C" {                                               \
-  static decltype(&(name)) resolve_##hook() { return hook; } \
-  }                                                          \
+#define EXPORT_HOOK(name, hook)                                            \
+  extern "C" {                                                             \
+  [[gnu::used]] static decltype(&(name)) resolve_##hook() { return hook; } \
+  }                                                                        \
   EXPORT decltype(name) name __attribute__((ifunc("resolve_" #hook)));
 FOR_EACH_HOOK(EXPORT_HOOK)  // NOLINT
 
