@@ -40,8 +40,8 @@ class Start:
 
 def tokenize(texts: list[str]) -> Inputs:
     tokenizer = Tokenizer.from_file(hf_hub_download(REPOSITORY, "tokenizer.json"))
-    tokenizer.no_padding()
-    rows = [tokenizer.encode(text).ids for text in texts]
+    # The file pads every text to 128 tokens with zeros, where the longest text's length will do.
+    rows = [[token for token in tokenizer.encode(text).ids if token != 0] for text in texts]
     ids = np.zeros((len(rows), max(map(len, rows))), np.int64)
     for index, row in enumerate(rows):
         ids[index, : len(row)] = row
