@@ -18,9 +18,13 @@ ruff format --check .
 ruff check .
 mypy
 
+# The commands are GCC's, so they may name warnings that Clang lacks.
+tidy=(clang-tidy -p "$build" --quiet --config-file .clang-tidy
+  --extra-arg=-Wno-unknown-warning-option)
+
 # The build has one translation unit a target, so each heavy header is parsed only once for each.
 # Test programs are left out: GoogleTest's macros take longer to check than all the rest.
-python - "$build" <<'EOF' | xargs -d '\n' -n 1 -P "$jobs" clang-tidy -p "$build" --quiet --config-file .clang-tidy
+python - "$build" <<'EOF' | xargs -d '\n' -n 1 -P "$jobs" "${tidy[@]}"
 import json, pathlib, sys
 
 build = pathlib.Path(sys.argv[1]).resolve()
