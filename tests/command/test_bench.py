@@ -44,7 +44,7 @@ def test_each_start_has_the_caches_that_its_name_says(embercl, adder, tmp_path):
     assert list(scratch.iterdir()) == []
 
 
-def test_starts_repeat_and_leave_the_drivers_own_cache_alone(embercl, tmp_path):
+def test_repeated_starts_report_their_median(embercl, tmp_path):
     model = Builder()
     model.output(model.node("Shape", model.input("x", [4])), None, TensorProto.INT64)
     arguments = ["bench", embercl.save(model.model()), "--only", "starts"]

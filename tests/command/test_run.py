@@ -39,7 +39,7 @@ def test_paths_may_have_spaces_a_tilde_and_any_script(embercl, adder, tmp_path):
         ({"x": X}, ['"y" (f32 [batch, 4])']),
         ({"x": X, "why": Y}, ["why", "x", "y"]),
         ({"x": X, "y": Y.astype(np.float64)}, ['"y"', "f32", "f64"]),
-        ({"x": X, "y": Y[:, :3]}, ['"y"', "3x3", "4"]),
+        ({"x": X, "y": Y[:, :3]}, ['"y"', "[3, 3]", "[batch, 4]"]),
     ],
     ids=["missing", "name", "type", "shape"],
 )
