@@ -17,7 +17,8 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_UNITY_BUILD_BATCH_SIZE 0)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers
+# GCC 12 reports overlaps inside std::string that cannot happen.
+add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${EMBERCL_WERROR}>:-Werror>)
 
 # Makes the static library embercl_<name> of the .cpp files in the calling folder and below it.
@@ -32,9 +33,7 @@ endfunction()
 # Each layer may use only those before it.
 foreach(layer thirdparty base cache cl_kernels kernel_selector plugin/graph plugin/ops
               plugin/compiler plugin/runtime plugin/readers plugin/hosts tools)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${layer}/CMakeLists.txt)
-    add_subdirectory(${layer})
-  endif()
+  add_subdirectory(${layer})
 endforeach()
 
 if(EMBERCL_BUILD_TESTS)

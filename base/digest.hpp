@@ -15,6 +15,7 @@ struct Digest {
 
   std::string hex() const;  // 32 lower-case digits.
   bool operator==(const Digest&) const = default;
+  // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the comparison with 0.
   std::strong_ordering operator<=>(const Digest&) const = default;
 };
 

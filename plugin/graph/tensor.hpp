@@ -24,9 +24,9 @@ struct Tensor {
   static Tensor from_bytes(DataType type, Shape shape, std::vector<std::byte> bytes);
 
   template <class T>
-  static Tensor from_values(DataType type, Shape shape, const std::vector<T>& values) {
+  static Tensor from_values(DataType type, const Shape& shape, const std::vector<T>& values) {
     const auto bytes = std::as_bytes(std::span(values));
-    return from_bytes(type, std::move(shape), {bytes.begin(), bytes.end()});
+    return from_bytes(type, shape, {bytes.begin(), bytes.end()});
   }
 
   int64_t count() const { return element_count(shape); }

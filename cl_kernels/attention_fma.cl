@@ -1,0 +1,123 @@
+// Portable attention: softmax(score(queries x keys^T)) x values, without storing the scores.
+//
+// A work-group of 16 x 8 takes TILE_M queries, and walks the keys 32 at a time. A work-item owns
+// every 16th query, every 8th key, and four of every 32 columns of the result. KEY_SIZE and
+// VALUE_SIZE are the head sizes, rounded up to 4 and to 32.
+
+#define TILE_N 32
+#define OWN_ROWS (TILE_M / 16)
+#define KEY_VECTORS (KEY_SIZE / 4)
+#define VALUE_VECTORS (VALUE_SIZE / 4)
+#define WEIGHT_PITCH (TILE_N + 4)
+
+// Copies `count` rows of `vectors`. What lies past `rows` or `columns` is zero.
+INLINE void copy_rows(__local float4* to, int to_pitch, int count, int vectors,
+                      __global const element* from, int from_pitch, int rows, int columns) {
+  _Pragma("unroll 4") for (uint i = get_local_id(0); i < count * vectors; i += GROUP_SIZE) {
+    const int row = i / vectors;
+    const int column = i % vectors * 4;
+    const bool inside = row < rows && column < columns;
+    to[row * to_pitch + column / 4] = inside ? load_four(from + row * from_pitch + column) : (float4)0;
+  }
+}
+
+INLINE float highest_of(float4 four) { return fmax(fmax(four.x, four.y), fmax(four.z, four.w)); }
+
+KERNEL(PARAMETERS) {
+  __local float4 query_tile[TILE_M * (KEY_VECTORS + 1)];
+  __local float4 key_tile[TILE_N * (KEY_VECTORS + 1)];
+  __local float4 value_tile[TILE_N * VALUE_VECTORS];
+  __local float4 weight_tile[TILE_M * WEIGHT_PITCH / 4];
+  __local float4 exchange[TILE_M * 2];  // One float from each of the 8 work-items of a query.
+
+  int batch = get_group_id(0);
+  const int first_query = TAKE_REMAINDER(batch, tiles_m) * TILE_M;
+  // Neighbours share an address of either operand, which local memory serves at once.
+  const uint id = get_local_id(0);
+  const int across = id / 2 % 8;
+  const int down = id % 2 + id / 16 * 2;
+  __global const element* own_keys = TENSOR(keys) + keys_batch_offset(batch, ARGUMENTS);
+  __global const element* own_values = TENSOR(values) + values_batch_offset(batch, ARGUMENTS);
+  copy_rows(query_tile, KEY_VECTORS + 1, TILE_M, KEY_VECTORS,
+            TENSOR(queries) + queries_batch_offset(batch, ARGUMENTS) + first_query * queries_pitch,
+            queries_pitch, m - first_query, key_size);
+
+  float highest[OWN_ROWS];
+  float total[OWN_ROWS];
+  float4 gathered[OWN_ROWS][VALUE_SIZE / 32];
+  UNROLLED(i, OWN_ROWS) {
+    highest[i] = -INFINITY;
+    total[i] = 0;
+    UNROLLED(j, VALUE_SIZE / 32) gathered[i][j] = 0;
+  }
+
+  ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
+    copy_rows(key_tile, KEY_VECTORS + 1, TILE_N, KEY_VECTORS, own_keys + first_key * keys_pitch, keys_pitch, n - first_key, key_size);
+    copy_rows(value_tile, VALUE_VECTORS, TILE_N, VALUE_VECTORS, own_values + first_key * values_pitch, values_pitch, n - first_key, value_size);
+    LOCAL_BARRIER();
+
+    float scores[OWN_ROWS][4] = {{0}};
+    _Pragma("unroll 4") for (int d = 0; d < KEY_VECTORS; ++d) {
+      UNROLLED(j, 4) {
+        const float4 key = key_tile[(across + 8 * j) * (KEY_VECTORS + 1) + d];
+        UNROLLED(i, OWN_ROWS) {
+          const float4 query = query_tile[(down + 16 * i) * (KEY_VECTORS + 1) + d];
+          scores[i][j] += query.x * key.x;
+          scores[i][j] += query.y * key.y;
+          scores[i][j] += query.z * key.z;
+          scores[i][j] += query.w * key.w;
+        }
+      }
+    }
+    UNROLLED(i, OWN_ROWS) {
+      const int row = down + 16 * i;
+      UNROLLED(j, 4) {
+        scores[i][j] = score_of(scores[i][j], batch, first_query + row, first_key + across + 8 * j, ARGUMENTS);
+      }
+      ((__local float*)exchange)[row * 8 + across] = highest_of((float4)(scores[i][0], scores[i][1], scores[i][2], scores[i][3]));
+    }
+    LOCAL_BARRIER();
+
+    UNROLLED(i, OWN_ROWS) {
+      const int row = down + 16 * i;
+      const float new_highest = fmax(highest[i], highest_of(fmax(exchange[2 * row], exchange[2 * row + 1])));
+      const float rescale = weight_of(highest[i], new_highest);
+      highest[i] = new_highest;
+      total[i] *= rescale;
+      UNROLLED(j, VALUE_SIZE / 32) gathered[i][j] *= rescale;
+      UNROLLED(j, 4) {
+        const float weight = weight_of(scores[i][j], new_highest);
+        total[i] += weight;
+        ((__local float*)weight_tile)[row * WEIGHT_PITCH + across + 8 * j] = weight;
+      }
+    }
+    LOCAL_BARRIER();
+
+    _Pragma("unroll 2") for (int key = 0; key < TILE_N; key += 4) {
+      float weights[OWN_ROWS][4];
+      UNROLLED(i, OWN_ROWS) unpack_four(weight_tile[((down + 16 * i) * WEIGHT_PITCH + key) / 4], weights[i]);
+      UNROLLED(step, 4) {
+        UNROLLED(j, VALUE_SIZE / 32) {
+          const float4 value = value_tile[(key + step) * VALUE_VECTORS + across + 8 * j];
+          UNROLLED(i, OWN_ROWS) gathered[i][j] += weights[i][step] * value;
+        }
+      }
+    }
+    LOCAL_BARRIER();
+  }
+
+  UNROLLED(i, OWN_ROWS)((__local float*)exchange)[(down + 16 * i) * 8 + across] = total[i];
+  LOCAL_BARRIER();
+  UNROLLED(i, OWN_ROWS) {
+    const int row = down + 16 * i;
+    const float4 parts = exchange[2 * row] + exchange[2 * row + 1];
+    UNROLLED(j, VALUE_SIZE / 32) {
+      const int column = 4 * across + 32 * j;
+      if (first_query + row >= m || column >= value_size) continue;
+      float run[4];
+      unpack_four(gathered[i][j], run);
+      UNROLLED(lane, 4) run[lane] = weighted_mean(run[lane], parts.x + parts.y + parts.z + parts.w);
+      tail(run, batch, first_query + row, column, ARGUMENTS);
+    }
+  }
+}

@@ -1,0 +1,103 @@
+// What every kernel starts with.
+//
+// The selector defines GROUP_SIZE, NVIDIA_SM (0 elsewhere), and PARAMETERS and ARGUMENTS, which
+// list the kernel's arguments so that a function can take them all. Functions start their line
+// with INLINE and types with typedef: that is how they get names of their own in a shared program.
+
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME
+#define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
+#define ROLLED _Pragma("unroll 1")
+#define LOCAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)
+#define PASTE_NOW(a, b) a##b
+#define PASTE(a, b) PASTE_NOW(a, b)
+
+// Tensors share large buffers, so each comes as a buffer and an offset.
+#define TENSOR(name) (name##_base + name##_bytes / sizeof(*name##_base))
+
+// Division of a non-negative int by an argument passed as a divisor. TAKE_REMAINDER leaves the
+// quotient in `x`.
+#define DIVIDE(x, name) divide(x, name##_magic, name##_shift)
+#define TAKE_REMAINDER(x, name) take_remainder(&(x), name, name##_magic, name##_shift)
+
+INLINE int divide(int x, int magic, int shift) {
+  return (mul_hi((uint)x, (uint)magic) + (uint)x) >> shift;
+}
+
+INLINE int take_remainder(int* x, int divisor, int magic, int shift) {
+  const int whole = *x;
+  *x = divide(whole, magic, shift);
+  return whole - *x * divisor;
+}
+
+// Move `width` elements as one aligned Vector. vloadn would not do: it promises no alignment, and
+// is split into single loads. `value` is an expression in `lane`.
+#define LOAD_VECTOR(Vector, Element, width, from, to) \
+  {                                                   \
+    union {                                           \
+      Vector whole;                                   \
+      Element each[width];                            \
+    } moved;                                          \
+    moved.whole = *(__global const Vector*)(from);    \
+    UNROLLED(lane, width) to[lane] = moved.each[lane]; \
+  }
+#define STORE_VECTOR(Vector, Element, width, to, value) \
+  {                                                     \
+    union {                                             \
+      Vector whole;                                     \
+      Element each[width];                              \
+    } moved;                                            \
+    UNROLLED(lane, width) moved.each[lane] = value;     \
+    *(__global Vector*)(to) = moved.whole;              \
+  }
+
+// Halves are held as their bits, which needs no extension.
+INLINE float half_to_float(ushort bits) {
+#if NVIDIA_SM
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+#else
+  return vload_half(0, (const half*)&bits);
+#endif
+}
+
+INLINE ushort float_to_half(float value) {
+  ushort bits;
+#if NVIDIA_SM
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+#else
+  vstore_half_rte(value, 0, (half*)&bits);
+#endif
+  return bits;
+}
+
+// Attention masks use numbers near the lowest float. As a half that would be minus infinity, and
+// NaN one step later. Overflow upwards stays visible.
+INLINE float keep_mask_finite(float value) {
+  return value < -65504.0f && value != -INFINITY ? -65504.0f : value;
+}
+
+INLINE float clamp_keeping_nan(float value, float low, float high) {
+#if NVIDIA_SM >= 80
+  asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(low));
+  asm("min.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(high));
+  return value;
+#else
+  value = value < low ? low : value;
+  return value > high ? high : value;
+#endif
+}
+
+INLINE long integer_power(long base, long exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  ulong product = 1;
+  for (ulong left = exponent, square = base; left != 0; left >>= 1, square *= square) {
+    if (left & 1) product *= square;
+  }
+  return product;
+}
+
+INLINE void report_unless(bool condition, __global int* fault, int code) {
+  if (!condition) atomic_max(fault, code);
+}

@@ -1,0 +1,40 @@
+// Loads for the direct inputs of a kernel, which are stored as ELEMENT and computed on as REAL.
+// ELEMENT_IS_HALF says whether the two differ.
+
+typedef ELEMENT element;
+typedef REAL real;
+typedef PASTE(REAL, 4) real4;
+
+INLINE real load_one(__global const element* from) {
+#if ELEMENT_IS_HALF
+  return half_to_float(*from);
+#else
+  return *from;
+#endif
+}
+
+// `from` is aligned to four elements.
+INLINE real4 load_four(__global const element* from) {
+#if ELEMENT_IS_HALF && NVIDIA_SM
+  const ushort4 bits = as_ushort4(*(__global const uint2*)from);
+  return (real4)(half_to_float(bits.x), half_to_float(bits.y), half_to_float(bits.z), half_to_float(bits.w));
+#elif ELEMENT_IS_HALF
+  return vloada_half4(0, (__global const half*)from);
+#else
+  return *(__global const real4*)from;
+#endif
+}
+
+INLINE void unpack_four(real4 four, real* to) {
+  to[0] = four.x;
+  to[1] = four.y;
+  to[2] = four.z;
+  to[3] = four.w;
+}
+
+// `width` is a constant: 1, or a multiple of 4 to which `from` is aligned.
+INLINE void load_run(__global const element* from, real* to, int width) {
+  if (width == 1) to[0] = load_one(from);
+  if (width >= 4) unpack_four(load_four(from), to);
+  if (width == 8) unpack_four(load_four(from + 4), to + 4);
+}

@@ -1,0 +1,11 @@
+# Writes TABLE: one {name, text} initializer for each .cl file in FOLDER. Comments are dropped, so
+# that rewording one does not turn every cached program into a miss.
+file(GLOB names RELATIVE ${FOLDER} ${FOLDER}/*.cl)
+set(rows "")
+foreach(name ${names})
+  file(READ ${FOLDER}/${name} text)
+  string(REGEX REPLACE " *//[^\n]*" "" text "${text}")
+  string(REGEX REPLACE "\n\n+" "\n" text "${text}")
+  string(APPEND rows "{\"${name}\", R\"cl(${text})cl\"},\n")
+endforeach()
+file(WRITE ${TABLE} "${rows}")

@@ -1,0 +1,105 @@
+// The portable multiply part. Each work-item keeps PART_M x PART_N sums in registers.
+//
+// Both operands lie in local memory with k as the slow axis, twice: while one copy is multiplied,
+// the next TILE_K arrives in registers and then goes to the other.
+
+#define DECLARE_LOCAL_MEMORY(name)            \
+  __local real4 name##_vectors[LOCAL_BYTES / 16]; \
+  __local real* name = (__local real*)name##_vectors
+
+#define LEFT_PITCH (TILE_M + 4)
+#define STAGE_SIZE (TILE_K * (LEFT_PITCH + TILE_N))
+#define LEFT_LOADS (TILE_M * TILE_K / 4 / GROUP_SIZE)
+#define RIGHT_LOADS (TILE_N * TILE_K / 4 / GROUP_SIZE)
+
+// A work-item owns blocks of 4 x 4, spread evenly over the tile. Each 32 work-items cover 4 x 8
+// blocks in a zigzag, so that neighbours read the same address and local memory serves them at once.
+#define ROW_BLOCK_PITCH (TILE_M / (PART_M / 4))
+#define COLUMN_BLOCK_PITCH (TILE_N / (PART_N / 4))
+
+INLINE int own_first_row(void) {
+  const uint id = get_local_id(0);
+  return 4 * (id % 2 + id / 16 % 2 * 2 + id / 32 / (COLUMN_BLOCK_PITCH / 32) * 4);
+}
+
+INLINE int own_first_column(void) {
+  const uint id = get_local_id(0);
+  return 4 * (id / 2 % 8 + id / 32 % (COLUMN_BLOCK_PITCH / 32) * 8);
+}
+
+INLINE void multiply_stage(real* sums, __local const real* stage) {
+  __local const real* left = stage + own_first_row();
+  __local const real* right = stage + TILE_K * LEFT_PITCH + own_first_column();
+  UNROLLED(step, TILE_K) {
+    real a[PART_M];
+    real b[PART_N];
+    UNROLLED(i, PART_M / 4) {
+      unpack_four(*(__local const real4*)(left + step * LEFT_PITCH + i * ROW_BLOCK_PITCH), a + 4 * i);
+    }
+    UNROLLED(j, PART_N / 4) {
+      unpack_four(*(__local const real4*)(right + step * TILE_N + j * COLUMN_BLOCK_PITCH), b + 4 * j);
+    }
+    UNROLLED(i, PART_M) {
+      UNROLLED(j, PART_N) sums[i * PART_N + j] += a[i] * b[j];
+    }
+  }
+}
+
+INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory, PARAMETERS) {
+  const uint id = get_local_id(0);
+  const int left_k = id % (TILE_K / 4) * 4;
+  const int left_m = id / (TILE_K / 4);
+  const int right_k = id / (TILE_N / 4);
+  const int right_n = id % (TILE_N / 4) * 4;
+#define LEFT_ROW_STEP (GROUP_SIZE / (TILE_K / 4))
+#define RIGHT_ROW_STEP (GROUP_SIZE / (TILE_N / 4))
+
+  Row rows[LEFT_LOADS];
+  UNROLLED(i, LEFT_LOADS) rows[i] = left_row(tile.row + left_m + i * LEFT_ROW_STEP, ARGUMENTS);
+  __global const element* right = tile.right + min(tile.column + right_n, (n - 1) & ~3);
+
+  // Each round loads the slice at `next` and multiplies the one before it.
+  int stage = 0;
+  ROLLED for (int next = k_begin; next < k_end + TILE_K; next += TILE_K) {
+    real4 a[LEFT_LOADS];
+    real4 b[RIGHT_LOADS];
+    const Column column = left_column(next + left_k, ARGUMENTS);
+    UNROLLED(i, LEFT_LOADS) {
+      int offset;
+      const bool inside = left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
+      a[i] = inside ? load_four(tile.left + offset) : (real4)0;
+    }
+    UNROLLED(i, RIGHT_LOADS) {
+      const int row = next + right_k + i * RIGHT_ROW_STEP;
+      b[i] = row < k_end ? load_four(right + row * right_pitch) : (real4)0;
+    }
+
+    if (next > k_begin) multiply_stage(sums, memory + stage);
+
+    stage = STAGE_SIZE - stage;
+    UNROLLED(i, LEFT_LOADS) {
+      real four[4];
+      unpack_four(a[i], four);
+      UNROLLED(j, 4) memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
+    }
+    UNROLLED(i, RIGHT_LOADS) {
+      const int row = right_k + i * RIGHT_ROW_STEP;
+      *(__local real4*)(memory + stage + TILE_K * LEFT_PITCH + row * TILE_N + right_n) = b[i];
+    }
+    LOCAL_BARRIER();
+  }
+}
+
+INLINE void stage_sums(const real* sums, int first_row, __local real* staged) {
+  UNROLLED(block, PART_M / 4) {
+    const uint row = own_first_row() + block * ROW_BLOCK_PITCH - first_row;
+    if (row >= STAGED_ROWS) continue;
+    UNROLLED(i, 4) {
+      UNROLLED(j, PART_N / 4) {
+        const real* from = sums + (4 * block + i) * PART_N + 4 * j;
+        *(__local real4*)(staged + (row + i) * STAGED_PITCH + own_first_column() + j * COLUMN_BLOCK_PITCH) =
+            (real4)(from[0], from[1], from[2], from[3]);
+      }
+    }
+  }
+}

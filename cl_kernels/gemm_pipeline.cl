@@ -1,0 +1,80 @@
+// Feeds the tensor cores: copies slices of TILE_K into a ring of STAGES in local memory.
+//
+// A stage holds the left operand as [TILE_M][TILE_K], then the right as [TILE_N / 64][TILE_K][64].
+// The 16-byte chunks of each row are permuted by the row's number, so that any eight rows lie in
+// different banks. With rows of 128 bytes this is the layout that wgmma reads.
+
+#define LEFT_CHUNKS (TILE_K / 8)
+#define RIGHT_CHUNKS (TILE_N / 8)
+#define LEFT_BYTES (TILE_M * TILE_K * 2)
+#define STAGE_BYTES (LEFT_BYTES + TILE_K * TILE_N * 2)
+#define LEFT_LOADS (TILE_M * LEFT_CHUNKS / GROUP_SIZE)
+#define RIGHT_LOADS (TILE_K * RIGHT_CHUNKS / GROUP_SIZE)
+#define LEFT_ROW_STEP (GROUP_SIZE / LEFT_CHUNKS)
+#define RIGHT_ROW_STEP (GROUP_SIZE / RIGHT_CHUNKS)
+
+INLINE uint left_chunk(uint row, uint chunk) {
+  return (row * LEFT_CHUNKS + (chunk ^ (row / (8 / LEFT_CHUNKS) % LEFT_CHUNKS))) * 16;
+}
+
+INLINE uint right_chunk(uint row, uint chunk) {
+  return LEFT_BYTES + ((chunk / 8 * TILE_K + row) * 8 + (chunk % 8 ^ row % 8)) * 16;
+}
+
+// What one work-item copies of every slice.
+typedef struct {
+  Row rows[LEFT_LOADS];
+  __global const element* left;
+  __global const element* right;
+  int k_end;
+} Feed;
+
+INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
+  const uint id = get_local_id(0);
+  Feed feed;
+  UNROLLED(i, LEFT_LOADS) {
+    feed.rows[i] = left_row(tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, ARGUMENTS);
+  }
+  feed.left = tile.left;
+  feed.right = tile.right + min(tile.column + (int)(id % RIGHT_CHUNKS) * 8, (n - 1) & ~7);
+  feed.k_end = k_end;
+  return feed;
+}
+
+// Always closes a group of copies, even an empty one, so that counting groups counts slices.
+INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
+  if (first_k < feed->k_end) {
+    const uint id = get_local_id(0);
+    const int left_k = first_k + id % LEFT_CHUNKS * 8;
+    const Column column = left_column(left_k, ARGUMENTS);
+    const uint left_to = stage + left_chunk(id / LEFT_CHUNKS, id % LEFT_CHUNKS);
+    UNROLLED(i, LEFT_LOADS) {
+      int offset;
+      const bool inside = left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
+      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0), inside);
+    }
+    const uint right_to = stage + right_chunk(id / RIGHT_CHUNKS, id % RIGHT_CHUNKS);
+    UNROLLED(i, RIGHT_LOADS) {
+      const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
+      const bool inside = row < feed->k_end;
+      copy_async(right_to + i * RIGHT_ROW_STEP * 128, feed->right + (inside ? row * right_pitch : 0), inside);
+    }
+  }
+  COMMIT_COPIES();
+}
+
+INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, PARAMETERS) {
+  ROLLED for (int stage = 0; stage < STAGES - 1; ++stage) {
+    feed_slice(feed, k_begin + stage * TILE_K, ring + stage * STAGE_BYTES, ARGUMENTS);
+  }
+}
+
+INLINE uint next_stage(uint offset) { return offset == (STAGES - 1) * STAGE_BYTES ? 0 : offset + STAGE_BYTES; }
+
+// Stages the 16 x 8 fragment whose corner is at (row, column) of the staged rows.
+INLINE void stage_fragment(const float* sums, int row, int column, __local float* staged) {
+  const uint lane = get_local_id(0) % 32;
+  __local float* to = staged + (row + lane / 4) * STAGED_PITCH + column + lane % 4 * 2;
+  *(__local float2*)to = (float2)(sums[0], sums[1]);
+  *(__local float2*)(to + 8 * STAGED_PITCH) = (float2)(sums[2], sums[3]);
+}

@@ -1,0 +1,60 @@
+// The load part of a matrix multiply: where the left operand, [m, k], is in memory.
+//
+// It is a matrix with rows `left_pitch` apart or, if WINDOWED, the windows of a convolution: one
+// row for each output pixel, with k running over taps and then channels. Either way, an aligned
+// vector along k is contiguous. A Row and a Column are worked out once and combined many times.
+
+#if WINDOWED
+typedef Place Row;
+typedef Place Column;
+#else
+typedef int Row;
+typedef int Column;
+#endif
+
+// A row past the end repeats the last. Its sums are never stored.
+INLINE Row left_row(int row, PARAMETERS) {
+#if WINDOWED
+  return window_origin(min(row, m - 1), ARGUMENTS);
+#else
+  return min(row, m - 1) * left_pitch;
+#endif
+}
+
+INLINE Column left_column(int column, PARAMETERS) {
+#if WINDOWED
+  const int channel = TAKE_REMAINDER(column, channels);
+  Place tap = window_tap(column, ARGUMENTS);
+  tap.offset += channel;
+  return tap;
+#else
+  return column;
+#endif
+}
+
+// False where the operand is padding, and so zero.
+INLINE bool left_offset(Row row, Column column, int* offset, PARAMETERS) {
+#if WINDOWED
+  return window_reads(row, column, offset, ARGUMENTS);
+#else
+  *offset = row + column;
+  return true;
+#endif
+}
+
+// One TILE_M x TILE_N piece of the output, and the operands of its matrix in the batch.
+typedef struct {
+  int batch, row, column;
+  __global const element* left;
+  __global const element* right;
+} Tile;
+
+INLINE Tile tile_at(int index, PARAMETERS) {
+  Tile tile;
+  tile.column = TAKE_REMAINDER(index, tiles_n) * TILE_N;
+  tile.row = TAKE_REMAINDER(index, tiles_m) * TILE_M;
+  tile.batch = index;
+  tile.left = TENSOR(left) + left_batch_offset(index, ARGUMENTS);
+  tile.right = TENSOR(right) + right_batch_offset(index, ARGUMENTS);
+  return tile;
+}

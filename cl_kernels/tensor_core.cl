@@ -1,0 +1,43 @@
+// NVIDIA's instructions for halves, from sm_80 on. Local memory is addressed in bytes.
+
+INLINE uint local_address(__local const void* pointer) { return (uint)(size_t)pointer; }
+
+// Starts a copy of 16 bytes to local memory. Unless `inside`, it reads nothing and writes zeros.
+INLINE void copy_async(uint to, __global const ushort* from, bool inside) {
+  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(inside ? 16 : 0) : "memory");
+}
+
+// Closes a group of copies, and waits until at most `groups` of this work-item's are under way.
+#define COMMIT_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
+#define AWAIT_COPIES(groups) asm volatile("cp.async.wait_group %0;" ::"n"(groups) : "memory")
+
+// Loads four 8 x 8 matrices. Each lane of the warp gives the address of one row of one of them.
+INLINE void load_matrices(uint* to, uint from) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "r"(from)
+               : "memory");
+}
+
+INLINE void load_matrices_transposed(uint* to, uint from) {
+  asm volatile("ldmatrix.sync.aligned.m8n8.x4.trans.shared.b16 {%0, %1, %2, %3}, [%4];"
+               : "=r"(to[0]), "=r"(to[1]), "=r"(to[2]), "=r"(to[3])
+               : "r"(from)
+               : "memory");
+}
+
+// sums[16 x 8] += a[16 x 16] * b[16 x 8], across a warp. A lane holds columns 2 * (lane % 4) and
+// the next, of row lane / 4 and then of the row 8 below.
+INLINE void multiply_fragments(float* sums, const uint* a, const uint* b) {
+  asm volatile(
+      "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+}
+
+INLINE uint pack_halves(float low, float high) {
+  uint packed;
+  asm("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(packed) : "f"(high), "f"(low));
+  return packed;
+}

@@ -1,0 +1,1 @@
+embercl_layer(kernel_selector embercl_base embercl_cl_kernels)

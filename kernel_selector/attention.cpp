@@ -1,0 +1,116 @@
+// Attention that never stores its scores.
+#include <algorithm>
+
+#include "kernel_selector/addressing.hpp"
+#include "kernel_selector/expr_writer.hpp"
+#include "kernel_selector/families.hpp"
+#include "kernel_selector/operand_layout.hpp"
+
+namespace embercl {
+namespace {
+
+constexpr int64_t attention_group_size = 128;
+constexpr int64_t max_head_size = 128;
+
+struct AttentionVariant {
+  bool on_tensor_cores;
+  int64_t queries;   // In one work-group.
+  int64_t key_size;  // Both sizes are padded.
+  int64_t value_size;
+
+  std::string name() const {
+    return sprint("attention_{}_{}", on_tensor_cores ? "mma" : "fma", queries);
+  }
+
+  // As the two kernels declare it.
+  int64_t local_bytes() const {
+    if (on_tensor_cores) return 64 * (key_size + 8 + value_size + 8) * 2;
+    return ((queries + 32) * (key_size + 4) + 32 * value_size + queries * (36 + 8)) * 4;
+  }
+};
+
+std::vector<AttentionVariant> attention_variants(const DeviceFacts& device, DataType type,
+                                                 int64_t key_size, int64_t value_size) {
+  const int64_t multiple = left_operand_multiple(type);
+  if (device.is_cpu || device.max_work_group_size < attention_group_size || !is_float(type) ||
+      std::max(key_size, value_size) > max_head_size || std::min(key_size, value_size) == 0 ||
+      key_size % multiple != 0 || value_size % multiple != 0) {
+    return {};
+  }
+  std::vector<AttentionVariant> variants;
+  if (type == DataType::f16 && device.nvidia_sm >= 80) {
+    variants.push_back({true, 64, round_up(key_size, 16), round_up(value_size, 16)});
+  } else {
+    for (const int64_t queries : {64, 32, 16}) {
+      variants.push_back({false, queries, round_up(key_size, 4), round_up(value_size, 32)});
+    }
+  }
+  std::erase_if(variants, [&](const AttentionVariant& variant) {
+    return variant.local_bytes() >= device.local_memory_bytes;
+  });
+  return variants;
+}
+
+}  // namespace
+
+bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
+                          int64_t value_size) {
+  return !attention_variants(device, type, key_size, value_size).empty();
+}
+
+Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target) {
+  const View& queries = primitive.inputs[0];
+  const View& keys = primitive.inputs[1];
+  const View& values = primitive.inputs[2];
+  const int batch_rank = queries.rank() - 2;
+  const int64_t batch = element_count(std::span(queries.shape).first(batch_rank));
+  const int64_t m = queries.extent(-2);
+  const int64_t n = keys.extent(-2);
+
+  std::vector<AttentionVariant> variants =
+      attention_variants(target.device, queries.type, keys.extent(-1), values.extent(-1));
+  // The largest tile, unless it leaves compute units idle.
+  if (batch * ceil_div(m, variants.front().queries) < target.device.compute_units) {
+    std::ranges::reverse(variants);
+  }
+  std::vector<std::string> names;
+  for (const AttentionVariant& variant : variants) names.push_back(variant.name());
+  Selection selection;
+  const AttentionVariant& variant =
+      variants[choose_variant(selection,
+                              sprint("attention {} batch={} m={} n={} d={}",
+                                     type_name(queries.type), batch, m, n, keys.extent(-1)),
+                              names, target)];
+
+  KernelWriter kernel("attention", target, attention_group_size);
+  kernel.element_type(queries.type);
+  Shape scores = queries.shape;
+  scores.back() = n;
+  write_source(kernel, primitive.source, scores, {batch_rank, 1, 1}, 1);
+  write_tail(kernel, primitive, DataType::f32, {batch_rank, 1, 1}, variant.on_tensor_cores ? 2 : 4);
+  const std::vector<std::string> operands{"queries", "keys", "values"};
+  write_batch_offsets(kernel, operands, primitive.inputs, batch_rank);
+  for (size_t i = 0; i < operands.size(); ++i) {
+    kernel.input(operands[i], primitive.inputs[i]);
+    kernel.integer(operands[i] + "_pitch", primitive.inputs[i].stride(-2));
+  }
+  kernel.define("TILE_M", variant.queries);
+  kernel.define("KEY_SIZE", variant.key_size);
+  kernel.define("VALUE_SIZE", variant.value_size);
+  kernel.define("NAN_ROWS_ARE_ZERO", attention.nan_rows_are_zero);
+  kernel.integer("m", m);
+  kernel.integer("n", n);
+  kernel.integer("key_size", keys.extent(-1));
+  kernel.integer("value_size", values.extent(-1));
+  kernel.divisor("tiles_m", ceil_div(m, variant.queries));
+  kernel.include("attention_softmax.cl");
+  if (variant.on_tensor_cores) kernel.include("tensor_core.cl");
+  kernel.include(variant.on_tensor_cores ? "attention_mma.cl" : "attention_fma.cl");
+  selection.dispatches = {kernel.finish(batch * ceil_div(m, variant.queries))};
+  selection.dispatches[0].kernel.small = false;
+  selection.flops =
+      2.0 * double(element_count(scores)) * double(keys.extent(-1) + values.extent(-1));
+  return selection;
+}
+
+}  // namespace embercl

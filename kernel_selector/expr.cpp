@@ -1,0 +1,144 @@
+#include "kernel_selector/expr.hpp"
+
+#include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
+
+#include "base/error.hpp"
+
+namespace embercl {
+namespace {
+
+// Gives numbers the type of the other inputs, and returns that type. Of two float types the
+// narrower wins, which is how halves spread through a graph under `precision=f16`.
+DataType unify_types(std::span<Expr> inputs) {
+  const auto typed =
+      std::ranges::find_if(inputs, [](const Expr& e) { return e->op != Op::scalar; });
+  DataType type = (typed == inputs.end() ? inputs.front() : *typed)->type;
+  for (Expr& input : inputs) {
+    if (input->type == type) continue;
+    if (input->op == Op::scalar) {
+      const DataType exact = is_float(type) ? DataType::f32 : type;
+      input = scalar(convert(input->scalar, input->type, exact), exact);
+    } else if (is_float(type) && is_float(input->type)) {
+      type = DataType::f16;
+    } else {
+      fail(ErrorKind::invalid_model, "the types {} and {} cannot be combined", type_name(type),
+           type_name(input->type));
+    }
+  }
+  return type;
+}
+
+void collect_terms(const Expr& expr, std::unordered_set<const Term*>& seen,
+                   std::vector<const Term*>& terms) {
+  if (!seen.insert(expr.get()).second) return;
+  for (const Expr& input : expr->inputs) collect_terms(input, seen, terms);
+  terms.push_back(expr.get());
+}
+
+void check_is_condition(const Expr& condition) {
+  if (condition->type != DataType::boolean) {
+    fail(ErrorKind::invalid_model, "a condition has the type {}, not bool",
+         type_name(condition->type));
+  }
+}
+
+}  // namespace
+
+Expr::Expr(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
+
+Expr::Expr(double number) : Expr(scalar({0, float(number)}, DataType::f32)) {}
+
+Expr Expr::from_integer(int64_t number) { return scalar({number}, DataType::i64); }
+
+Expr result(DataType type) { return Expr(Term{Op::result, type}); }
+
+Expr scalar(Scalar value, DataType type) {
+  return Expr(Term{.op = Op::scalar, .type = type, .scalar = value});
+}
+
+Expr load(const View& view) { return Expr(Term{Op::load, view.type, {}, view}); }
+
+Expr fetch(const View& view, const Expr& distance) {
+  if (view.count() == 0) return scalar({}, view.type);
+  return Expr(Term{Op::fetch, view.type, {cast(distance, DataType::i32)}, view});
+}
+
+Expr require(const Expr& condition, const Expr& value, std::string fault) {
+  check_is_condition(condition);
+  return Expr(Term{.op = Op::require,
+                   .type = value->type,
+                   .inputs = {condition, value},
+                   .fault = std::move(fault)});
+}
+
+Expr cast(const Expr& value, DataType type) {
+  if (value->type == type) return value;
+  if (!is_device_type(type)) {
+    fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
+  }
+  if (value->op == Op::scalar) return scalar(convert(value->scalar, value->type, type), type);
+  return Expr(Term{Op::cast, type, {value}});
+}
+
+Expr select(const Expr& condition, const Expr& then, const Expr& otherwise) {
+  check_is_condition(condition);
+  std::vector<Expr> inputs{condition, then, otherwise};
+  const DataType type = unify_types(std::span(inputs).subspan(1));
+  return Expr(Term{Op::select, type, std::move(inputs)});
+}
+
+Expr apply(Op op, std::vector<Expr> inputs) {
+  const DataType type = unify_types(inputs);
+  const ScalarOp& row = scalar_op(op);
+  if ((is_float(type) ? row.real_code : row.integer_code) == nullptr) {
+    fail(ErrorKind::unsupported, "{} does not apply to {}", row.name, type_name(type));
+  }
+  return Expr(Term{op, is_comparison(op) ? DataType::boolean : type, std::move(inputs)});
+}
+
+Expr linear_index(const Shape& shape, const Shape& strides) {
+  return load({no_buffer, DataType::i32, shape, strides});
+}
+
+Expr coordinate(const Shape& shape, int axis) {
+  Shape strides(shape.size(), 0);
+  strides.at(axis) = 1;
+  return linear_index(shape, strides);
+}
+
+std::vector<const Term*> terms_of(const Expr& expr) {
+  std::unordered_set<const Term*> seen;
+  std::vector<const Term*> terms;
+  if (expr) collect_terms(expr, seen, terms);
+  return terms;
+}
+
+Expr replace_leaves(const Expr& expr, const std::function<Expr(const Term&)>& replace) {
+  if (!expr) return expr;
+  std::unordered_map<const Term*, Expr> rebuilt;
+  for (const Term* term : terms_of(expr)) {
+    Expr replacement = term->inputs.empty() ? replace(*term) : Expr();
+    if (!replacement) {
+      Term copy = *term;
+      for (Expr& input : copy.inputs) input = rebuilt.at(input.get());
+      replacement = Expr(std::move(copy));
+    }
+    rebuilt.emplace(term, std::move(replacement));
+  }
+  return rebuilt.at(expr.get());
+}
+
+Expr replace_result(const Expr& expr, const Expr& value) {
+  return replace_leaves(expr,
+                        [&](const Term& leaf) { return leaf.op == Op::result ? value : Expr(); });
+}
+
+Expr change_loads(const Expr& expr, const std::function<View(const View&)>& change) {
+  return replace_leaves(expr, [&](const Term& leaf) {
+    return leaf.op == Op::load ? load(change(leaf.view)) : Expr();
+  });
+}
+
+}  // namespace embercl

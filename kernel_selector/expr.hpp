@@ -1,0 +1,91 @@
+// What is computed for one element: the whole of an elementwise kernel, or the part fused into the
+// load or store of another.
+#pragma once
+
+#include <concepts>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "kernel_selector/scalar_ops.hpp"
+#include "kernel_selector/view.hpp"
+
+namespace embercl {
+
+struct Term;
+
+// An immutable graph of terms. Floats of both widths are computed in f32, so the type f16 says only
+// how the value would be stored.
+class Expr {
+ public:
+  Expr() = default;
+  explicit Expr(Term term);
+  // A bare number takes the type of what it is combined with.
+  Expr(double number);
+  template <std::integral T>
+  Expr(T number) : Expr(from_integer(int64_t(number))) {}
+
+  explicit operator bool() const { return term_ != nullptr; }
+  const Term* operator->() const { return term_.get(); }
+  const Term* get() const { return term_.get(); }
+
+ private:
+  static Expr from_integer(int64_t number);
+
+  std::shared_ptr<const Term> term_;
+};
+
+struct Term {
+  Op op = Op::result;
+  DataType type = DataType::f32;
+  std::vector<Expr> inputs;
+  View view;          // For `load` and `fetch`.
+  Scalar scalar;      // For `scalar`.
+  std::string fault;  // For `require`: what went wrong.
+};
+
+Expr result(DataType type);
+Expr scalar(Scalar value, DataType type);
+Expr load(const View& view);
+Expr fetch(const View& view, const Expr& distance);
+Expr require(const Expr& condition, const Expr& value, std::string fault);
+Expr cast(const Expr& value, DataType type);
+Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
+// Throws when the inputs' types differ, or do not suit the operation.
+Expr apply(Op op, std::vector<Expr> inputs);
+
+// The i32 `sum of coordinate[i] * strides[i]` over `shape`, and one coordinate alone.
+Expr linear_index(const Shape& shape, const Shape& strides);
+Expr coordinate(const Shape& shape, int axis);
+
+inline Expr operator+(const Expr& a, const Expr& b) { return apply(Op::add, {a, b}); }
+inline Expr operator-(const Expr& a, const Expr& b) { return apply(Op::subtract, {a, b}); }
+inline Expr operator*(const Expr& a, const Expr& b) { return apply(Op::multiply, {a, b}); }
+inline Expr operator/(const Expr& a, const Expr& b) { return apply(Op::divide, {a, b}); }
+inline Expr operator%(const Expr& a, const Expr& b) { return apply(Op::remainder, {a, b}); }
+inline Expr operator-(const Expr& a) { return apply(Op::negate, {a}); }
+inline Expr operator<(const Expr& a, const Expr& b) { return apply(Op::less, {a, b}); }
+inline Expr operator>(const Expr& a, const Expr& b) { return b < a; }
+inline Expr operator<=(const Expr& a, const Expr& b) { return apply(Op::less_equal, {a, b}); }
+inline Expr operator>=(const Expr& a, const Expr& b) { return b <= a; }
+inline Expr operator&(const Expr& a, const Expr& b) { return apply(Op::bit_and, {a, b}); }
+inline Expr operator|(const Expr& a, const Expr& b) { return apply(Op::bit_or, {a, b}); }
+inline Expr equal(const Expr& a, const Expr& b) { return apply(Op::equal, {a, b}); }
+inline Expr logical_not(const Expr& a) { return apply(Op::bit_xor, {a, 1}); }
+inline Expr minimum(const Expr& a, const Expr& b) { return apply(Op::minimum, {a, b}); }
+inline Expr maximum(const Expr& a, const Expr& b) { return apply(Op::maximum, {a, b}); }
+inline Expr clamp(const Expr& value, const Expr& low, const Expr& high) {
+  return apply(Op::clamp, {value, low, high});
+}
+inline Expr is_nan(const Expr& a) { return logical_not(equal(a, a)); }
+
+// Each term once, after its inputs. Empty for a null expression.
+std::vector<const Term*> terms_of(const Expr& expr);
+
+// Replaces each term without inputs by what `replace` returns for it, unless that is null.
+Expr replace_leaves(const Expr& expr, const std::function<Expr(const Term&)>& replace);
+Expr replace_result(const Expr& expr, const Expr& value);
+Expr change_loads(const Expr& expr, const std::function<View(const View&)>& change);
+
+}  // namespace embercl

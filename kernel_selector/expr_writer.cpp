@@ -1,0 +1,203 @@
+#include "kernel_selector/expr_writer.hpp"
+
+#include <algorithm>
+#include <array>
+#include <unordered_map>
+
+#include "kernel_selector/addressing.hpp"
+
+namespace embercl {
+namespace {
+
+// A type of the size of `width` elements, to move them with one instruction.
+std::string vector_code(DataType type, int width) {
+  const size_t bytes = type_size(type) * width;
+  return bytes == 1   ? "uchar"
+         : bytes == 2 ? "ushort"
+         : bytes == 4 ? "uint"
+                      : sprint("uint{}", bytes / 4);
+}
+
+std::string widened(DataType type, const std::string& stored) {
+  if (type == DataType::boolean) return stored + " != 0";
+  return type == DataType::f16 ? sprint("half_to_float({})", stored) : stored;
+}
+
+std::string cast_code(DataType from, DataType to, const std::string& value) {
+  if (to == DataType::boolean) return value + " != 0";
+  if (to == DataType::f16) return sprint("half_to_float(float_to_half({}))", value);
+  // A float goes to a narrow integer through a wide one, and wraps as it does on a CPU.
+  const bool narrows = is_float(from) && !is_float(to) && type_size(to) < 4;
+  return narrows ? "(int)" + value : value;
+}
+
+std::vector<View> distinct_loads(const std::vector<const Term*>& terms, const View* output) {
+  std::vector<View> views;
+  for (const Term* term : terms) {
+    if (term->op != Op::load) continue;
+
+    if (std::ranges::count(views, term->view) == 0) {
+      views.push_back(term->view);
+    }
+  }
+  if (output != nullptr) views.push_back(*output);
+  return views;
+}
+
+class ExprWriter {
+ public:
+  ExprWriter(KernelWriter& kernel, const std::string& name, const Expr& expr, const Shape& shape,
+             const View* output, const std::vector<int>& group_ranks, int width)
+      : kernel_(kernel),
+        name_(name),
+        terms_(terms_of(expr)),
+        views_(distinct_loads(terms_, output)),
+        load_count_(views_.size() - (output == nullptr ? 0 : 1)),
+        addressing_(name, shape, views_, group_ranks),
+        width_(addressing_.inner_extent() % width == 0 ? width : 1) {
+    addressing_.pass_arguments(kernel);
+  }
+
+  int width() const { return width_; }
+
+  void write_compute(DataType result_type) {
+    std::string loads;
+    for (size_t view = 0; view < load_count_; ++view) loads += load_code(view);
+    std::string statements;
+    for (const Term* term : terms_) {
+      const std::string variable = sprint("t{}", variables_.size());
+      statements += sprint("    const {} {} = {};\n", value_type_code(term->type), variable,
+                           term_code(*term, variable));
+      variables_.emplace(term, variable);
+    }
+    kernel_.append(
+        sprint("typedef {1} {0}_value;\n"
+               "INLINE void {0}_compute(const {2}* result, {0}_value* value, {3}, PARAMETERS) {{\n"
+               "{4}{5}"
+               "  UNROLLED(lane, {6}) {{\n{7}    value[lane] = {8};\n  }}\n"
+               "}}\n",
+               name_, value_type_code(terms_.back()->type), value_type_code(result_type),
+               addressing_.coordinate_parameters(), addressing_.split_coordinates(), loads, width_,
+               statements, variables_.at(terms_.back())));
+  }
+
+  void write_store(DataType result_type, bool may_hold_mask) {
+    const size_t view = load_count_;
+    const DataType type = views_[view].type;
+    kernel_.output("output", views_[view]);
+    const char* narrowed = type != DataType::f16 ? "value[lane]"
+                           : may_hold_mask       ? "float_to_half(keep_mask_finite(value[lane]))"
+                                                 : "float_to_half(value[lane])";
+    const std::string start = "TENSOR(output) + " + addressing_.offset(view);
+    const std::string store =
+        addressing_.is_vector(view, width_)
+            ? sprint("STORE_VECTOR({}, {}, {}, {}, {});", vector_code(type, width_),
+                     storage_type_code(type), width_, start, narrowed)
+            : sprint("UNROLLED(lane, {})({})[{}] = {};", width_, start, lane_offset(view),
+                     narrowed);
+    kernel_.append(
+        sprint("INLINE void tail_store(const tail_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
+               "INLINE void tail(const {3}* result, {0}, PARAMETERS) {{\n"
+               "  tail_value value[TAIL_WIDTH];\n"
+               "  tail_compute(result, value, {4}, ARGUMENTS);\n"
+               "  tail_store(value, {4}, ARGUMENTS);\n"
+               "}}\n",
+               addressing_.coordinate_parameters(), addressing_.split_coordinates(), store,
+               value_type_code(result_type), addressing_.coordinate_arguments()));
+  }
+
+ private:
+  std::string lane_offset(size_t view) const {
+    const bool same = width_ == 1 || addressing_.inner_stride(view) == 0;
+    return same ? "0" : "lane * " + addressing_.inner_stride_name(view);
+  }
+
+  // Reads the run of one view into the array x<view>.
+  std::string load_code(size_t view) {
+    const View& source = views_[view];
+    const std::string argument = sprint("{}{}", name_, view);
+    const std::string_view type = storage_type_code(source.type);
+    const std::string declaration = sprint("  {} x{}[{}];\n", type, view, width_);
+    if (source.buffer == no_buffer) {
+      kernel_.integer(argument, source.offset);
+      return sprint("{}  UNROLLED(lane, {}) x{}[lane] = {} + {} + {};\n", declaration, width_, view,
+                    argument, addressing_.offset(view), lane_offset(view));
+    }
+    kernel_.input(argument, source);
+    const std::string start = sprint("TENSOR({}) + {}", argument, addressing_.offset(view));
+    if (addressing_.is_vector(view, width_)) {
+      return sprint("{}  LOAD_VECTOR({}, {}, {}, {}, x{});\n", declaration,
+                    vector_code(source.type, width_), type, width_, start, view);
+    }
+    return sprint("{}  UNROLLED(lane, {}) x{}[lane] = ({})[{}];\n", declaration, width_, view,
+                  start, lane_offset(view));
+  }
+
+  std::string term_code(const Term& term, const std::string& variable) {
+    std::array<std::string, 3> in;
+    for (size_t i = 0; i < term.inputs.size(); ++i) in.at(i) = variables_.at(term.inputs[i].get());
+    const std::string argument = sprint("{}_{}", name_, variable);
+    switch (term.op) {
+      case Op::result:
+        return "result[lane]";
+      case Op::scalar:
+        kernel_.scalar(argument, term.scalar, term.type);
+        return argument;
+      case Op::load:
+        return widened(term.view.type,
+                       sprint("x{}[lane]", std::ranges::find(views_, term.view) - views_.begin()));
+      case Op::fetch: {
+        const auto [lowest, highest] = offset_range(term.view);
+        kernel_.input(argument, term.view);
+        kernel_.integer(argument + "_lowest", lowest - term.view.offset);
+        kernel_.integer(argument + "_highest", highest - term.view.offset);
+        return widened(term.view.type,
+                       sprint("TENSOR({0})[clamp({1}, {0}_lowest, {0}_highest)]", argument, in[0]));
+      }
+      case Op::require:
+        kernel_.fault(argument, term.fault);
+        return sprint("(report_unless({1}, TENSOR({0}), {0}_code), {2})", argument, in[0], in[1]);
+      case Op::cast:
+        return cast_code(term.inputs[0]->type, term.type, in[0]);
+      case Op::select:
+        return sprint("{} ? {} : {}", in[0], in[1], in[2]);
+      default: {
+        const ScalarOp& row = scalar_op(term.op);
+        return vsprint(is_float(term.inputs[0]->type) ? row.real_code : row.integer_code,
+                       fmt::make_format_args(in[0], in[1], in[2]));
+      }
+    }
+  }
+
+  KernelWriter& kernel_;
+  std::string name_;
+  std::vector<const Term*> terms_;
+  std::vector<View> views_;  // The loads, then the output if there is one.
+  size_t load_count_;
+  Addressing addressing_;
+  int width_;
+  std::unordered_map<const Term*, std::string> variables_;
+};
+
+}  // namespace
+
+int write_source(KernelWriter& kernel, const Expr& source, const Shape& shape,
+                 const std::vector<int>& group_ranks, int width) {
+  ExprWriter writer(kernel, "source", source, shape, nullptr, group_ranks, width);
+  kernel.define("SOURCE_WIDTH", writer.width());
+  writer.write_compute(DataType::f32);
+  return writer.width();
+}
+
+int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
+               const std::vector<int>& group_ranks, int width) {
+  ExprWriter writer(kernel, "tail", primitive.tail, primitive.output.shape, &primitive.output,
+                    group_ranks, width);
+  kernel.define("TAIL_WIDTH", writer.width());
+  writer.write_compute(result_type);
+  const bool may_hold_mask = primitive.as<Map>() != nullptr || primitive.as<MatMul>() != nullptr;
+  writer.write_store(result_type, may_hold_mask && kernel.target().precision == Precision::f16);
+  return writer.width();
+}
+
+}  // namespace embercl

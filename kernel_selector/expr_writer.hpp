@@ -1,0 +1,27 @@
+// Writes expressions as OpenCL C. It serves elementwise kernels and the fused parts of all others.
+//
+// Each function takes one coordinate for each entry of `group_ranks` (see Addressing), and handles
+// a run of elements along the last. The run is `width` long where the shape allows, and else 1:
+// the writers return its length. `result` and `value` are private arrays of that length.
+#pragma once
+
+#include <vector>
+
+#include "kernel_selector/kernel_writer.hpp"
+
+namespace embercl {
+
+// Defines SOURCE_WIDTH, the type source_value and
+//   void source_compute(const T* result, source_value* value, int c0, ..., PARAMETERS)
+int write_source(KernelWriter& kernel, const Expr& source, const Shape& shape,
+                 const std::vector<int>& group_ranks, int width);
+
+// Defines TAIL_WIDTH, the type tail_value and
+//   void tail_compute(const T* result, tail_value* value, int c0, ..., PARAMETERS)
+//   void tail_store(const tail_value* value, int c0, ..., PARAMETERS)
+//   void tail(const T* result, int c0, ..., PARAMETERS), which does both.
+// T is the type that `result_type` is computed in.
+int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
+               const std::vector<int>& group_ranks, int width);
+
+}  // namespace embercl

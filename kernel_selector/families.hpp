@@ -1,0 +1,35 @@
+// One selector for each kernel family, and what they share.
+#pragma once
+
+#include "kernel_selector/kernel_writer.hpp"
+#include "kernel_selector/selection.hpp"
+
+namespace embercl {
+
+Selection select_for(const Map& map, const Primitive& primitive, const Target& target);
+Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target);
+Selection select_for(const Convolution& convolution, const Primitive& primitive,
+                     const Target& target);
+Selection select_for(const Depthwise& depthwise, const Primitive& primitive, const Target& target);
+Selection select_for(const Pool& pool, const Primitive& primitive, const Target& target);
+Selection select_for(const Reduce& reduce, const Primitive& primitive, const Target& target);
+Selection select_for(const Normalize& normalize, const Primitive& primitive, const Target& target);
+Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target);
+
+// A power of two that the device allows, at most `on_gpu`.
+int64_t group_size_for(const DeviceFacts& device, int64_t on_gpu = 256);
+
+// How many elements of the type fill the 16 bytes that a GPU loads at once, but at least four.
+int natural_width(DataType type);
+
+// Starts a selection among `candidates`, of which the first is the default, and returns the index
+// of the one to use: the tuning table's, if it names one of them.
+size_t choose_variant(Selection& selection, std::string problem,
+                      std::vector<std::string> candidates, const Target& target);
+
+// Passes the window and the extents and strides that window.cl reads. Both views end in
+// [images, depth, height, width, channels].
+void write_window(KernelWriter& kernel, const Window& window, const View& input,
+                  const View& output);
+
+}  // namespace embercl

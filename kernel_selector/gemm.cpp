@@ -1,0 +1,204 @@
+// Matrix multiplies, and convolutions as matrix multiplies whose left operand is gathered.
+#include <algorithm>
+
+#include "kernel_selector/addressing.hpp"
+#include "kernel_selector/expr_writer.hpp"
+#include "kernel_selector/families.hpp"
+#include "kernel_selector/gemm_variants.hpp"
+#include "kernel_selector/operand_layout.hpp"
+
+namespace embercl {
+namespace {
+
+constexpr int64_t registers_per_unit = 65536;
+
+// One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
+std::string wgmma_statement(int n) {
+  std::vector<std::string> operands;
+  for (int i = 0; i < n / 2; ++i) operands.push_back(sprint("\"+f\"(sums[{}])", i));
+  return sprint(
+      "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.f16.f16 "
+      "{{%{}}}, %{}, %{}, 1, 1, 1, 0, 1;\") : {} : \"l\"(a), \"l\"(b))",
+      n, join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1, join(operands));
+}
+
+class GemmWriter {
+ public:
+  // `window` is null unless the rows are gathered.
+  GemmWriter(const Primitive& primitive, int batch_rank, const Window* window, const Target& target)
+      : primitive_(primitive), batch_rank_(batch_rank), window_(window), target_(target) {
+    const std::span<const int64_t> shape = primitive.output.shape;
+    problem_ = {.type = primitive.inputs[0].type,
+                .batch = element_count(shape.first(batch_rank)),
+                .m = element_count(shape.subspan(batch_rank, shape.size() - batch_rank - 1)),
+                .n = shape.back(),
+                .k = primitive.inputs[1].extent(-2),
+                .windowed = window != nullptr};
+  }
+
+  Selection select() const {
+    const std::vector<GemmVariant> variants = gemm_variants(problem_, target_.device);
+    std::vector<std::string> names;
+    for (const GemmVariant& variant : variants) names.push_back(variant.name());
+    Selection selection;
+    const GemmVariant& variant = variants[choose_variant(selection, describe(), names, target_)];
+    selection.flops = 2.0 * double(primitive_.output.count()) * double(problem_.k);
+    if (variant.tile.engine == GemmEngine::direct || variant.tile.engine == GemmEngine::vector) {
+      selection.dispatches = {untiled(variant.tile)};
+      return selection;
+    }
+    selection.dispatches = {tiled(variant, false)};
+    if (variant.splits > 1) {
+      const GemmTile& tile = variant.tile;
+      selection.scratch_bytes = tile_count(tile) * variant.splits * tile.m * tile.n * 4;
+      if (combines_in_one_launch()) {
+        selection.counters = tile_count(tile);
+      } else {
+        selection.dispatches.push_back(tiled(variant, true));
+      }
+    }
+    return selection;
+  }
+
+ private:
+  // OpenCL 1.2 gives work-groups no way to see each other's stores, but PTX does.
+  bool combines_in_one_launch() const { return target_.device.nvidia_sm >= 70; }
+
+  int64_t tile_count(const GemmTile& tile) const {
+    return problem_.batch * ceil_div(problem_.m, tile.m) * ceil_div(problem_.n, tile.n);
+  }
+
+  std::string describe() const {
+    return sprint("{} {} batch={} m={} n={} k={}", window_ == nullptr ? "gemm" : "convolution",
+                  type_name(problem_.type), problem_.batch, problem_.m, problem_.n, problem_.k);
+  }
+
+  KernelWriter start(const GemmTile& tile, int64_t group_size, int tail_width) const {
+    const View& left = primitive_.inputs[0];
+    const View& right = primitive_.inputs[1];
+    KernelWriter kernel("gemm", target_, group_size);
+    kernel.element_type(problem_.type);
+    write_tail(kernel, primitive_, problem_.type,
+               {batch_rank_, primitive_.output.rank() - batch_rank_ - 1, 1}, tail_width);
+    write_batch_offsets(kernel, {"left", "right"}, primitive_.inputs, batch_rank_);
+    kernel.define("TILE_M", tile.m);
+    kernel.define("TILE_N", tile.n);
+    kernel.define("TILE_K", tile.k);
+    kernel.define("WINDOWED", window_ != nullptr);
+    kernel.input("left", left);
+    kernel.input("right", right);
+    kernel.integer("m", problem_.m);
+    kernel.integer("n", problem_.n);
+    kernel.integer("k", problem_.k);
+    kernel.integer("right_pitch", right.stride(-2));
+    kernel.divisor("tiles_m", ceil_div(problem_.m, tile.m));
+    kernel.divisor("tiles_n", ceil_div(problem_.n, tile.n));
+    if (window_ == nullptr) {
+      kernel.integer("left_pitch", row_pitch(left, batch_rank_).value());
+    } else {
+      write_window(kernel, *window_, left, primitive_.output);
+      kernel.divisor("channels", left.extent(-1));
+    }
+    kernel.include("gemm_rows.cl");
+    return kernel;
+  }
+
+  Dispatch untiled(const GemmTile& tile) const {
+    const bool is_direct = tile.engine == GemmEngine::direct;
+    const int64_t group_size = is_direct
+                                   ? group_size_for(target_.device, target_.device.is_cpu ? 1 : 64)
+                                   : tile.group_size();
+    KernelWriter kernel = start(tile, group_size, is_direct ? 4 : 1);
+    kernel.integer("tiles", tile_count(tile));
+    kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
+    kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
+    return kernel.finish(is_direct ? ceil_div(tile_count(tile), group_size) : tile_count(tile));
+  }
+
+  Dispatch tiled(const GemmVariant& variant, bool only_combines) const {
+    const GemmTile& tile = variant.tile;
+    const bool is_fma = tile.engine == GemmEngine::fma;
+    KernelWriter kernel =
+        start(tile, tile.group_size(), is_fma ? 4 : natural_width(primitive_.output.type));
+    kernel.define("PART_M", tile.part_m);
+    kernel.define("PART_N", tile.part_n);
+    kernel.define("STAGES", tile.stages);
+    kernel.define("STAGED_ROWS", tile.staged_rows());
+    kernel.define("STAGED_PITCH", tile.staged_pitch());
+    kernel.define("LOCAL_BYTES", tile.local_bytes());
+    kernel.define("COMBINES_IN_ONE_LAUNCH", combines_in_one_launch());
+    kernel.integer("splits", variant.splits);
+    kernel.divisor("groups_per_tile", only_combines ? 1 : variant.splits);
+    kernel.integer("split_k",
+                   only_combines ? 0 : round_up(ceil_div(problem_.k, variant.splits), tile.k));
+    kernel.output("partials",
+                  {scratch_buffer, is_float(problem_.type) ? DataType::f32 : problem_.type});
+    if (combines_in_one_launch()) kernel.output("arrivals", {counter_buffer, DataType::i32});
+
+    if (is_fma) {
+      kernel.include("gemm_fma.cl");
+    } else {
+      kernel.include("tensor_core.cl");
+      kernel.include("gemm_pipeline.cl");
+      if (tile.engine == GemmEngine::wgmma) {
+        kernel.define("SM_90A(line)", sprint("\"\\n{}\" line \"\\n\"", sm_90a_marker));
+        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n));
+      }
+      kernel.include(tile.engine == GemmEngine::mma ? "gemm_mma.cl" : "gemm_wgmma.cl");
+    }
+    kernel.include("gemm.cl");
+
+    // OpenCL C has no way to ask for room for several work-groups, as CUDA's launch bounds do.
+    const int64_t registers = registers_per_unit / tile.group_size() / tile.residency / 8 * 8;
+    const bool caps_registers = target_.device.nvidia_sm > 0 && registers < 255;
+    Dispatch dispatch =
+        kernel.finish(tile_count(tile) * (only_combines ? 1 : variant.splits),
+                      caps_registers ? sprint("-cl-nv-maxrregcount={}", registers) : "");
+    dispatch.kernel.small = false;
+    if (tile.engine == GemmEngine::wgmma) dispatch.kernel.dialect = Dialect::sm_90a;
+    return dispatch;
+  }
+
+  const Primitive& primitive_;
+  int batch_rank_;
+  const Window* window_;
+  const Target& target_;
+  GemmProblem problem_;
+};
+
+}  // namespace
+
+int64_t left_operand_multiple(DataType type) { return natural_width(type); }
+
+int64_t right_operand_multiple(DataType type, const DeviceFacts& device) {
+  return device.is_cpu ? 16 : natural_width(type);
+}
+
+std::optional<int64_t> row_pitch(const View& left, int batch_rank) {
+  Shape shape(left.shape.begin(), left.shape.begin() + batch_rank);
+  shape.push_back(
+      element_count(std::span(left.shape).subspan(batch_rank, left.rank() - batch_rank - 1)));
+  shape.push_back(left.extent(-1));
+  const std::optional<View> matrix = try_reshape(left, shape);
+  return matrix ? std::optional(matrix->stride(-2)) : std::nullopt;
+}
+
+Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target) {
+  return GemmWriter(primitive, matmul.batch_rank, nullptr, target).select();
+}
+
+Selection select_for(const Convolution& convolution, const Primitive& primitive,
+                     const Target& target) {
+  const View& input = primitive.inputs[0];
+  const bool is_pointwise = std::ranges::all_of(convolution.window, [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && axis.pad_begin == 0 &&
+           axis.pad_end == 0;
+  });
+  const int64_t rows = input.count() / input.extent(0) / std::max<int64_t>(input.extent(-1), 1);
+  // Gathering costs little beside f32 arithmetic, so one program serves both kinds of convolution.
+  const bool gathering_shows = input.type == DataType::f16 || rows <= 4;
+  const bool is_matrix = is_pointwise && gathering_shows && row_pitch(input, 1).has_value();
+  return GemmWriter(primitive, 1, is_matrix ? nullptr : &convolution.window, target).select();
+}
+
+}  // namespace embercl

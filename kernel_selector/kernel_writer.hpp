@@ -1,0 +1,64 @@
+// Puts together one kernel's source and arguments.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "base/text.hpp"
+#include "kernel_selector/selection.hpp"
+
+namespace embercl {
+
+// The OpenCL C types in which a value is stored, and computed on.
+std::string_view storage_type_code(DataType type);
+std::string_view value_type_code(DataType type);
+
+// Structure goes into the source through `define`, and sizes are passed as arguments. Each argument
+// is named here, and the macros PARAMETERS and ARGUMENTS list them all, so the source and the
+// launch cannot disagree about their order.
+class KernelWriter {
+ public:
+  KernelWriter(std::string family, const Target& target, int64_t group_size);
+
+  const Target& target() const { return target_; }
+
+  template <class T>
+  void define(std::string_view name, const T& value) {
+    defines_ += sprint("#define {} {}\n", name, value);
+  }
+  void define(std::string_view name, bool value) { define(name, value ? 1 : 0); }
+
+  void integer(std::string_view name, int64_t value);  // Throws unless it fits an int.
+  void scalar(std::string_view name, Scalar value, DataType type);
+  // An integer that DIVIDE(x, name) can divide by.
+  void divisor(std::string_view name, int64_t value);
+  // TENSOR(name) then points at the view's first element.
+  void input(std::string_view name, const View& view);
+  void output(std::string_view name, const View& view);
+  // Adds TENSOR(name) and name_code, for reporting a fault.
+  void fault(std::string_view name, std::string message);
+
+  // Defines `element` and `real` as the type's stored and computed forms, for element.cl.
+  void element_type(DataType type);
+
+  // Source text follows the order of these calls.
+  void include(std::string_view file);
+  void append(std::string_view code) { code_ += code; }
+
+  Dispatch finish(int64_t groups, std::string options = {}) const;
+
+ private:
+  void parameter(std::string_view type, std::string_view name);
+  void tensor(std::string_view qualifier, std::string_view name, const View& view);
+
+  std::string family_;
+  const Target& target_;
+  int64_t group_size_;
+  std::string defines_;
+  std::string code_;
+  std::vector<std::string> parameters_;
+  std::vector<std::string> names_;
+  std::vector<KernelArgument> arguments_;
+};
+
+}  // namespace embercl

@@ -1,0 +1,30 @@
+// How the kernels want their inputs. Bringing operands into these forms with cheap copies, which
+// usually fuse away, keeps the number of heavy programs small.
+#pragma once
+
+#include <optional>
+
+#include "kernel_selector/target.hpp"
+#include "kernel_selector/view.hpp"
+
+namespace embercl {
+
+// Both operands of a MatMul or Convolution have one type and a contiguous last axis, whose runs
+// start at a multiple of these numbers of elements. The left one's last extent is such a multiple,
+// padded with zeros. The right one's runs can be read up to the next multiple. The left one's rows
+// are evenly spaced.
+int64_t left_operand_multiple(DataType type);
+int64_t right_operand_multiple(DataType type, const DeviceFacts& device);
+
+// The distance between the rows of [batch..., rows..., k], if they are evenly spaced.
+std::optional<int64_t> row_pitch(const View& left, int batch_rank);
+
+// Whether an Attention of these head sizes has a kernel on the device that beats its parts. Its
+// three inputs are laid out like left operands.
+bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
+                          int64_t value_size);
+
+// Wider windows are left to Convolution. The inputs of a Depthwise have one type and are row-major.
+inline constexpr int64_t max_depthwise_width = 32;
+
+}  // namespace embercl

@@ -1,0 +1,30 @@
+#include "kernel_selector/primitive.hpp"
+
+namespace embercl {
+
+Scalar neutral_value(Reduce::Kind kind, DataType type) {
+  switch (kind) {
+    case Reduce::Kind::sum:
+      return {0, 0};
+    case Reduce::Kind::product:
+      return {1, 1};
+    case Reduce::Kind::max:
+    case Reduce::Kind::arg_max:
+    case Reduce::Kind::arg_max_last:
+      return lowest_value(type);
+    default:
+      return highest_value(type);
+  }
+}
+
+std::vector<View> views_read(const Primitive& primitive) {
+  std::vector<View> views = primitive.inputs;
+  for (const Expr& expr : {primitive.source, primitive.tail}) {
+    for (const Term* term : terms_of(expr)) {
+      if (term->view.buffer >= 0) views.push_back(term->view);
+    }
+  }
+  return views;
+}
+
+}  // namespace embercl

@@ -1,0 +1,99 @@
+// The few general computations that every operator is lowered to.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernel_selector/expr.hpp"
+
+namespace embercl {
+
+// One axis of a sliding window. Output position o reads the input at o * stride - pad_begin +
+// tap * dilation, after `spread` - 1 zeros are put between the input's elements.
+struct WindowAxis {
+  int64_t size = 1;
+  int64_t stride = 1;
+  int64_t dilation = 1;
+  int64_t pad_begin = 0;
+  int64_t pad_end = 0;
+  int64_t spread = 1;
+};
+
+// Depth, height, width.
+using Window = std::array<WindowAxis, 3>;
+
+// The tail alone.
+struct Map {};
+
+// inputs: [batch..., rows..., k] and [batch..., k, n]. output: [batch..., rows..., n].
+struct MatMul {
+  int batch_rank = 0;
+};
+
+// inputs: [groups, images, depth, height, width, channels] and [groups, taps * channels, n].
+// output: [groups, images, depth, height, width, n].
+struct Convolution {
+  Window window;
+};
+
+// inputs: [images, 1, height, width, channels] and [taps, channels]. output: like the first.
+struct Depthwise {
+  Window window;
+};
+
+// input and output: [images, depth, height, width, channels].
+struct Pool {
+  enum class Kind { max, sum, average, average_with_padding };
+  Kind kind = Kind::max;
+  Window window;
+};
+
+// source: [kept..., reduced...]. output: [kept...]. The `arg_` kinds give an i64.
+struct Reduce {
+  enum class Kind { sum, product, max, min, arg_max, arg_min, arg_max_last, arg_min_last };
+  Kind kind = Kind::sum;
+  Shape reduced;
+};
+
+// What a reduction of no elements gives.
+Scalar neutral_value(Reduce::Kind kind, DataType type);
+
+// source and output: [rows..., columns...]. Scales each row by statistics of that row.
+struct Normalize {
+  enum class Kind { softmax, log_softmax, standardize, root_mean_square };
+  Kind kind = Kind::softmax;
+  int column_rank = 1;
+  float epsilon = 0;
+};
+
+// inputs: queries [batch..., m, d], keys [batch..., n, d] and values [batch..., n, e].
+// source: the score over [batch..., m, n], with each dot product as its result.
+// output: [batch..., m, e].
+struct Attention {
+  bool nan_rows_are_zero = false;
+};
+
+using Operation =
+    std::variant<Map, MatMul, Convolution, Depthwise, Pool, Reduce, Normalize, Attention>;
+
+struct Primitive {
+  Operation operation;
+  std::vector<View> inputs;
+  Expr source;  // Computed as the kernel reads. Null where the operation has none.
+  Expr tail;    // What is stored. The views that it loads have the output's shape.
+  View output;
+  std::vector<std::string> nodes;  // Where it came from, for messages and profiles.
+
+  template <class T>
+  const T* as() const {
+    return std::get_if<T>(&operation);
+  }
+};
+
+// Every view of memory that the primitive reads. May hold repeats.
+std::vector<View> views_read(const Primitive& primitive);
+
+}  // namespace embercl

@@ -1,0 +1,146 @@
+#include "kernel_selector/scalar_ops.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+
+#include "base/error.hpp"
+
+namespace embercl {
+namespace {
+
+// Integer arithmetic wraps, as it does on the device.
+using Bits = uint64_t;
+
+int64_t integer_power(int64_t base, int64_t exponent) {
+  if (exponent < 0 && base != 1 && base != -1) return 0;
+  Bits product = 1;
+  for (Bits left = exponent, square = base; left != 0; left >>= 1, square *= square) {
+    if ((left & 1) != 0) product *= square;
+  }
+  return int64_t(product);
+}
+
+#define HOST(T, value) \
+  [](T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { return static_cast<T>(value); }
+#define REAL(code, value) code, HOST(float, value)
+#define INTEGER(code, value) code, HOST(int64_t, value)
+#define EITHER(code, value) REAL(code, value), INTEGER(code, value)
+#define BITWISE(code, value) nullptr, nullptr, INTEGER(code, value)
+#define MATH(name) \
+  ScalarOp { Op::name, #name, REAL(#name "({0})", std::name(a)), nullptr, nullptr }
+
+// Division by zero and of the lowest integer by -1 would trap on a CPU device, so both are guarded.
+// A NaN input makes a minimum, maximum or clamp NaN.
+constexpr std::array scalar_ops{
+    ScalarOp{Op::add, "add", REAL("{0} + {1}", a + b), INTEGER("{0} + {1}", Bits(a) + Bits(b))},
+    ScalarOp{Op::subtract, "subtract", REAL("{0} - {1}", a - b),
+             INTEGER("{0} - {1}", Bits(a) - Bits(b))},
+    ScalarOp{Op::multiply, "multiply", REAL("{0} * {1}", (a * b)),
+             INTEGER("{0} * {1}", Bits(a) * Bits(b))},
+    ScalarOp{Op::divide, "divide", REAL("{0} / {1}", a / b),
+             INTEGER("{1} == 0 ? 0 : {1} < 0 && {1} + 1 == 0 ? -{0} : {0} / {1}",
+                     b == 0    ? 0
+                     : b == -1 ? int64_t(-Bits(a))
+                               : a / b)},
+    ScalarOp{Op::remainder, "remainder", REAL("fmod({0}, {1})", std::fmod(a, b)),
+             INTEGER("{1} == 0 || ({1} < 0 && {1} + 1 == 0) ? 0 : {0} % {1}",
+                     b == 0 || b == -1 ? 0 : a % b)},
+    ScalarOp{Op::power, "power", REAL("pow({0}, {1})", std::pow(a, b)),
+             INTEGER("integer_power({0}, {1})", integer_power(a, b))},
+    ScalarOp{Op::minimum, "minimum",
+             REAL("{0} < {1} || isnan({0}) ? {0} : {1}", a < b || std::isnan(a) ? a : b),
+             INTEGER("min({0}, {1})", std::min(a, b))},
+    ScalarOp{Op::maximum, "maximum",
+             REAL("{0} > {1} || isnan({0}) ? {0} : {1}", a > b || std::isnan(a) ? a : b),
+             INTEGER("max({0}, {1})", std::max(a, b))},
+    ScalarOp{Op::clamp, "clamp",
+             REAL("clamp_keeping_nan({0}, {1}, {2})", std::min(std::max(a, b), c)),
+             INTEGER("min(max({0}, {1}), {2})", std::min(std::max(a, b), c))},
+    ScalarOp{Op::negate, "negate", REAL("-{0}", -a), INTEGER("-{0}", -Bits(a))},
+    ScalarOp{Op::abs, "abs", REAL("fabs({0})", std::fabs(a)),
+             INTEGER("abs({0})", a < 0 ? -Bits(a) : Bits(a))},
+    ScalarOp{Op::round, "round", REAL("rint({0})", std::nearbyint(a)), nullptr, nullptr},
+    MATH(floor),
+    MATH(ceil),
+    MATH(sqrt),
+    MATH(exp),
+    MATH(expm1),
+    MATH(log),
+    MATH(log1p),
+    MATH(erf),
+    MATH(sin),
+    MATH(cos),
+    MATH(tan),
+    MATH(asin),
+    MATH(acos),
+    MATH(atan),
+    MATH(sinh),
+    MATH(cosh),
+    MATH(tanh),
+    MATH(asinh),
+    MATH(acosh),
+    MATH(atanh),
+    ScalarOp{Op::less, "less", EITHER("{0} < {1}", a < b)},
+    ScalarOp{Op::less_equal, "less or equal", EITHER("{0} <= {1}", a <= b)},
+    ScalarOp{Op::equal, "equal", EITHER("{0} == {1}", a == b)},
+    ScalarOp{Op::bit_and, "and", BITWISE("{0} & {1}", (a & b))},
+    ScalarOp{Op::bit_or, "or", BITWISE("{0} | {1}", a | b)},
+    ScalarOp{Op::bit_xor, "xor", BITWISE("{0} ^ {1}", a ^ b)},
+    ScalarOp{Op::shift_left, "shift",
+             BITWISE("{1} < 64 ? (ulong){0} << {1} : 0", Bits(b) < 64 ? Bits(a) << b : 0)},
+    ScalarOp{Op::shift_right, "shift",
+             BITWISE("{1} < 64 ? (ulong){0} >> {1} : 0", Bits(b) < 64 ? Bits(a) >> b : 0)},
+};
+
+#undef HOST
+#undef REAL
+#undef INTEGER
+#undef EITHER
+#undef BITWISE
+#undef MATH
+
+int64_t wrap(int64_t value, DataType type) {
+  const int unused_bits = 64 - 8 * int(type_size(type));
+  const Bits high = Bits(value) << unused_bits;
+  return is_unsigned(type) ? int64_t(high >> unused_bits) : int64_t(high) >> unused_bits;
+}
+
+}  // namespace
+
+const ScalarOp& scalar_op(Op op) {
+  const auto* found = std::ranges::find(scalar_ops, op, &ScalarOp::op);
+  if (found == scalar_ops.end()) fail(ErrorKind::internal, "operation {} has no code", int(op));
+  return *found;
+}
+
+Scalar lowest_value(DataType type) {
+  if (is_float(type)) return {0, -INFINITY};
+  if (is_unsigned(type) || type == DataType::boolean) return {0};
+  return {wrap(int64_t(Bits{1} << (8 * type_size(type) - 1)), type)};
+}
+
+Scalar highest_value(DataType type) {
+  if (is_float(type)) return {0, INFINITY};
+  return {type == DataType::boolean ? 1 : wrap(~lowest_value(type).integer, type)};
+}
+
+Scalar convert(Scalar value, DataType from, DataType to) {
+  if (to == DataType::boolean)
+    return {(is_float(from) ? value.real != 0 : value.integer != 0) ? 1 : 0};
+  if (is_float(to)) {
+    if (from == DataType::u64)
+      value.real = float(Bits(value.integer));
+    else if (!is_float(from))
+      value.real = float(value.integer);
+    return {0, to == DataType::f16 ? half_to_float(float_to_half(value.real)) : value.real};
+  }
+  if (is_float(from)) {
+    const double whole =
+        std::isnan(value.real) ? 0 : std::clamp<double>(value.real, -0x1p63, 0x1p63 - 1024);
+    value.integer = int64_t(whole);
+  }
+  return {wrap(value.integer, to)};
+}
+
+}  // namespace embercl

@@ -1,0 +1,92 @@
+// The operations that expressions are made of, each with its meaning on the device and on the host.
+#pragma once
+
+#include <cstdint>
+
+#include "base/data_type.hpp"
+
+namespace embercl {
+
+enum class Op {
+  // These are not in the table: they read something other than their inputs, or change the type.
+  result,   // What the primitive computed for this element.
+  scalar,   // A number, passed as a kernel argument.
+  load,     // This element of a view.
+  fetch,    // The element of a view at a computed distance from its first, kept inside the view.
+  require,  // Its second input. Reports a fault when its first is false.
+  cast,
+  select,
+
+  add,
+  subtract,
+  multiply,
+  divide,
+  remainder,
+  power,
+  minimum,
+  maximum,
+  clamp,
+  negate,
+  abs,
+  floor,
+  ceil,
+  round,
+  sqrt,
+  exp,
+  expm1,
+  log,
+  log1p,
+  erf,
+  sin,
+  cos,
+  tan,
+  asin,
+  acos,
+  atan,
+  sinh,
+  cosh,
+  tanh,
+  asinh,
+  acosh,
+  atanh,
+  less,
+  less_equal,
+  equal,
+  bit_and,
+  bit_or,
+  bit_xor,
+  shift_left,
+  shift_right,
+};
+
+// A value of any device type. Floats of both widths use `real`, and all others `integer`.
+struct Scalar {
+  int64_t integer = 0;
+  float real = 0;
+};
+
+// The code is a pattern in which {0}, {1} and {2} are the inputs. A null pair means that the
+// operation does not apply to that kind of type.
+struct ScalarOp {
+  Op op;
+  const char* name;
+  const char* real_code;
+  float (*real)(float, float, float);
+  const char* integer_code;
+  int64_t (*integer)(int64_t, int64_t, int64_t);
+};
+
+const ScalarOp& scalar_op(Op op);
+
+constexpr bool is_comparison(Op op) {
+  return op == Op::less || op == Op::less_equal || op == Op::equal;
+}
+
+// The ends of the type's range. For floats, the infinities.
+Scalar lowest_value(DataType type);
+Scalar highest_value(DataType type);
+
+// As a C cast does it. Integers wrap, and a cast to f16 rounds.
+Scalar convert(Scalar value, DataType from, DataType to);
+
+}  // namespace embercl

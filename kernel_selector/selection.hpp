@@ -1,0 +1,53 @@
+// Chooses the kernel for a primitive.
+#pragma once
+
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/primitive.hpp"
+#include "kernel_selector/target.hpp"
+
+namespace embercl {
+
+// Memory that a kernel may need besides the primitive's views.
+inline constexpr BufferId scratch_buffer = -3;  // `Selection::scratch_bytes`, holding anything.
+inline constexpr BufferId counter_buffer = -4;  // `Selection::counters` int32s, found and left 0.
+
+// The widest vector that a kernel loads, and so the size of `zero_buffer`.
+inline constexpr int64_t max_vector_bytes = 64;
+
+struct BufferArgument {
+  BufferId buffer = no_buffer;
+  int64_t byte_offset = 0;
+};
+
+// Stands for the buffer that holds the fault code, then the code of this message.
+struct FaultArgument {
+  std::string message;
+};
+
+using KernelArgument = std::variant<BufferArgument, FaultArgument, int32_t, int64_t, float>;
+
+struct Dispatch {
+  KernelSource kernel;
+  int64_t groups = 0;
+  int64_t group_size = 0;
+  std::vector<KernelArgument> arguments;
+};
+
+struct Selection {
+  std::vector<Dispatch> dispatches;
+  int64_t scratch_bytes = 0;
+  int64_t counters = 0;
+  std::string problem;
+  std::string variant;
+  std::vector<std::string> candidates;
+  double flops = 0;
+};
+
+// The primitive's inputs must be laid out as operand_layout.hpp asks, and its output not be empty.
+Selection select_kernel(const Primitive& primitive, const Target& target);
+
+}  // namespace embercl

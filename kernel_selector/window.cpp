@@ -1,0 +1,117 @@
+// The kernels that slide a window over each channel on its own.
+#include <algorithm>
+
+#include "kernel_selector/expr_writer.hpp"
+#include "kernel_selector/families.hpp"
+
+namespace embercl {
+namespace {
+
+// The widest run of channels that divides them evenly and can be loaded as one vector.
+int channel_width(const std::vector<View>& inputs, int widest) {
+  const auto suits = [&](int width) {
+    return std::ranges::all_of(inputs, [&](const View& view) {
+      return view.extent(-1) % width == 0 && has_aligned_rows(view, width);
+    });
+  };
+  return suits(widest) ? widest : suits(4) ? 4 : 1;
+}
+
+int64_t window_taps(const Window& window) {
+  return window[0].size * window[1].size * window[2].size;
+}
+
+}  // namespace
+
+void write_window(KernelWriter& kernel, const Window& window, const View& input,
+                  const View& output) {
+  const bool is_volume = input.extent(-4) > 1 || output.extent(-4) > 1 || window[0].size > 1 ||
+                         window[0].pad_begin != 0;
+  const bool is_spread =
+      std::ranges::any_of(window, [](const WindowAxis& axis) { return axis.spread > 1; });
+  kernel.define("VOLUME", is_volume);
+  kernel.define("SPREAD", is_spread);
+  kernel.integer("image_pitch", input.stride(-5));
+  for (int axis = is_volume ? 0 : 1; axis < 3; ++axis) {
+    const char letter = "zyx"[axis];
+    const WindowAxis& along = window[axis];
+    kernel.integer(sprint("input_{}", letter), input.extent(axis - 4));
+    kernel.integer(sprint("pitch_{}", letter), input.stride(axis - 4));
+    kernel.divisor(sprint("output_{}", letter), output.extent(axis - 4));
+    kernel.divisor(sprint("size_{}", letter), along.size);
+    kernel.integer(sprint("stride_{}", letter), along.stride);
+    kernel.integer(sprint("dilation_{}", letter), along.dilation);
+    kernel.integer(sprint("pad_{}", letter), along.pad_begin);
+    kernel.integer(sprint("pad_end_{}", letter), along.pad_end);
+    if (is_spread) kernel.divisor(sprint("spread_{}", letter), along.spread);
+  }
+  kernel.include("window.cl");
+}
+
+Selection select_for(const Pool& pool, const Primitive& primitive, const Target& target) {
+  const View& input = primitive.inputs[0];
+  const int64_t group_size = group_size_for(target.device, 128);
+  KernelWriter kernel("pool", target, group_size);
+  kernel.element_type(input.type);
+  const int width = write_tail(kernel, primitive, input.type, {4, 1},
+                               channel_width(primitive.inputs, natural_width(input.type)));
+  write_window(kernel, pool.window, input, primitive.output);
+  kernel.define("POOL_KIND", int(pool.kind));
+  kernel.scalar("lowest", lowest_value(input.type), input.type);
+  kernel.input("input", input);
+  kernel.integer("channel_pitch", input.stride(-1));
+  kernel.divisor("channel_runs", input.extent(-1) / width);
+  const int64_t runs = primitive.output.count() / width;
+  kernel.integer("runs", runs);
+  kernel.integer("taps", window_taps(pool.window));
+  kernel.include("pool.cl");
+  return {.dispatches = {kernel.finish(ceil_div(runs, group_size))},
+          .variant = "pool",
+          .flops = double(primitive.output.count()) * double(window_taps(pool.window))};
+}
+
+Selection select_for(const Depthwise& depthwise, const Primitive& primitive, const Target& target) {
+  const View& input = primitive.inputs[0];
+  const View& output = primitive.output;
+  const auto& [depth, down, across] = depthwise.window;
+
+  // A work-item that computes several neighbours loads their shared columns once, but leaves fewer
+  // work-items to hide the latency of small layers.
+  const bool can_share = across.dilation == 1 && across.stride <= 2 && across.size <= 7;
+  const bool is_large = output.count() / target.device.compute_units >= 8192;
+  std::vector<int> spans{1};
+  if (can_share) spans = is_large ? std::vector{4, 2, 1} : std::vector{1, 2, 4};
+  std::vector<std::string> names;
+  for (const int span : spans) names.push_back(sprint("depthwise_{}", span));
+  Selection selection;
+  const int span = spans[choose_variant(
+      selection,
+      sprint("depthwise {} output={} window={}x{} stride={}", type_name(input.type),
+             shape_text(output.shape), down.size, across.size, across.stride),
+      names, target)];
+
+  const int64_t group_size = group_size_for(target.device, 128);
+  KernelWriter kernel("depthwise", target, group_size);
+  kernel.element_type(input.type);
+  const int width =
+      write_tail(kernel, primitive, input.type, {4, 1}, channel_width(primitive.inputs, 4));
+  write_window(kernel, depthwise.window, input, output);
+  kernel.define("SPAN", span);
+  kernel.define("SIZE_X", across.size);
+  kernel.define("STRIDE_X", span == 1 ? 1 : across.stride);
+  kernel.define("UNROLLED_ROWS", down.size <= 3 && !target.device.is_cpu ? down.size : 0);
+  kernel.input("input", input);
+  kernel.input("weights", primitive.inputs[1]);
+  kernel.integer("channels", input.extent(-1));
+  kernel.divisor("channel_runs", input.extent(-1) / width);
+  const int64_t row_spans = ceil_div(output.extent(-2), span);
+  kernel.divisor("row_spans", row_spans);
+  const int64_t items = output.count() / output.extent(-2) / width * row_spans;
+  kernel.integer("items", items);
+  kernel.include("depthwise.cl");
+  selection.dispatches = {kernel.finish(ceil_div(items, group_size))};
+  selection.flops = 2.0 * double(output.count()) * double(window_taps(depthwise.window));
+  return selection;
+}
+
+}  // namespace embercl
