@@ -17,4 +17,7 @@ struct Refusal {
 // It needs no input shapes and no device, and it does not read the elements of large constants.
 std::vector<Refusal> find_unsupported(const Graph& graph);
 
+// For each value, whether the host needs its elements to work out shapes. All nodes are supported.
+std::vector<bool> find_needed_on_host(const Graph& graph);
+
 }  // namespace embercl

@@ -1,0 +1,1 @@
+embercl_layer(ops embercl_graph embercl_kernel_selector)

@@ -1,0 +1,202 @@
+#include "plugin/ops/builder.hpp"
+
+#include <algorithm>
+#include <limits>
+
+#include "base/error.hpp"
+#include "plugin/ops/evaluate.hpp"
+
+namespace embercl {
+namespace {
+
+// Up to this many elements, computing on the host costs less than a launch.
+constexpr int64_t max_folded_count = 4096;
+// Shapes, axes and the like are never nearly this long.
+constexpr int64_t max_host_count = int64_t{1} << 24;
+constexpr size_t max_view_rank = 32;
+
+bool repeats_elements(const View& view) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (view.shape[axis] > 1 && view.strides[axis] == 0) return true;
+  }
+  return false;
+}
+
+}  // namespace
+
+Axes order_of_loads(const Expr& value, const Shape& shape) {
+  for (const Term* term : terms_of(value)) {
+    const View& view = term->view;
+    if (term->op == Op::load && view.buffer >= 0 && view.shape == shape &&
+        !repeats_elements(view)) {
+      return memory_order(view);
+    }
+  }
+  return all_axes(int(shape.size()));
+}
+
+void Builder::start(std::vector<std::string> nodes, bool needed_on_host) {
+  nodes_ = std::move(nodes);
+  needed_on_host_ = needed_on_host;
+}
+
+DataType Builder::working_type(DataType type) const {
+  return is_float(type) && target_.precision == Precision::f16 ? DataType::f16 : type;
+}
+
+View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
+  if (!is_device_type(type))
+    fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
+  const int64_t count = element_count(shape);
+  if (count > std::numeric_limits<int32_t>::max() || shape.size() > max_view_rank) {
+    fail(ErrorKind::unsupported,
+         "a tensor of shape {} is past the limit of 2^31 - 1 elements and {} axes",
+         shape_text(shape), max_view_rank);
+  }
+  Buffer& added = graph_.buffers.emplace_back(Buffer{.type = type, .count = count});
+  if (count == 0) added.known = Tensor{type, {0}};
+  return dense_view(BufferId(graph_.buffers.size() - 1), type, shape, order);
+}
+
+View Builder::constant(const Tensor& tensor) {
+  View view = allocate(tensor.type, tensor.shape);
+  buffer(view).known = tensor;
+  return view;
+}
+
+View Builder::map(const Expr& value) {
+  Shape shape;
+  for (const Term* term : terms_of(value)) {
+    if (term->op == Op::load) shape = broadcast_shapes(shape, term->view.shape);
+  }
+  return map(value, shape);
+}
+
+View Builder::map(const Expr& value, const Shape& shape, const Axes& order) {
+  View output = allocate(value->type, shape, order.empty() ? order_of_loads(value, shape) : order);
+  fill({{output, value}});
+  return output;
+}
+
+void Builder::fill(std::vector<Piece> pieces) {
+  std::erase_if(pieces, [](const Piece& piece) { return piece.part.count() == 0; });
+  if (pieces.empty()) return;
+  Buffer& whole = buffer(pieces.front().part);
+  bool on_host = whole.role == Buffer::Role::temporary;
+  for (Piece& piece : pieces) {
+    // The store itself converts between the floats.
+    if (!is_float(piece.value->type) || !is_float(whole.type))
+      piece.value = cast(piece.value, whole.type);
+    piece.value = bind(piece.value, piece.part.shape);
+    on_host = on_host && folds(piece.value, whole.count);
+  }
+  if (!on_host) {
+    for (const Piece& piece : pieces)
+      emit({.operation = Map{}, .tail = piece.value, .output = piece.part});
+    return;
+  }
+  std::vector<std::byte> bytes(whole.byte_size());
+  for (const Piece& piece : pieces) {
+    store_values(evaluate(piece.value, piece.part.count(), graph_.buffers), piece.part, bytes);
+  }
+  whole.known = Tensor::from_bytes(whole.type, {whole.count}, std::move(bytes));
+}
+
+View Builder::reduce(Reduce::Kind kind, const Expr& source, const Shape& kept,
+                     const Shape& reduced) {
+  Shape shape = kept;
+  shape.insert(shape.end(), reduced.begin(), reduced.end());
+  const Expr bound = bind(source, shape);
+  // A sum of halves is kept in f32 until whatever follows has scaled it.
+  const DataType type = kind >= Reduce::Kind::arg_max ? DataType::i64
+                        : is_float(source->type)      ? DataType::f32
+                                                      : source->type;
+  View output = allocate(type, kept);
+  if (output.count() == 0) return output;
+  if (kind >= Reduce::Kind::arg_max || !folds(bound, element_count(shape))) {
+    emit({.operation = Reduce{kind, reduced}, .source = bound, .output = output});
+    return output;
+  }
+  std::vector<std::byte> bytes(buffer(output).byte_size());
+  store_values(reduce_rows(kind, evaluate(bound, element_count(shape), graph_.buffers),
+                           output.count(), type),
+               output, bytes);
+  buffer(output).known = Tensor::from_bytes(type, {output.count()}, std::move(bytes));
+  return output;
+}
+
+void Builder::emit(Primitive primitive) {
+  const View& output = primitive.output;
+  if (output.count() == 0) return;
+  primitive.tail = bind(primitive.tail ? primitive.tail : result(output.type), output.shape);
+  primitive.nodes = nodes_;
+  graph_.primitives.push_back(std::move(primitive));
+}
+
+View Builder::reshape(const View& view, const Shape& shape) {
+  if (element_count(shape) != view.count()) {
+    fail(ErrorKind::invalid_model, "a tensor of shape {} cannot be reshaped to {}",
+         shape_text(view.shape), shape_text(shape));
+  }
+  if (std::optional<View> reshaped = try_reshape(view, shape)) return *reshaped;
+  return dense_view(row_major(view, view.type).buffer, view.type, shape);
+}
+
+View Builder::row_major(const View& view, DataType type) {
+  if (view.type == type && is_row_major(view)) return view;
+  View copy = allocate(type, view.shape);
+  fill({{copy, load(view)}});
+  return copy;
+}
+
+View Builder::padded_copy(const View& view, DataType type, int64_t multiple) {
+  Shape shape = view.shape;
+  shape.back() = round_up(shape.back(), multiple);
+  View copy = allocate(type, shape);
+  const Expr inside = coordinate(shape, view.rank() - 1) < view.extent(-1);
+  fill({{copy, shape == view.shape
+                   ? load(view)
+                   : select(inside, fetch(view, linear_index(shape, view.strides)), 0)}});
+  return copy;
+}
+
+bool Builder::is_known(const View& view) const {
+  return view.buffer == no_buffer ||
+         (view.buffer >= 0 && graph_.buffers.at(view.buffer).known.has_value());
+}
+
+Tensor Builder::read(const View& view) const {
+  if (!is_known(view)) {
+    fail(ErrorKind::unsupported,
+         "a shape, axis or condition depends on a tensor computed on the device");
+  }
+  if (view.count() > max_host_count) {
+    fail(ErrorKind::unsupported, "a tensor of shape {} is too large to decide a shape",
+         shape_text(view.shape));
+  }
+  std::vector<std::byte> bytes(view.count() * type_size(view.type));
+  store_values(evaluate(load(view), view.count(), graph_.buffers),
+               dense_view(no_buffer, view.type, view.shape), bytes);
+  return Tensor::from_bytes(view.type, view.shape, std::move(bytes));
+}
+
+Expr Builder::bind(const Expr& value, const Shape& shape) const {
+  return replace_leaves(value, [&](const Term& leaf) {
+    if (leaf.op != Op::load) return Expr();
+    const View wide = broadcast(leaf.view, shape);
+    if (wide.buffer < 0 || !is_known(wide) || wide.count() == 0) return load(wide);
+    const auto [lowest, highest] = offset_range(wide);
+    if (lowest != highest) return load(wide);
+    return scalar(element_of(*graph_.buffers[wide.buffer].known, lowest), wide.type);
+  });
+}
+
+bool Builder::folds(const Expr& value, int64_t count) const {
+  return count <= (needed_on_host_ ? max_host_count : max_folded_count) &&
+         std::ranges::all_of(terms_of(value), [&](const Term* term) {
+           // The host computes in signed 64-bit integers.
+           return is_known(term->view) && (needed_on_host_ || term->type != DataType::u64);
+         });
+}
+
+}  // namespace embercl

@@ -1,0 +1,93 @@
+// Collects the primitives that operators are lowered to.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "kernel_selector/primitive.hpp"
+#include "kernel_selector/target.hpp"
+#include "plugin/graph/tensor.hpp"
+
+namespace embercl {
+
+struct Buffer {
+  enum class Role { temporary, input, output, weight };
+  Role role = Role::temporary;
+  DataType type = DataType::undefined;
+  int64_t count = 0;
+  size_t index = 0;  // Among the inputs, the outputs or the weights.
+  // Its elements in memory order, where the host knows them. No primitive writes such a buffer.
+  std::optional<Tensor> known;
+
+  int64_t byte_size() const { return count * int64_t(type_size(type)); }
+};
+
+// Primitives in the order in which they run. All writes of a buffer come before its first read.
+struct PrimitiveGraph {
+  std::vector<Buffer> buffers;
+  std::vector<Primitive> primitives;
+};
+
+// A part of a buffer and its value.
+struct Piece {
+  View part;
+  Expr value;
+};
+
+class Builder {
+ public:
+  Builder(PrimitiveGraph& graph, const Target& target) : graph_(graph), target_(target) {}
+
+  const Target& target() const { return target_; }
+  Buffer& buffer(const View& view) { return graph_.buffers.at(view.buffer); }
+
+  // What follows comes from these nodes. With `needed_on_host`, it is computed here, at any size.
+  void start(std::vector<std::string> nodes, bool needed_on_host = false);
+
+  // How a tensor of the type is stored where precision may be traded for speed.
+  DataType working_type(DataType type) const;
+
+  // A new buffer that is not yet written. `order` is as for `dense_view`.
+  View allocate(DataType type, const Shape& shape, const Axes& order = {});
+  View constant(const Tensor& tensor);
+
+  // Stores the value over the shape to which its loads broadcast, or over `shape`. Without `order`,
+  // the layout follows that of the loads. Small results of known values are computed on the host.
+  View map(const Expr& value);
+  View map(const Expr& value, const Shape& shape, const Axes& order = {});
+  // Fills one newly allocated buffer from pieces that cover it.
+  void fill(std::vector<Piece> pieces);
+
+  // Reduces `source`, which broadcasts to [kept..., reduced...], to a view of shape `kept`.
+  View reduce(Reduce::Kind kind, const Expr& source, const Shape& kept, const Shape& reduced);
+
+  // Adds a primitive for the device. Without a tail it stores its result.
+  void emit(Primitive primitive);
+
+  // These copy only when they must.
+  View reshape(const View& view, const Shape& shape);
+  View row_major(const View& view, DataType type);
+
+  // A row-major copy in `type`, whose last axis is padded with zeros to a multiple.
+  View padded_copy(const View& view, DataType type, int64_t multiple);
+
+  bool is_known(const View& view) const;
+  // The view's elements in row-major order. It must be known.
+  Tensor read(const View& view) const;
+
+ private:
+  // Broadcasts the loads to `shape`, and turns known single elements into scalars.
+  Expr bind(const Expr& value, const Shape& shape) const;
+  bool folds(const Expr& value, int64_t count) const;
+
+  PrimitiveGraph& graph_;
+  const Target& target_;
+  std::vector<std::string> nodes_;
+  bool needed_on_host_ = false;
+};
+
+// The memory order of the first load of `value` that has all of `shape`, or else row-major.
+Axes order_of_loads(const Expr& value, const Shape& shape);
+
+}  // namespace embercl

@@ -1,0 +1,138 @@
+#include "plugin/ops/convolution.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "kernel_selector/operand_layout.hpp"
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+bool is_depthwise(const Shape& weight_shape) {
+  return weight_shape[1] == 1 && weight_shape[2] == 1 && weight_shape.size() <= 5 &&
+         weight_shape.back() <= max_depthwise_width;
+}
+
+// The depthwise kernel has no notion of a spread input, so one is written out.
+View spread_out(Builder& builder, const View& input, Window& window) {
+  Shape shape = input.shape;
+  for (int axis = 0; axis < 3; ++axis)
+    shape[axis + 1] = checked_multiply(shape[axis + 1] - 1, window[axis].spread) + 1;
+  Expr inside = cast(1, DataType::boolean);
+  Expr distance = linear_index(shape, {input.strides[0], 0, 0, 0, input.strides[4]});
+  for (int axis = 0; axis < 3; ++axis) {
+    const int64_t spread = std::exchange(window[axis].spread, 1);
+    inside = inside & equal(coordinate(shape, axis + 1) % spread, 0);
+    distance = distance + coordinate(shape, axis + 1) / spread * input.strides[axis + 1];
+  }
+  return shape == input.shape ? input
+                              : builder.map(select(inside, fetch(input, distance), 0), shape);
+}
+
+Shape grouped_weight_shape(const Lowering& op) {
+  Shape shape = op.input(1, 3).shape;
+  const int64_t groups = op.integer("group", 1);
+  expect(groups >= 1 && shape[0] % groups == 0, "{} groups do not divide {} output channels",
+         groups, shape[0]);
+  shape[0] /= groups;
+  shape.insert(shape.begin(), groups);
+  return shape;
+}
+
+View pack_conv(Lowering& op) {
+  return pack_convolution(op.builder, op.builder.reshape(op.input(1), grouped_weight_shape(op)));
+}
+
+void lower_conv(Lowering& op) {
+  const View& input = op.input(0, 3);
+  const Shape weight_shape = grouped_weight_shape(op);
+  const Shape kernel(weight_shape.begin() + 3, weight_shape.end());
+  expect(op.node.get<Shape>("kernel_shape", kernel) == kernel,
+         "kernel_shape differs from the weights' {}", shape_text(kernel));
+  const View output =
+      convolve(op.builder, input, op.packed(), weight_shape, window_geometry(op, input, kernel));
+  op.set_output(0, add_channel_bias(op, output, 2));
+}
+
+}  // namespace
+
+View pack_convolution(Builder& builder, const View& weights) {
+  const DataType type = builder.working_type(weights.type);
+  const int64_t groups = weights.shape[0];
+  const int64_t taps = element_count(std::span(weights.shape).subspan(3));
+  expect(weights.count() > 0, "the weights are empty");
+  // [groups, taps, inputs, outputs]
+  const View source = permute(
+      builder.reshape(weights, {groups, weights.shape[1], weights.shape[2], taps}), {0, 3, 2, 1});
+  if (is_depthwise(weights.shape)) {
+    return builder.row_major(swap_last_axes(builder.reshape(source, {groups, taps})), type);
+  }
+  const Shape padded{
+      groups, taps, round_up(source.shape[2], left_operand_multiple(type)),
+      round_up(source.shape[3], right_operand_multiple(type, builder.target().device))};
+  const View packed = builder.allocate(type, padded);
+  const Expr inside =
+      (coordinate(padded, 2) < source.shape[2]) & (coordinate(padded, 3) < source.shape[3]);
+  builder.fill(
+      {{packed, padded == source.shape
+                    ? load(source)
+                    : select(inside, fetch(source, linear_index(padded, source.strides)), 0)}});
+  return slice(builder.reshape(packed, {groups, taps * padded[2], padded[3]}), 2, 0,
+               source.shape[3]);
+}
+
+View convolve(Builder& builder, const View& input, const View& packed, const Shape& weight_shape,
+              const WindowGeometry& geometry) {
+  const int64_t groups = weight_shape[0];
+  const int64_t channels = weight_shape[2];
+  expect(input.shape[1] == groups * channels, "the input has {} channels, but the weights take {}",
+         input.shape[1], groups * channels);
+  const DataType type = packed.type;
+  expect(builder.working_type(input.type) == type, "the input is {}, but the weights are {}",
+         type_name(input.type), type_name(type));
+  const View pixels = to_channels_last(input);
+  const Shape& extents = geometry.output;
+  const View output = builder.allocate(
+      type, {pixels.shape[0], extents[0], extents[1], extents[2], groups * weight_shape[1]});
+
+  if (is_depthwise(weight_shape)) {
+    Window window = geometry.window;
+    const View dense = builder.row_major(spread_out(builder, pixels, window), type);
+    builder.emit({.operation = Depthwise{window}, .inputs = {dense, packed}, .output = output});
+    return from_channels_last(output, input.rank());
+  }
+
+  const auto split_groups = [&](const View& view) {
+    Shape shape = view.shape;
+    shape.back() /= groups;
+    shape.insert(shape.end() - 1, groups);
+    return try_reshape(view, shape).value();
+  };
+  View left = split_groups(pixels);
+  const int64_t multiple = left_operand_multiple(type);
+  if (left.type != type || channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
+    left = builder.padded_copy(left, type, multiple);
+  }
+  const Axes groups_first{4, 0, 1, 2, 3, 5};
+  builder.emit({.operation = Convolution{geometry.window},
+                .inputs = {permute(left, groups_first), packed},
+                .output = permute(split_groups(output), groups_first)});
+  return from_channels_last(output, input.rank());
+}
+
+View add_channel_bias(Lowering& op, const View& output, size_t index) {
+  if (!op.has_input(index)) return output;
+  return op.builder.map(load(output) + load(along_axis(op.input(index), 1, output.rank())),
+                        output.shape);
+}
+
+void add_convolution_operators(OperatorTable& table) {
+  table["Conv"] = {.lower = lower_conv,
+                   .attributes = "auto_pad dilations group kernel_shape pads strides",
+                   .floats_only = true,
+                   .check = check_window_rank,
+                   .pack = pack_conv};
+}
+
+}  // namespace embercl

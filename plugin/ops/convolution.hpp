@@ -1,0 +1,19 @@
+// Convolution on views, for the operators that come down to one.
+#pragma once
+
+#include "plugin/ops/window_geometry.hpp"
+
+namespace embercl {
+
+// Rearranges weights [groups, outputs of a group, inputs of a group, 1 to 3 axes] for `convolve`.
+View pack_convolution(Builder& builder, const View& weights);
+
+// Convolves [images, channels, 1 to 3 axes]. `weight_shape` is that of the view that was packed.
+// The result is channels-last in memory.
+View convolve(Builder& builder, const View& input, const View& packed, const Shape& weight_shape,
+              const WindowGeometry& geometry);
+
+// Adds input `index` of the node, if it has one, to each channel.
+View add_channel_bias(Lowering& op, const View& output, size_t index);
+
+}  // namespace embercl

@@ -1,0 +1,118 @@
+#include "plugin/ops/lowering.hpp"
+
+#include <algorithm>
+
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+const View& bound_view(const Bindings& bindings, ValueId value) {
+  const std::optional<View>& view = bindings.views.at(value);
+  if (!view) fail(ErrorKind::invalid_model, "it reads a value that nothing before it computes");
+  return *view;
+}
+
+template <class Action>
+auto in_name_of(const Node& node, Builder& builder, const Bindings& bindings,
+                const Action& action) {
+  const bool on_host = std::ranges::any_of(node.outputs, [&](ValueId value) {
+    return value != no_value && bindings.needed_on_host[value];
+  });
+  builder.start({node.describe()}, on_host);
+  try {
+    return action();
+  } catch (const Error& error) {
+    fail(error.kind(), "{}: {}", node.describe(), error.what());
+  }
+}
+
+}  // namespace
+
+const View& Lowering::input(size_t index, int least_rank) const {
+  expect(has_input(index), "input {} is missing", index);
+  const View& view = bound_view(bindings_, node.inputs[index]);
+  expect(view.rank() >= least_rank, "input {} has the shape {}, but needs at least {} axes", index,
+         shape_text(view.shape), least_rank);
+  return view;
+}
+
+View Lowering::packed() {
+  const std::optional<View>& resident = bindings_.packed.at(node.outputs.at(0));
+  return resident ? *resident : find_operator(node)->pack(*this);
+}
+
+std::vector<int64_t> Lowering::integers(size_t index) const {
+  const Tensor tensor = host_input(index);
+  std::vector<int64_t> values(tensor.count());
+  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.integer_at(int64_t(i));
+  return values;
+}
+
+std::optional<std::vector<int64_t>> Lowering::integers(std::string_view attribute,
+                                                       size_t index) const {
+  if (node.has(attribute)) return node.get<std::vector<int64_t>>(attribute);
+  return has_input(index) ? std::optional(integers(index)) : std::nullopt;
+}
+
+void Lowering::set_output(size_t index, const View& view) {
+  if (has_output(index)) bindings_.views.at(node.outputs[index]) = view;
+}
+
+void Lowering::set_output(size_t index, const Expr& value) {
+  if (has_output(index)) set_output(index, builder.map(value));
+}
+
+void Lowering::inline_body(const Body& body) {
+  expect(body.outputs.size() == node.outputs.size(), "it has {} outputs, but its body has {}",
+         node.outputs.size(), body.outputs.size());
+  for (const Node& inner : body.nodes) lower_node(inner, builder, bindings_);
+  for (size_t i = 0; i < body.outputs.size(); ++i)
+    set_output(i, bound_view(bindings_, body.outputs[i]));
+}
+
+void lower_node(const Node& node, Builder& builder, Bindings& bindings) {
+  in_name_of(node, builder, bindings, [&] {
+    const Operator& definition = *find_operator(node);
+    Lowering lowering(node, builder, bindings);
+    if (definition.floats_only && !is_float(lowering.input(0).type)) {
+      fail(ErrorKind::unsupported, "the type {} is not supported here",
+           type_name(lowering.input(0).type));
+    }
+    definition.lower(lowering);
+    for (size_t i = 0; i < node.outputs.size(); ++i) {
+      expect(!lowering.has_output(i) || bindings.views[node.outputs[i]].has_value(),
+             "it has no output {}", i);
+    }
+  });
+}
+
+View pack_node(const Node& node, Builder& builder, Bindings& bindings) {
+  return in_name_of(node, builder, bindings,
+                    [&] { return Lowering(node, builder, bindings).packed(); });
+}
+
+int resolve_axis(int64_t axis, int rank) {
+  expect(axis >= -rank && axis < rank, "the axis {} is out of range for {} axes", axis, rank);
+  return int(axis < 0 ? axis + rank : axis);
+}
+
+Axes resolve_axes(const std::vector<int64_t>& axes, int rank) {
+  Axes resolved;
+  for (const int64_t axis : axes) {
+    const int next = resolve_axis(axis, rank);
+    expect(std::ranges::count(resolved, next) == 0, "the axis {} is named twice", axis);
+    resolved.push_back(next);
+  }
+  return resolved;
+}
+
+View along_axis(const View& vector, int axis, int rank) {
+  expect(vector.rank() <= 1, "a tensor of shape {} stands where a vector is needed",
+         shape_text(vector.shape));
+  Shape shape(rank - axis, 1);
+  shape[0] = vector.count();
+  return try_reshape(vector, shape).value();
+}
+
+}  // namespace embercl

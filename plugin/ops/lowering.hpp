@@ -1,0 +1,86 @@
+// Lowers nodes to primitives, for one set of input shapes.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "plugin/graph/graph.hpp"
+#include "plugin/ops/builder.hpp"
+
+namespace embercl {
+
+template <class... Args>
+void expect(bool condition, fmt::format_string<const Args&...> pattern, const Args&... arguments) {
+  if (!condition) throw Error(ErrorKind::invalid_model, sprint(pattern, arguments...));
+}
+
+// What lowering knows of each value of a graph, by ValueId.
+struct Bindings {
+  std::vector<std::optional<View>> views;
+  std::vector<bool> needed_on_host;
+  // The packed input 1 of a node, under the node's first output.
+  std::vector<std::optional<View>> packed;
+};
+
+// One node's inputs and outputs.
+class Lowering {
+ public:
+  Lowering(const Node& lowered, Builder& into, Bindings& bindings)
+      : node(lowered), builder(into), bindings_(bindings) {}
+
+  const Node& node;
+  Builder& builder;
+
+  bool has_input(size_t index) const { return node.input(index) != no_value; }
+  bool has_output(size_t index) const { return node.output(index) != no_value; }
+
+  // Throws when the input is left out, or has fewer axes.
+  const View& input(size_t index, int least_rank = 0) const;
+  Expr load(size_t index) const { return embercl::load(input(index)); }
+  Expr load_or(size_t index, const Expr& fallback) const {
+    return has_input(index) ? load(index) : fallback;
+  }
+  // The result of the operator's `pack`, and whether that was computed ahead of time.
+  bool is_packed() const { return bindings_.packed.at(node.outputs.at(0)).has_value(); }
+  View packed();
+
+  // For the operator's `host_inputs`.
+  Tensor host_input(size_t index) const { return builder.read(input(index)); }
+  std::vector<int64_t> integers(size_t index) const;
+  // For a list that was an attribute in early opsets and is an input in later ones.
+  std::optional<std::vector<int64_t>> integers(std::string_view attribute, size_t index) const;
+
+  int64_t integer(std::string_view attribute, int64_t fallback) const {
+    return node.get<int64_t>(attribute, fallback);
+  }
+  float real(std::string_view attribute, float fallback) const {
+    return node.get<float>(attribute, fallback);
+  }
+  bool flag(std::string_view attribute, bool fallback = false) const {
+    return integer(attribute, fallback ? 1 : 0) != 0;
+  }
+
+  // These do nothing when the node leaves the output out.
+  void set_output(size_t index, const View& view);
+  void set_output(size_t index, const Expr& value);
+
+  // Lowers a nested body in place of this node, and takes its outputs.
+  void inline_body(const Body& body);
+
+ private:
+  Bindings& bindings_;
+};
+
+// Errors name the node.
+void lower_node(const Node& node, Builder& builder, Bindings& bindings);
+View pack_node(const Node& node, Builder& builder, Bindings& bindings);
+
+// Counts a negative axis from the end, and throws when it is out of range.
+int resolve_axis(int64_t axis, int rank);
+// The same for each. Also throws on a repeat.
+Axes resolve_axes(const std::vector<int64_t>& axes, int rank);
+
+// A vector as a view that broadcasts along `axis` of a tensor of this rank.
+View along_axis(const View& vector, int axis, int rank);
+
+}  // namespace embercl

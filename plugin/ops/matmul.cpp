@@ -1,0 +1,95 @@
+#include "plugin/ops/matmul.hpp"
+
+#include "kernel_selector/operand_layout.hpp"
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+View with_batch(const View& view, Shape batch) {
+  batch.insert(batch.end(), view.shape.end() - 2, view.shape.end());
+  return broadcast(view, batch);
+}
+
+// A constant is packed once. Any other operand keeps its layout until attention has been fused.
+View right_operand(Lowering& op, const View& view) { return op.is_packed() ? op.packed() : view; }
+
+View gemm_operand(const Lowering& op, size_t index) {
+  const View& view = op.input(index);
+  expect(view.rank() == 2, "input {} has the shape {}, but must be a matrix", index,
+         shape_text(view.shape));
+  return op.flag(index == 0 ? "transA" : "transB") ? swap_last_axes(view) : view;
+}
+
+void lower_gemm(Lowering& op) {
+  const View product =
+      multiply_matrices(op.builder, gemm_operand(op, 0), right_operand(op, gemm_operand(op, 1)));
+  const auto scaled = [&](const Expr& value, std::string_view attribute) {
+    const float factor = op.real(attribute, 1);
+    return factor == 1 ? value : value * factor;
+  };
+  Expr value = scaled(load(product), "alpha");
+  if (op.has_input(2) && op.real("beta", 1) != 0) value = value + scaled(op.load(2), "beta");
+  op.set_output(0, op.builder.map(value, product.shape));
+}
+
+}  // namespace
+
+View pack_right_operand(Builder& builder, const View& right) {
+  const DataType type = builder.working_type(right.type);
+  const int64_t multiple = right_operand_multiple(type, builder.target().device);
+  if (right.rank() < 2 ||
+      (right.type == type && is_row_major(right) && right.extent(-1) % multiple == 0))
+    return right;
+  return slice(builder.padded_copy(right, type, multiple), right.rank() - 1, 0, right.extent(-1));
+}
+
+View multiply_matrices(Builder& builder, View left, View right) {
+  const DataType type = builder.working_type(left.type);
+  expect(type == builder.working_type(right.type), "the operands are {} and {}",
+         type_name(left.type), type_name(right.type));
+  const bool left_is_vector = left.rank() == 1;
+  const bool right_is_vector = right.rank() == 1;
+  if (left_is_vector) left = builder.reshape(left, {1, left.count()});
+  if (right_is_vector) right = builder.reshape(right, {right.count(), 1});
+  expect(left.extent(-1) == right.extent(-2), "the shapes {} and {} cannot be multiplied",
+         shape_text(left.shape), shape_text(right.shape));
+
+  // With one right operand for all, the left's batch is only more rows.
+  const Shape batch = broadcast_shapes({left.shape.begin(), left.shape.end() - 2},
+                                       {right.shape.begin(), right.shape.end() - 2});
+  const bool is_batched = right.rank() > 2;
+  left = with_batch(left, batch);
+  if (is_batched) right = with_batch(right, batch);
+  Shape shape = left.shape;
+  shape.back() = right.extent(-1);
+  const View output = builder.allocate(type, shape);
+  if (left.extent(-1) == 0) {
+    builder.fill({{output, 0}});
+  } else {
+    builder.emit({.operation = MatMul{is_batched ? int(batch.size()) : 0},
+                  .inputs = {left, right},
+                  .output = output});
+  }
+  if (left_is_vector) shape.erase(shape.end() - 2);
+  if (right_is_vector) shape.pop_back();
+  return builder.reshape(output, shape);
+}
+
+void add_matmul_operators(OperatorTable& table) {
+  table["MatMul"] = {
+      .lower =
+          [](Lowering& op) {
+            op.set_output(0, multiply_matrices(op.builder, op.input(0, 1),
+                                               right_operand(op, op.input(1, 1))));
+          },
+      .pack = [](Lowering& op) { return pack_right_operand(op.builder, op.input(1, 1)); }};
+  table["Gemm"] = {
+      .lower = lower_gemm,
+      .attributes = "alpha beta transA transB",
+      .since = 7,
+      .floats_only = true,
+      .pack = [](Lowering& op) { return pack_right_operand(op.builder, gemm_operand(op, 1)); }};
+}
+
+}  // namespace embercl

@@ -1,0 +1,109 @@
+// Operators that rearrange elements by a rule known on the host.
+#include <algorithm>
+
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+void lower_transpose(Lowering& op) {
+  const View& input = op.input(0);
+  Axes permutation = all_axes(input.rank());
+  std::ranges::reverse(permutation);
+  if (op.node.has("perm")) permutation = resolve_axes(op.node.get<Shape>("perm"), input.rank());
+  expect(permutation.size() == input.shape.size(), "perm has {} axes, but the input has {}",
+         permutation.size(), input.rank());
+  op.set_output(0, permute(input, permutation));
+}
+
+void lower_concat(Lowering& op) {
+  const int axis = resolve_axis(op.node.get<int64_t>("axis"), op.input(0).rank());
+  const View* largest = &op.input(0);
+  int64_t extent = 0;
+  for (size_t i = 0; i < op.node.inputs.size(); ++i) {
+    const View& input = op.input(i, op.input(0).rank());
+    extent = checked_add(extent, input.shape[axis]);
+    if (input.count() > largest->count()) largest = &input;
+  }
+  Shape shape = largest->shape;
+  shape[axis] = extent;
+  const View output =
+      op.builder.allocate(largest->type, shape, order_of_loads(load(*largest), largest->shape));
+  std::vector<Piece> pieces;
+  int64_t start = 0;
+  for (size_t i = 0; i < op.node.inputs.size(); ++i) {
+    const View& input = op.input(i);
+    const View part = slice(output, axis, start, input.shape[axis]);
+    expect(part.shape == input.shape || (part.count() == 0 && input.count() == 0),
+           "the shapes {} and {} cannot be joined along axis {}", shape_text(largest->shape),
+           shape_text(input.shape), axis);
+    pieces.push_back({part, load(input)});
+    start += input.shape[axis];
+  }
+  op.builder.fill(std::move(pieces));
+  op.set_output(0, output);
+}
+
+void lower_split(Lowering& op) {
+  const View& input = op.input(0);
+  const int axis = resolve_axis(op.integer("axis", 0), input.rank());
+  const int64_t extent = input.shape[axis];
+  const auto parts = int64_t(op.node.outputs.size());
+  Shape sizes = op.integers("split", 1).value_or(Shape{});
+  if (sizes.empty()) {
+    sizes.assign(parts, ceil_div(extent, parts));
+    sizes.back() = extent - sizes.back() * (parts - 1);
+  }
+  int64_t start = 0;
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    expect(sizes[i] >= 0 && sizes[i] <= extent - start, "an axis of {} cannot be split into {}",
+           extent, join(sizes));
+    op.set_output(i, slice(input, axis, start, sizes[i]));
+    start += sizes[i];
+  }
+  expect(start == extent, "an axis of {} cannot be split into {}", extent, join(sizes));
+}
+
+void lower_slice(Lowering& op) {
+  View view = op.input(0);
+  const Shape starts = op.integers("starts", 1).value_or(Shape{});
+  const Shape ends = op.integers("ends", 2).value_or(Shape{});
+  const Axes leading = all_axes(int(starts.size()));
+  const Axes axes = resolve_axes(
+      op.integers("axes", 3).value_or(Shape(leading.begin(), leading.end())), view.rank());
+  const Shape steps = op.has_input(4) ? op.integers(4) : Shape(starts.size(), 1);
+  expect(
+      ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
+      "starts, ends, axes and steps differ in length");
+  for (size_t i = 0; i < axes.size(); ++i) {
+    const int64_t extent = view.shape[axes[i]];
+    expect(steps[i] != 0, "a step is 0");
+    if (extent == 0) continue;
+    const int64_t step = std::clamp(steps[i], -extent, extent);
+    const int64_t last = step > 0 ? extent : extent - 1;
+    const auto from_start = [&](int64_t index) { return index < 0 ? index + extent : index; };
+    const int64_t start = std::clamp<int64_t>(from_start(starts[i]), 0, last);
+    const int64_t end = std::clamp<int64_t>(from_start(ends[i]), step > 0 ? 0 : -1, last);
+    const int64_t distance = std::max<int64_t>(step > 0 ? end - start : start - end, 0);
+    view = slice(view, axes[i], start, ceil_div(distance, std::abs(step)), step);
+  }
+  op.set_output(0, view);
+}
+
+}  // namespace
+
+void add_movement_operators(OperatorTable& table) {
+  table["Transpose"] = {.lower = lower_transpose, .attributes = "perm", .folds = true};
+  table["Concat"] = {.lower = lower_concat, .attributes = "axis", .since = 4, .folds = true};
+  table["Split"] = {.lower = lower_split,
+                    .attributes = "axis split num_outputs",
+                    .since = 2,
+                    .host_inputs = inputs_at(1),
+                    .folds = true};
+  table["Slice"] = {.lower = lower_slice,
+                    .attributes = "starts ends axes",
+                    .host_inputs = inputs_at(1, 2, 3, 4),
+                    .folds = true};
+}
+
+}  // namespace embercl

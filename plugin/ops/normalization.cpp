@@ -1,0 +1,113 @@
+#include "plugin/ops/normalization.hpp"
+
+#include <algorithm>
+
+#include "plugin/ops/operator.hpp"
+#include "plugin/ops/reduction.hpp"
+
+namespace embercl {
+namespace {
+
+Axes axes_from(int first, int rank) {
+  Axes axes = all_axes(rank);
+  axes.erase(axes.begin(), axes.begin() + first);
+  return axes;
+}
+
+Operator softmax(Normalize::Kind kind) {
+  const auto lower = [kind](Lowering& op) {
+    const View& input = op.input(0, 1);
+    // Before opset 13 it takes all axes from the given one on.
+    const bool flattens = op.node.opset < 13;
+    const int axis = resolve_axis(op.integer("axis", flattens ? 1 : -1), input.rank());
+    op.set_output(0, normalize_axes(op.builder, kind, input,
+                                    flattens ? axes_from(axis, input.rank()) : Axes{axis}));
+  };
+  return {.lower = lower, .attributes = "axis", .floats_only = true};
+}
+
+void lower_layer_normalization(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const Axes axes = axes_from(resolve_axis(op.integer("axis", -1), input.rank()), input.rank());
+  const float epsilon = op.real("epsilon", 1e-5F);
+  Expr value = load(normalize_axes(op.builder, Normalize::Kind::standardize, input, axes, epsilon));
+  if (op.has_input(1)) value = value * op.load(1);
+  if (op.has_input(2)) value = value + op.load(2);
+  op.set_output(0, op.builder.map(value, input.shape));
+  if (!op.has_output(1) && !op.has_output(2)) return;
+
+  const Expr wide = cast(load(input), DataType::f32);
+  const View mean = mean_of_axes(op.builder, wide, input.shape, axes);
+  const Expr centred = wide - load(mean);
+  const View variance = mean_of_axes(op.builder, centred * centred, input.shape, axes);
+  op.set_output(1, mean);
+  op.set_output(2, 1.0 / apply(Op::sqrt, {load(variance) + epsilon}));
+}
+
+void lower_batch_normalization(Lowering& op) {
+  const View& input = op.input(0, 2);
+  const auto channel = [&](size_t index) {
+    return load(along_axis(op.input(index), 1, input.rank()));
+  };
+  const Expr scale = channel(1) / apply(Op::sqrt, {channel(4) + op.real("epsilon", 1e-5F)});
+  op.set_output(0, op.builder.map((load(input) - channel(3)) * scale + channel(2), input.shape));
+}
+
+std::string check_batch_normalization(const Node& node, const Graph& /*graph*/) {
+  if (node.get<int64_t>("training_mode", 0) != 0 || node.outputs.size() > 1)
+    return "training mode is not supported";
+  return node.get<int64_t>("spatial", 1) == 0 ? "spatial=0 is not supported" : "";
+}
+
+void lower_lrn(Lowering& op) {
+  const View& input = op.input(0, 2);
+  const int64_t size = op.node.get<int64_t>("size");
+  expect(size >= 1 && size <= 1 << 16, "the size {} is out of range", size);
+  // One more axis runs over the neighbouring channels.
+  const Axes order = memory_order(input);
+  const View ordered = permute(input, order);
+  Shape shape = ordered.shape;
+  shape.push_back(size);
+  Shape strides = ordered.strides;
+  strides.push_back(input.strides[1]);
+  const int64_t before = (size - 1) / 2;
+  const Expr channel =
+      coordinate(shape, inverse(order)[1]) + coordinate(shape, input.rank()) - before;
+  const Expr neighbour = fetch(input, linear_index(shape, strides) - before * input.strides[1]);
+  const Expr square = select((channel >= 0) & (channel < input.shape[1]), neighbour * neighbour, 0);
+  const View sum =
+      permute(op.builder.reduce(Reduce::Kind::sum, square, ordered.shape, {size}), inverse(order));
+  const Expr base = load(sum) * (op.real("alpha", 1e-4F) / float(size)) + op.real("bias", 1);
+  op.set_output(0, load(input) * apply(Op::power, {base, -op.real("beta", 0.75F)}));
+}
+
+}  // namespace
+
+View normalize_axes(Builder& builder, Normalize::Kind kind, const View& input, const Axes& axes,
+                    float epsilon) {
+  View output =
+      builder.allocate(builder.working_type(input.type), input.shape, memory_order(input));
+  Axes order = memory_order(input);
+  std::stable_partition(order.begin(), order.end(),
+                        [&](int axis) { return std::ranges::count(axes, axis) == 0; });
+  builder.emit({.operation = Normalize{kind, int(axes.size()), epsilon},
+                .source = load(permute(input, order)),
+                .output = permute(output, order)});
+  return output;
+}
+
+void add_normalization_operators(OperatorTable& table) {
+  table["Softmax"] = softmax(Normalize::Kind::softmax);
+  table["LogSoftmax"] = softmax(Normalize::Kind::log_softmax);
+  table["LayerNormalization"] = {.lower = lower_layer_normalization,
+                                 .attributes = "axis epsilon stash_type",
+                                 .floats_only = true};
+  table["BatchNormalization"] = {.lower = lower_batch_normalization,
+                                 .attributes = "epsilon momentum spatial training_mode",
+                                 .since = 7,
+                                 .floats_only = true,
+                                 .check = check_batch_normalization};
+  table["LRN"] = {.lower = lower_lrn, .attributes = "alpha beta bias size", .floats_only = true};
+}
+
+}  // namespace embercl

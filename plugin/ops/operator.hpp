@@ -1,0 +1,65 @@
+// The table of operators. Each family's file adds its rows.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "plugin/graph/graph.hpp"
+#include "plugin/ops/lowering.hpp"
+
+namespace embercl {
+
+// A set of input positions.
+using InputSet = uint32_t;
+
+template <class... Index>
+constexpr InputSet inputs_at(Index... index) {
+  return ((InputSet{1} << index) | ...);
+}
+
+constexpr bool contains(InputSet set, size_t index) {
+  return index < 32 && (set >> index & 1) != 0;
+}
+
+struct Operator {
+  // Checks the shapes, and computes the outputs from the inputs. Throws on what is not valid.
+  std::function<void(Lowering&)> lower;
+  // All attributes that it understands, with spaces between. A node with any other is refused.
+  std::string_view attributes;
+  int since = 1;  // The first opset in which it has this meaning.
+
+  InputSet host_inputs = 0;   // The host needs their elements: shapes, axes and the like.
+  InputSet shape_inputs = 0;  // Only their shapes and types are used.
+  // It lowers to views, maps and reductions alone, so the host can compute it for a shape.
+  bool folds = false;
+  bool floats_only = false;  // Of its first input.
+
+  // Why a node cannot run whatever its shapes, or an empty text. Declared types may be undefined.
+  std::string (*check)(const Node&, const Graph&) = nullptr;
+
+  // Rearranges input 1 for the kernel, without looking at any other input. Where that input is a
+  // constant this runs once, and only its result stays on the device.
+  View (*pack)(Lowering&) = nullptr;
+};
+
+using OperatorTable = std::map<std::string, Operator, std::less<>>;
+
+// Keyed by name, with the domain and a dot before it unless that is ONNX's own.
+const OperatorTable& operator_table();
+const Operator* find_operator(const Node& node);
+
+void add_control_operators(OperatorTable& table);
+void add_convolution_operators(OperatorTable& table);
+void add_elementwise_operators(OperatorTable& table);
+void add_gather_operators(OperatorTable& table);
+void add_matmul_operators(OperatorTable& table);
+void add_movement_operators(OperatorTable& table);
+void add_normalization_operators(OperatorTable& table);
+void add_pooling_operators(OperatorTable& table);
+void add_reduction_operators(OperatorTable& table);
+void add_shape_operators(OperatorTable& table);
+
+}  // namespace embercl

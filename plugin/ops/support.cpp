@@ -1,0 +1,133 @@
+#include "plugin/ops/support.hpp"
+
+#include <algorithm>
+
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+std::vector<const Body*> nested_bodies(const Node& node) {
+  std::vector<const Body*> bodies;
+  for (const auto& [key, attribute] : node.attributes) {
+    if (const auto* body = std::get_if<std::shared_ptr<const Body>>(&attribute))
+      bodies.push_back(body->get());
+  }
+  return bodies;
+}
+
+class SupportCheck {
+ public:
+  explicit SupportCheck(const Graph& graph) : graph_(graph), only_on_device_(graph.values.size()) {}
+
+  // Nodes must come in order. The host runs a refused node, and so knows its outputs.
+  std::string visit(const Node& node) {
+    const Operator* definition = find_operator(node);
+    if (definition == nullptr) return "the operator is not supported";
+    std::string reason = refusal(node, *definition);
+    if (!reason.empty()) return reason;
+
+    bool on_device = !definition->folds;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      on_device = on_device ||
+                  (!contains(definition->shape_inputs, i) && is_only_on_device(node.inputs[i]));
+    }
+    for (const Body* body : nested_bodies(node)) {
+      for (const Node& inner : body->nodes) {
+        if (reason = visit(inner); !reason.empty())
+          return sprint("in its body, {}: {}", inner.describe(), reason);
+      }
+      for (const ValueId output : body->outputs) on_device = on_device || is_only_on_device(output);
+    }
+    for (const ValueId output : node.outputs) {
+      if (output != no_value) only_on_device_[output] = on_device;
+    }
+    return {};
+  }
+
+ private:
+  bool is_only_on_device(ValueId value) const {
+    return value != no_value && only_on_device_[value];
+  }
+
+  std::string type_refusal(const std::vector<ValueId>& values) const {
+    for (const ValueId id : values) {
+      if (id == no_value) continue;
+      const Value& value = graph_.values[id];
+      if (value.type != DataType::undefined && !is_device_type(value.type)) {
+        return sprint("\"{}\" has the type {}, which is not supported", value.name,
+                      type_name(value.type));
+      }
+    }
+    return {};
+  }
+
+  std::string refusal(const Node& node, const Operator& definition) const {
+    if (node.opset < definition.since)
+      return sprint("the operator is supported from opset {} on", definition.since);
+    if (node.output(0) == no_value) return "its first output is left out";
+    const std::string known = sprint(" {} ", definition.attributes);
+    for (const auto& [key, attribute] : node.attributes) {
+      if (known.find(sprint(" {} ", key)) == std::string::npos)
+        return sprint("the attribute \"{}\" is not supported", key);
+    }
+    for (const std::vector<ValueId>& values : {values_read(node), node.outputs}) {
+      if (std::string reason = type_refusal(values); !reason.empty()) return reason;
+    }
+    if (definition.floats_only && node.input(0) != no_value) {
+      const DataType type = graph_.values[node.input(0)].type;
+      if (type != DataType::undefined && !is_float(type))
+        return sprint("the type {} is not supported here", type_name(type));
+    }
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      if (contains(definition.host_inputs, i) && is_only_on_device(node.inputs[i])) {
+        return sprint("\"{}\" decides a shape, but is computed on the device",
+                      graph_.values[node.inputs[i]].name);
+      }
+    }
+    try {
+      return definition.check == nullptr ? "" : definition.check(node, graph_);
+    } catch (const Error& error) {
+      return error.what();
+    }
+  }
+
+  const Graph& graph_;
+  std::vector<bool> only_on_device_;
+};
+
+void mark_needed_on_host(const Body& body, std::vector<bool>& needed) {
+  for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
+    const Operator& definition = *find_operator(*node);
+    const bool whole = std::ranges::any_of(
+        node->outputs, [&](ValueId value) { return value != no_value && needed[value]; });
+    for (const Body* inner : nested_bodies(*node)) {
+      for (const ValueId output : inner->outputs) needed[output] = needed[output] || whole;
+      mark_needed_on_host(*inner, needed);
+    }
+    for (size_t i = 0; i < node->inputs.size(); ++i) {
+      if (node->inputs[i] == no_value || contains(definition.shape_inputs, i)) continue;
+      if (whole || contains(definition.host_inputs, i)) needed[node->inputs[i]] = true;
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<Refusal> find_unsupported(const Graph& graph) {
+  SupportCheck check(graph);
+  std::vector<Refusal> refusals;
+  for (size_t i = 0; i < graph.nodes.size(); ++i) {
+    if (std::string reason = check.visit(graph.nodes[i]); !reason.empty())
+      refusals.push_back({i, std::move(reason)});
+  }
+  return refusals;
+}
+
+std::vector<bool> find_needed_on_host(const Graph& graph) {
+  std::vector<bool> needed(graph.values.size());
+  mark_needed_on_host(graph, needed);
+  return needed;
+}
+
+}  // namespace embercl

@@ -1,0 +1,26 @@
+// The attributes that convolution and pooling share.
+#pragma once
+
+#include "plugin/ops/lowering.hpp"
+
+namespace embercl {
+
+struct WindowGeometry {
+  Window window;
+  Shape output;  // Depth, height, width.
+};
+
+// One value for each of `rank` axes, or `fallback` for all.
+Shape per_axis(const Lowering& op, std::string_view attribute, size_t rank, int64_t fallback);
+
+// Reads strides, dilations, pads, auto_pad and ceil_mode, for an input [images, channels, ...].
+WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel);
+
+// Between [images, channels, 1 to 3 axes] and [images, depth, height, width, channels].
+View to_channels_last(const View& view);
+View from_channels_last(const View& view, int rank);
+
+// For `Operator::check`: refuses more than three spatial axes, where the model declares them.
+std::string check_window_rank(const Node& node, const Graph& graph);
+
+}  // namespace embercl
