@@ -1,0 +1,1 @@
+embercl_layer(compiler embercl_ops)

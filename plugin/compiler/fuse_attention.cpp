@@ -1,0 +1,124 @@
+#include "kernel_selector/operand_layout.hpp"
+#include "plugin/compiler/dataflow.hpp"
+#include "plugin/compiler/passes.hpp"
+
+namespace embercl {
+namespace {
+
+Expr without_casts(Expr expr) {
+  while (expr->op == Op::cast && is_float(expr->type) && is_float(expr->inputs[0]->type))
+    expr = expr->inputs[0];
+  return expr;
+}
+
+bool is_result(const Expr& expr) { return without_casts(expr)->op == Op::result; }
+
+// Matches select(is_nan(result), 0, result), which exporters add for rows that are masked whole.
+bool replaces_nan_by_zero(const Expr& tail) {
+  const Expr choice = without_casts(tail);
+  if (choice->op != Op::select || !is_result(choice->inputs[2])) return false;
+  const Expr& condition = choice->inputs[0];
+  const Expr zero = without_casts(choice->inputs[1]);
+  if (zero->op != Op::scalar || zero->scalar.real != 0 || condition->op != Op::bit_xor)
+    return false;
+  const Expr& same = condition->inputs[0];
+  return condition->inputs[1]->op == Op::scalar && condition->inputs[1]->scalar.integer == 1 &&
+         same->op == Op::equal && is_result(same->inputs[0]) && is_result(same->inputs[1]);
+}
+
+// Whether both views hold the same rows in the same order, with the last axis contiguous.
+bool same_rows(const View& a, const View& b) {
+  return is_row_major(a) && is_row_major(b) && a.count() == b.count() && a.offset == b.offset &&
+         a.extent(-1) == b.extent(-1);
+}
+
+class AttentionFusion {
+ public:
+  AttentionFusion(PrimitiveGraph& graph, const Target& target)
+      : primitives_(graph.primitives), target_(target), dataflow_(graph) {}
+
+  void run() {
+    for (size_t i = 0; i < primitives_.size(); ++i) fuse_ending_at(i);
+    dataflow_.compact();
+  }
+
+ private:
+  bool is_batched_product(const Primitive& primitive) const {
+    return primitive.as<MatMul>() != nullptr &&
+           primitive.as<MatMul>()->batch_rank == primitive.output.rank() - 2;
+  }
+
+  // Whether the primitive reads the buffer of `view` through that view alone.
+  static bool reads_once(const Primitive& primitive, const View& view) {
+    int reads = 0;
+    for (const View& other : views_read(primitive)) reads += other.buffer == view.buffer ? 1 : 0;
+    return reads == 1;
+  }
+
+  void fuse_ending_at(size_t last) {
+    Primitive& mix = primitives_[last];
+    if (!is_batched_product(mix) || !reads_once(mix, mix.inputs[0])) return;
+    const std::optional<size_t> middle = dataflow_.only_writer(last, mix.inputs[0]);
+    if (!middle) return;
+    const Primitive& softmax = primitives_[*middle];
+    const Normalize* normalize = softmax.as<Normalize>();
+    if (normalize == nullptr || normalize->kind != Normalize::Kind::softmax ||
+        normalize->column_rank != 1 || softmax.source->op != Op::load ||
+        !same_rows(softmax.output, mix.inputs[0])) {
+      return;
+    }
+    const bool nan_rows_are_zero = replaces_nan_by_zero(softmax.tail);
+    const std::optional<size_t> first = dataflow_.only_writer(*middle, softmax.source->view);
+    if (!first || (!nan_rows_are_zero && !is_result(softmax.tail))) return;
+    const Primitive& product = primitives_[*first];
+    if (!is_batched_product(product) || !same_rows(product.output, softmax.source->view) ||
+        product.output.shape != mix.inputs[0].shape || !is_float(product.inputs[0].type)) {
+      return;
+    }
+    const DataType type =
+        target_.precision == Precision::f16 ? DataType::f16 : product.inputs[0].type;
+    if (!has_attention_kernel(target_.device, type, product.inputs[0].extent(-1),
+                              mix.inputs[1].extent(-1)) ||
+        (target_.precision == Precision::f32 && mix.inputs[1].type != type)) {
+      return;
+    }
+
+    Expr score = product.tail;
+    const View queries = without_scale(*first, product.inputs[0], score);
+    const View keys = swap_last_axes(without_scale(*first, product.inputs[1], score));
+    mix.operation = Attention{nan_rows_are_zero};
+    mix.inputs = {queries, keys, mix.inputs[1]};
+    mix.source = score;
+    dataflow_.merge(*middle, last);
+    dataflow_.merge(*first, last);
+  }
+
+  // Where the operand is only a scaled copy, gives the original and scales the score instead.
+  View without_scale(size_t reader, const View& operand, Expr& score) {
+    const std::optional<size_t> writer = dataflow_.only_writer(reader, operand);
+    if (!writer || !reads_once(primitives_[reader], operand)) return operand;
+    const Primitive& map = primitives_[*writer];
+    const Expr& tail = map.tail;
+    if (map.as<Map>() == nullptr || tail->op != Op::multiply || tail->inputs[0]->op != Op::load ||
+        tail->inputs[1]->op != Op::scalar) {
+      return operand;
+    }
+    const std::optional<View> original = reindex(tail->inputs[0]->view, map.output, operand);
+    if (!original || original->type != operand.type) return operand;
+    score = replace_result(score, result(DataType::f32) * tail->inputs[1]);
+    dataflow_.merge(*writer, reader);
+    return *original;
+  }
+
+  std::vector<Primitive>& primitives_;
+  const Target& target_;
+  Dataflow dataflow_;
+};
+
+}  // namespace
+
+void fuse_attention(PrimitiveGraph& graph, const Target& target) {
+  AttentionFusion(graph, target).run();
+}
+
+}  // namespace embercl

@@ -1,0 +1,110 @@
+// Both passes go from the last primitive to the first. So a value that is used twice, as in GELU,
+// has one reader by the time its writer is looked at.
+#include <algorithm>
+
+#include "plugin/compiler/dataflow.hpp"
+#include "plugin/compiler/passes.hpp"
+
+namespace embercl {
+namespace {
+
+// These keep a fused kernel within the 1,024 bytes of arguments that every device takes, and keep
+// it quick to compile.
+constexpr size_t max_fused_terms = 64;
+constexpr int max_fused_argument_bytes = 320;
+
+bool is_small(const Expr& expr) {
+  const std::vector<const Term*> terms = terms_of(expr);
+  int bytes = 0;
+  for (const Term* term : terms) {
+    if (term->op == Op::scalar) bytes += 8;
+    if (term->op == Op::load) bytes += 16 + 4 * term->view.rank();
+    if (term->op == Op::fetch || term->op == Op::require) bytes += 24;
+  }
+  return terms.size() <= max_fused_terms && bytes <= max_fused_argument_bytes;
+}
+
+// The one view through which the primitive reads the buffer, if it does so only by loads in `part`.
+std::optional<View> only_view(const Primitive& reader, const Expr& part, BufferId buffer) {
+  std::vector<View> views = views_read(reader);
+  std::erase_if(views, [&](const View& view) { return view.buffer != buffer; });
+  const auto loads = std::ranges::count_if(terms_of(part), [&](const Term* term) {
+    return term->op == Op::load && term->view == views.front();
+  });
+  return size_t(loads) == views.size() ? std::optional(views.front()) : std::nullopt;
+}
+
+// Null when some load cannot be reindexed.
+Expr reindex_loads(const Expr& expr, const View& from, const View& to) {
+  bool possible = true;
+  const Expr moved = change_loads(expr, [&](const View& view) {
+    const std::optional<View> reindexed = reindex(view, from, to);
+    possible = possible && reindexed.has_value();
+    return reindexed.value_or(view);
+  });
+  return possible ? moved : Expr();
+}
+
+// Null when the result would be too large.
+Expr substitute(const Expr& expr, BufferId buffer, const Expr& value) {
+  const Expr merged = replace_leaves(expr, [&](const Term& leaf) {
+    return leaf.op == Op::load && leaf.view.buffer == buffer ? value : Expr();
+  });
+  return is_small(merged) ? merged : Expr();
+}
+
+// Computes the map where `part` of the reader loads it.
+bool inline_map(const Primitive& map, const Primitive& reader, Expr& part) {
+  const std::optional<View> view = only_view(reader, part, map.output.buffer);
+  if (!view || !reindex(map.output, map.output, *view)) return false;
+  const Expr value = reindex_loads(map.tail, map.output, *view);
+  const Expr merged = value ? substitute(part, view->buffer, value) : Expr();
+  if (merged) part = merged;
+  return bool(merged);
+}
+
+// Turns the map into the writer with a longer tail. It stays in the map's place in the order, where
+// all of the map's other operands are ready.
+bool extend_tail(const Primitive& writer, Primitive& map) {
+  const std::optional<View> view = only_view(map, map.tail, writer.output.buffer);
+  const std::optional<View> output =
+      view ? reindex(map.output, *view, writer.output) : std::nullopt;
+  const Expr tail = output ? reindex_loads(map.tail, *view, writer.output) : Expr();
+  const Expr merged = tail ? substitute(tail, view->buffer, writer.tail) : Expr();
+  if (!merged) return false;
+  map = {writer.operation, writer.inputs, writer.source, merged, *output, std::move(map.nodes)};
+  return true;
+}
+
+template <class Rule>
+void fuse_pairs(PrimitiveGraph& graph, const Rule& fuses) {
+  Dataflow dataflow(graph);
+  for (size_t writer = graph.primitives.size(); writer-- > 0;) {
+    const std::optional<size_t> reader = dataflow.only_reader(writer);
+    if (reader && fuses(graph.primitives[writer], graph.primitives[*reader]))
+      dataflow.merge(writer, *reader);
+  }
+  dataflow.compact();
+}
+
+}  // namespace
+
+void fuse_at_stores(PrimitiveGraph& graph) {
+  fuse_pairs(graph, [](const Primitive& writer, Primitive& reader) {
+    if (reader.as<Map>() == nullptr) return false;
+    return (writer.as<Map>() != nullptr && inline_map(writer, reader, reader.tail)) ||
+           extend_tail(writer, reader);
+  });
+}
+
+void fuse_at_loads(PrimitiveGraph& graph) {
+  fuse_pairs(graph, [](const Primitive& writer, Primitive& reader) {
+    if (writer.as<Map>() == nullptr) return false;
+    const bool reads_each_once =
+        reader.as<Reduce>() != nullptr || reader.as<Normalize>() != nullptr;
+    return inline_map(writer, reader, reader.tail) ||
+           (reads_each_once && inline_map(writer, reader, reader.source));
+  });
+}
+
+}  // namespace embercl

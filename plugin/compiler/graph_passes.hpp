@@ -1,0 +1,26 @@
+// Rewrites of the graph that need no shapes. What they compute from constants runs once, at load.
+#pragma once
+
+#include "plugin/graph/graph.hpp"
+
+namespace embercl {
+
+// Scales a convolution's weights and bias in place of the BatchNormalization after it.
+void fold_batch_normalization(Graph& graph);
+
+// Finds layer normalization written out as means and arithmetic.
+void recognize_layer_normalization(Graph& graph);
+
+// Multiplies one input by several constant matrices at once, as for queries, keys and values.
+void merge_projections(Graph& graph);
+
+void remove_dead_nodes(Graph& graph);
+
+inline void simplify_graph(Graph& graph) {
+  fold_batch_normalization(graph);
+  recognize_layer_normalization(graph);
+  merge_projections(graph);
+  remove_dead_nodes(graph);
+}
+
+}  // namespace embercl

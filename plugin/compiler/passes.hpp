@@ -1,0 +1,26 @@
+// The rewrites of primitives between lowering and a plan, in the order in which they run.
+#pragma once
+
+#include "plugin/ops/builder.hpp"
+
+namespace embercl {
+
+// Drops the primitives whose results reach no output or weight.
+void remove_dead_primitives(PrimitiveGraph& graph);
+
+// Merges each map into the map before or after it, or into the store of the primitive before it.
+void fuse_at_stores(PrimitiveGraph& graph);
+
+// Replaces MatMul, softmax, MatMul by one Attention where the device has a kernel for it.
+void fuse_attention(PrimitiveGraph& graph, const Target& target);
+
+// Copies the operands that a MatMul or an Attention cannot read as they lie.
+void choose_layouts(PrimitiveGraph& graph, const Target& target);
+
+// Merges each remaining map into the load of the reduction or normalization after it.
+void fuse_at_loads(PrimitiveGraph& graph);
+
+// Writes every tail of bias, residual and clamp in one form, so that they share one program.
+void standardize_tails(PrimitiveGraph& graph, const Target& target);
+
+}  // namespace embercl

@@ -1,0 +1,21 @@
+// Turns primitives into a plan: optimizes them, selects their kernels and places their buffers.
+#pragma once
+
+#include <span>
+
+#include "plugin/compiler/plan.hpp"
+#include "plugin/ops/builder.hpp"
+
+namespace embercl {
+
+// A weight plan uploads what the host knows, where any other keeps it in its state.
+enum class PlanKind { weights, run };
+
+// `weights` are the places of the buffers with that role. The caller fills in `Plan::outputs`.
+Plan schedule(PrimitiveGraph graph, PlanKind kind, std::span<const Location> weights,
+              const Target& target);
+
+// How large a block that holds several tensors may be.
+int64_t max_shared_block_bytes(const Target& target);
+
+}  // namespace embercl

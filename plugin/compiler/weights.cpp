@@ -1,0 +1,151 @@
+#include "plugin/compiler/weights.hpp"
+
+#include <algorithm>
+#include <map>
+#include <utility>
+
+#include "plugin/compiler/memory_planner.hpp"
+#include "plugin/compiler/schedule.hpp"
+#include "plugin/ops/operator.hpp"
+#include "plugin/ops/support.hpp"
+
+namespace embercl {
+namespace {
+
+// Constants up to these sizes stay on the host, where they become scalars or take part in shapes.
+constexpr int64_t max_host_floats = 8;
+constexpr int64_t max_host_integers = 1024;
+// Under `precision=f16`, tables from this size on are stored as halves. Biases and scales are not.
+constexpr int64_t least_halved_count = 1 << 14;
+
+class WeightPreparation {
+ public:
+  WeightPreparation(Graph& graph, const Target& target, PreparedWeights& prepared)
+      : graph_(graph), target_(target), prepared_(prepared), builder_(primitives_, target) {
+    bindings_.views.resize(graph.values.size());
+    bindings_.packed.resize(graph.values.size());
+    bindings_.needed_on_host = find_needed_on_host(graph);
+    prepared_.bindings = bindings_;
+  }
+
+  Plan run() {
+    bind_constants();
+    std::vector<Node> remaining;
+    for (Node& node : graph_.nodes) {
+      if (std::ranges::all_of(values_read(node),
+                              [&](ValueId value) { return is_constant(value); })) {
+        lower_node(node, builder_, bindings_);
+      } else {
+        keep_inputs_of(node);
+        remaining.push_back(std::move(node));
+      }
+    }
+    graph_.nodes = std::move(remaining);
+    for (const ValueId output : graph_.outputs) keep_value(output);
+    // An input that was only packed still has a shape to check.
+    for (const ValueId value : packed_values_) {
+      if (prepared_.bindings.views[value]) continue;
+      prepared_.bindings.views[value] =
+          dense_view(zero_buffer, bindings_.views[value]->type, bindings_.views[value]->shape);
+    }
+
+    MemoryLayout layout =
+        plan_memory(weight_sizes_, Space::weight, max_shared_block_bytes(target_));
+    prepared_.locations = std::move(layout.locations);
+    Plan plan = schedule(std::move(primitives_), PlanKind::weights, prepared_.locations, target_);
+    plan.weight_blocks = std::move(layout.blocks);
+    return plan;
+  }
+
+ private:
+  bool is_constant(ValueId value) const { return bindings_.views[value].has_value(); }
+
+  void bind_constants() {
+    for (size_t value = 0; value < graph_.values.size(); ++value) {
+      const std::optional<Tensor> constant = std::exchange(graph_.values[value].constant, {});
+      if (constant && is_device_type(constant->type))
+        bindings_.views[value] = builder_.constant(*constant);
+    }
+  }
+
+  void keep_inputs_of(const Node& node) {
+    Node unpacked = node;
+    if (find_operator(node)->pack != nullptr && node.input(1) != no_value &&
+        is_constant(node.input(1))) {
+      // Nodes that share weights and pack them alike share the result.
+      std::string key = sprint("{} {}", node.inputs[1], node.op);
+      for (const auto& [name, attribute] : node.attributes) {
+        if (const auto* number = std::get_if<int64_t>(&attribute))
+          key += sprint(" {}={}", name, *number);
+      }
+      if (!packed_.contains(key))
+        packed_.emplace(key, keep_on_device(pack_node(node, builder_, bindings_)));
+      prepared_.bindings.packed[node.outputs[0]] = packed_.at(key);
+      packed_values_.push_back(std::exchange(unpacked.inputs[1], no_value));
+    }
+    for (const ValueId value : values_read(unpacked)) keep_value(value);
+  }
+
+  void keep_value(ValueId value) {
+    std::optional<View>& kept = prepared_.bindings.views[value];
+    if (!is_constant(value) || kept) return;
+    View view = *bindings_.views[value];
+    const Buffer buffer = builder_.buffer(view);
+    const bool is_small =
+        buffer.count <= (is_float(view.type) ? max_host_floats : max_host_integers);
+    if (buffer.known && (is_small || bindings_.needed_on_host[value])) {
+      prepared_.buffers.push_back(
+          {.type = buffer.type, .count = buffer.count, .known = buffer.known->clone()});
+      view.buffer = BufferId(prepared_.buffers.size() - 1);
+      kept = view;
+      return;
+    }
+    builder_.start({sprint("constant \"{}\"", graph_.values[value].name)});
+    const DataType type =
+        view.count() >= least_halved_count ? builder_.working_type(view.type) : view.type;
+    if (type != view.type || view.count() < buffer.count) {
+      const View copy = builder_.allocate(type, view.shape);
+      builder_.fill({{copy, load(view)}});
+      view = copy;
+    }
+    kept = keep_on_device(view);
+  }
+
+  // Makes the view's buffer a weight, and gives the view as later plans know it.
+  View keep_on_device(View view) {
+    Buffer& buffer = builder_.buffer(view);
+    if (buffer.role != Buffer::Role::weight) {
+      if (buffer.byte_size() > target_.device.max_allocation_bytes) {
+        fail(ErrorKind::unsupported,
+             "a weight of {} bytes is larger than the device's largest allocation, {}",
+             buffer.byte_size(), target_.device.max_allocation_bytes);
+      }
+      buffer.role = Buffer::Role::weight;
+      buffer.index = weight_sizes_.size();
+      weight_sizes_.push_back({buffer.byte_size()});
+      weight_buffers_.push_back(BufferId(prepared_.buffers.size()));
+      prepared_.buffers.push_back({buffer.role, buffer.type, buffer.count, buffer.index});
+    }
+    view.buffer = weight_buffers_[buffer.index];
+    return view;
+  }
+
+  Graph& graph_;
+  const Target& target_;
+  PreparedWeights& prepared_;
+  PrimitiveGraph primitives_;
+  Builder builder_;
+  Bindings bindings_;
+  std::map<std::string, View> packed_;
+  std::vector<ValueId> packed_values_;
+  std::vector<Lifetime> weight_sizes_;
+  std::vector<BufferId> weight_buffers_;  // Each weight's index in `prepared_.buffers`.
+};
+
+}  // namespace
+
+Plan prepare_weights(Graph& graph, const Target& target, PreparedWeights& prepared) {
+  return WeightPreparation(graph, target, prepared).run();
+}
+
+}  // namespace embercl
