@@ -30,27 +30,6 @@ INLINE int take_remainder(int* x, int divisor, int magic, int shift) {
   return whole - *x * divisor;
 }
 
-// Move `width` elements as one aligned Vector. vloadn would not do: it promises no alignment, and
-// is split into single loads. `value` is an expression in `lane`.
-#define LOAD_VECTOR(Vector, Element, width, from, to) \
-  {                                                   \
-    union {                                           \
-      Vector whole;                                   \
-      Element each[width];                            \
-    } moved;                                          \
-    moved.whole = *(__global const Vector*)(from);    \
-    UNROLLED(lane, width) to[lane] = moved.each[lane]; \
-  }
-#define STORE_VECTOR(Vector, Element, width, to, value) \
-  {                                                     \
-    union {                                             \
-      Vector whole;                                     \
-      Element each[width];                              \
-    } moved;                                            \
-    UNROLLED(lane, width) moved.each[lane] = value;     \
-    *(__global Vector*)(to) = moved.whole;              \
-  }
-
 // Halves are held as their bits, which needs no extension.
 INLINE float half_to_float(ushort bits) {
 #if NVIDIA_SM

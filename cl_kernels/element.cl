@@ -16,8 +16,9 @@ INLINE real load_one(__global const element* from) {
 // `from` is aligned to four elements.
 INLINE real4 load_four(__global const element* from) {
 #if ELEMENT_IS_HALF && NVIDIA_SM
-  const ushort4 bits = as_ushort4(*(__global const uint2*)from);
-  return (real4)(half_to_float(bits.x), half_to_float(bits.y), half_to_float(bits.z), half_to_float(bits.w));
+  const uint2 bits = *(__global const uint2*)from;
+  return (real4)(half_to_float(bits.x), half_to_float(bits.x >> 16), half_to_float(bits.y),
+                 half_to_float(bits.y >> 16));
 #elif ELEMENT_IS_HALF
   return vloada_half4(0, (__global const half*)from);
 #else

@@ -9,14 +9,50 @@
 namespace embercl {
 namespace {
 
-// A type of the size of `width` elements, to move them with one instruction.
-std::string vector_code(DataType type, int width) {
-  const size_t bytes = type_size(type) * width;
-  return bytes == 1   ? "uchar"
-         : bytes == 2 ? "ushort"
-         : bytes == 4 ? "uint"
-                      : sprint("uint{}", bytes / 4);
-}
+// Moves a run of elements with one instruction, through a pointer to a vector: vloadn promises no
+// alignment, and is split into single loads. Narrow elements are shifted in and out of words,
+// because NVIDIA's back end converts between vector types through memory.
+class VectorCode {
+ public:
+  VectorCode(DataType type, int width)
+      : type_(type),
+        width_(width),
+        per_word_(type_size(type) < 4 && type_size(type) * width >= 4 ? 4 / type_size(type) : 1),
+        words_(width / per_word_),
+        vector_(sprint("{}{}", per_word_ > 1 ? "uint" : storage_type_code(type),
+                       words_ > 1 ? sprint("{}", words_) : "")) {}
+
+  std::string load(const std::string& from, const std::string& array) const {
+    std::string code = sprint("{{ const {0} moved = *(__global const {0}*)({1});", vector_, from);
+    for (int lane = 0; lane < width_; ++lane) {
+      code += sprint(" {}[{}] = moved{}{};", array, lane,
+                     words_ > 1 ? sprint(".s{}", lane / per_word_) : "", shift(">>", lane));
+    }
+    return code + " }";
+  }
+
+  std::string store(const std::string& array, const std::string& to) const {
+    std::string words;
+    for (int lane = 0; lane < width_; ++lane) {
+      if (lane > 0) words += lane % per_word_ == 0 ? ", " : " | ";
+      const char* bits = per_word_ == 1 ? "" : per_word_ == 2 ? "(uint)(ushort)" : "(uint)(uchar)";
+      words += sprint("{}{}[{}]{}", bits, array, lane, shift("<<", lane));
+    }
+    return sprint("*(__global {0}*)({1}) = ({0})({2});", vector_, to, words);
+  }
+
+ private:
+  std::string shift(std::string_view direction, int lane) const {
+    const size_t bits = lane % per_word_ * 8 * type_size(type_);
+    return bits == 0 ? "" : sprint(" {} {}", direction, bits);
+  }
+
+  DataType type_;
+  int width_;
+  int per_word_;
+  int words_;
+  std::string vector_;
+};
 
 std::string widened(DataType type, const std::string& stored) {
   if (type == DataType::boolean) return stored + " != 0";
@@ -89,12 +125,12 @@ class ExprWriter {
                            : may_hold_mask       ? "float_to_half(keep_mask_finite(value[lane]))"
                                                  : "float_to_half(value[lane])";
     const std::string start = "TENSOR(output) + " + addressing_.offset(view);
-    const std::string store =
-        addressing_.is_vector(view, width_)
-            ? sprint("STORE_VECTOR({}, {}, {}, {}, {});", vector_code(type, width_),
-                     storage_type_code(type), width_, start, narrowed)
-            : sprint("UNROLLED(lane, {})({})[{}] = {};", width_, start, lane_offset(view),
-                     narrowed);
+    const std::string store = sprint(
+        "{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}", storage_type_code(type),
+        width_, width_, narrowed,
+        addressing_.is_vector(view, width_) ? VectorCode(type, width_).store("stored", start)
+                                            : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];",
+                                                     width_, start, lane_offset(view)));
     kernel_.append(
         sprint("INLINE void tail_store(const tail_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
                "INLINE void tail(const {3}* result, {0}, PARAMETERS) {{\n"
@@ -126,8 +162,8 @@ class ExprWriter {
     kernel_.input(argument, source);
     const std::string start = sprint("TENSOR({}) + {}", argument, addressing_.offset(view));
     if (addressing_.is_vector(view, width_)) {
-      return sprint("{}  LOAD_VECTOR({}, {}, {}, {}, x{});\n", declaration,
-                    vector_code(source.type, width_), type, width_, start, view);
+      return sprint("{}  {}\n", declaration,
+                    VectorCode(source.type, width_).load(start, sprint("x{}", view)));
     }
     return sprint("{}  UNROLLED(lane, {}) x{}[lane] = ({})[{}];\n", declaration, width_, view,
                   start, lane_offset(view));

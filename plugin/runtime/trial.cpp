@@ -13,10 +13,10 @@ namespace {
 
 // Also brings the device's clocks up again after the idle time of building.
 std::vector<double> time_replays(Request& request) {
-  constexpr double enough_seconds = 0.1;
+  constexpr double enough_seconds = 0.025;
   std::vector<double> times;
   const Stopwatch total;
-  while (times.size() < 3 || (times.size() < 50 && total.seconds() < enough_seconds)) {
+  while (times.size() < 3 || (times.size() < 15 && total.seconds() < enough_seconds)) {
     const Stopwatch watch;
     request.replay(1);
     times.push_back(watch.seconds());
