@@ -1,0 +1,2 @@
+add_library(embercl_test_graph STATIC test_graph.cpp)
+target_link_libraries(embercl_test_graph PUBLIC embercl_compiler)

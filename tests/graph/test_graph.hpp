@@ -1,0 +1,52 @@
+// Builds small graphs for tests, with random inputs and weights.
+#pragma once
+
+#include <random>
+#include <string>
+#include <vector>
+
+#include "plugin/compiler/plan.hpp"
+#include "plugin/graph/graph.hpp"
+
+namespace embercl {
+
+using Attributes = decltype(Node::attributes);
+
+// For the two float types, and booleans.
+Tensor tensor_of(DataType type, const Shape& shape, const std::vector<double>& values);
+
+class TestGraph {
+ public:
+  // `type` is that of all floats. Their random values lie within `scale` of zero, and are exact
+  // in f16.
+  explicit TestGraph(DataType type = DataType::f32, unsigned seed = 0)
+      : type_(type), random_(seed) {}
+
+  ValueId input(const Shape& shape, double scale = 1);
+  ValueId input(Tensor tensor);
+  ValueId weight(const Shape& shape, double scale = 1);
+  ValueId number(double value);
+  ValueId integers(const Shape& values);
+
+  ValueId node(const std::string& op, std::vector<ValueId> from, Attributes attributes = {});
+  ValueId transpose(ValueId value, const Shape& permutation);
+  void output(ValueId value) { graph.outputs.push_back(value); }
+
+  DataType type() const { return type_; }
+  // Other random values for the inputs that have random ones.
+  std::vector<Tensor> other_inputs();
+
+  Graph graph;
+  std::vector<Tensor> inputs;
+
+ private:
+  Tensor random_tensor(const Shape& shape, double scale);
+
+  DataType type_;
+  std::mt19937 random_;
+  std::vector<double> input_scales_;  // 0 where the values were given.
+};
+
+std::vector<Launch> launches_of(const Plan& plan);
+
+}  // namespace embercl
