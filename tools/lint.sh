@@ -1,5 +1,5 @@
 #!/bin/bash
-# Checks formatting, Python's types, the shell scripts and the C++. Run it through `make lint`.
+# Checks formatting, the layers, Python's types, the shell scripts and the C++. Run it through `make lint`.
 # usage: tools/lint.sh BUILD_DIR JOBS
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -14,6 +14,7 @@ files() {
 
 files '*.c' '*.cpp' '*.h' '*.hpp' | xargs clang-format --dry-run --Werror
 files '*.sh' .ci/run | xargs shellcheck
+python tools/check_layers.py
 ruff format --check .
 ruff check .
 mypy
