@@ -5,6 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
+from layer import events
 from support.builder import Builder
 
 CACHE = ["--cache-dir", "cache"]
@@ -44,12 +45,18 @@ def test_warm_fails_when_the_cache_keeps_nothing(embercl, adder):
         assert "did not keep the programs" in embercl.error("warm", adder, *flags)
 
 
-def test_tune_stores_its_choices(embercl, tmp_path):
+def test_tune_stores_its_choices_and_a_later_load_follows_them(embercl, build_dir, tmp_path):
+    # A CPU has one kernel for each problem. A small GPU has a few.
+    variables = events.small_gpu(build_dir, tmp_path / "events")
     model = Builder()
-    model.output(model.node("MatMul", model.input("x", [1, 16]), np.ones((16, 8), np.float32)))
-    report = embercl.json("tune", embercl.save(model.model()), *CACHE)
+    model.output(model.node("MatMul", model.input("x", [40, 16]), np.ones((16, 8), np.float32)))
+    path = embercl.save(model.model())
+    report = embercl.json("tune", path, *CACHE, env=variables)
     (tuning,) = report["tunings"]
     (problem,) = tuning["problems"]
-    timed = [entry["variant"] for entry in problem["candidates"] if entry["seconds"] is not None]
-    assert problem["chosen"] in timed
-    assert json.loads((tmp_path / Path(report["file"])).read_text())["version"] >= 1
+    assert [entry["error"] for entry in problem["candidates"] if entry.get("error")] == []
+    stored = json.loads((tmp_path / Path(report["file"])).read_text())
+    assert stored["choices"] == {problem["problem"]: problem["chosen"]}
+
+    profile = embercl.json("profile", path, *CACHE, "--cache-mode", "require", env=variables)
+    assert problem["chosen"] in [launch["variant"] for launch in profile["launches"]]

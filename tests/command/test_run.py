@@ -74,7 +74,8 @@ def test_names_from_a_model_are_escaped(embercl, tmp_path):
 def test_inspect_shows_how_nodes_fuse(embercl, adder):
     report = embercl.json("inspect", adder, "--shape", "x=5x4")
     assert report["shapes"] == {"x": [5, 4], "y": [5, 4]}
-    assert [len(launch["nodes"]) for launch in report["plan"]["launches"]] == [2]
+    (launch,) = report["plan"]["launches"]
+    assert {'Add node "add_0"', 'Relu node "sum"'} <= set(launch["nodes"])
     text = embercl("inspect", adder).stdout
     assert "x  f32  [batch, 4]" in text
     assert 'Add node "add_0" + Relu node "sum"' in text

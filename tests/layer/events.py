@@ -15,6 +15,11 @@ def environment(build_dir, log, **settings):
     return {loader: str(library), "CL_TEST_LOG": str(log), **variables}
 
 
+def small_gpu(build_dir, log):
+    """Shows the device as a GPU on which only the few smallest tiles fit."""
+    return environment(build_dir, log, as_gpu=1, max_work_group_size=128, local_mem_size=18000)
+
+
 def read(log):
     """Maps each event to the list of its values, which is empty if it never happened."""
     events = defaultdict(list)
@@ -23,3 +28,9 @@ def read(log):
             event, value = line.split()
             events[event].append(int(value))
     return events
+
+
+def builds(sources):
+    """The source and the options of each build, from the file that `sources=` named."""
+    fields = Path(sources).read_bytes().split(b"\0")[:-1]
+    return list(zip(fields[::2], fields[1::2], strict=True))

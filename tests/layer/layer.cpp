@@ -3,8 +3,11 @@
 // change them as it goes:
 //
 //   CL_TEST_LOG                  A file that gains a line "EVENT VALUE" for each event.
+//   CL_TEST_SOURCES              A file that gains the source and the options of each source build,
+//                                each followed by a zero byte.
 //   CL_TEST_DRIVER_VERSION       Reported in place of the real one.
-//   CL_TEST_MAX_WORK_GROUP_SIZE  Reported, and enforced at each launch. Likewise the next.
+//   CL_TEST_AS_GPU               If set, each device is reported as a GPU, and gets a GPU's
+//   kernels. CL_TEST_MAX_WORK_GROUP_SIZE  Reported, and enforced at each launch. Likewise the next.
 //   CL_TEST_LOCAL_MEM_SIZE
 //   CL_TEST_MAX_ALLOC_SIZE       Reported, and enforced at each allocation.
 //   CL_TEST_BUILD_OPTIONS        Added to those of each build.
@@ -58,14 +61,27 @@ size_t number(const char* name, size_t otherwise) {
   return text.empty() ? otherwise : std::strtoull(text.c_str(), nullptr, 10);
 }
 
-void record(const char* event, size_t value = 0) {
-  const char* path = std::getenv("CL_TEST_LOG");
+void append_to(const char* variable, std::string_view bytes) {
+  const char* path = std::getenv(variable);
   if (path == nullptr) return;
-  const std::string line = event + (" " + std::to_string(value)) + "\n";
   const int file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
   if (file < 0) return;
-  if (write(file, line.data(), line.size()) < 0) std::abort();
+  if (write(file, bytes.data(), bytes.size()) < 0) std::abort();
   close(file);
+}
+
+void record(const char* event, size_t value = 0) {
+  append_to("CL_TEST_LOG", event + (" " + std::to_string(value)) + "\n");
+}
+
+void record_source(cl_program program, const std::string& options) {
+  if (setting("CL_TEST_SOURCES").empty()) return;
+  size_t size = 0;  // With the zero byte.
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, 0, nullptr, &size);
+  if (size <= 1) return;
+  std::string source(size, '\0');
+  REAL(clGetProgramInfo)(program, CL_PROGRAM_SOURCE, size, source.data(), nullptr);
+  append_to("CL_TEST_SOURCES", source + options + '\0');
 }
 
 // Chooses calls by a variable of the form "N" or "N+".
@@ -115,6 +131,8 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, vo
     lower<cl_ulong>(value, size, "CL_TEST_LOCAL_MEM_SIZE");
   } else if (name == CL_DEVICE_MAX_MEM_ALLOC_SIZE) {
     lower<cl_ulong>(value, size, "CL_TEST_MAX_ALLOC_SIZE");
+  } else if (name == CL_DEVICE_TYPE && value != nullptr && !setting("CL_TEST_AS_GPU").empty()) {
+    *static_cast<cl_device_type*>(value) = CL_DEVICE_TYPE_GPU;
   }
   return status;
 }
@@ -153,6 +171,7 @@ cl_program create_from_binary(cl_context context, cl_uint count, const cl_device
 cl_int build_program(cl_program program, cl_uint count, const cl_device_id* devices,
                      const char* options, void (*notify)(cl_program, void*), void* data) {
   std::string all = options != nullptr ? options : "";
+  record_source(program, all);
   if (const auto extra = setting("CL_TEST_BUILD_OPTIONS"); !extra.empty()) {
     all.append(" ").append(extra);
   }

@@ -1,6 +1,7 @@
 """The C API through ctypes, with nothing between the tests and the library."""
 
 import ctypes
+import functools
 import json
 from ctypes import POINTER, byref, c_char_p, c_int32, c_int64, c_size_t, c_void_p
 
@@ -42,10 +43,16 @@ class Failure(Exception):
         self.status = status
 
 
-def call(name, *arguments):
-    """Calls embercl_<name>. Integers are passed as size_t, and text as UTF-8."""
+@functools.cache
+def load_library():
     library = ctypes.CDLL(str(sessions.build_dir() / "lib" / "libembercl.so"))
     library.embercl_last_error.restype = c_char_p
+    return library
+
+
+def call(name, *arguments):
+    """Calls embercl_<name>. Integers are passed as size_t, and text as UTF-8."""
+    library = load_library()
     converted = [
         c_size_t(a) if isinstance(a, int) else a.encode() if isinstance(a, str) else a
         for a in arguments

@@ -2,13 +2,14 @@ import ctypes
 import re
 import subprocess
 import time
-from ctypes import byref, c_int, c_size_t, c_uint64, c_void_p
+from ctypes import byref, c_int, c_size_t
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from runtime import c_api, dense
+from runtime.application import Application
 from runtime.c_api import Failure, Tensor, call, create, report
 
 ROOT = Path(__file__).parents[2]
@@ -104,38 +105,6 @@ def test_a_profile_times_each_launch_and_is_a_trace(model):
     assert launch["flops_per_second"] == pytest.approx(2 * 3 * 24 * 10 / launch["seconds"])
     [event] = profile["traceEvents"]
     assert (event["ph"], event["dur"]) == ("X", pytest.approx(launch["seconds"] * 1e6))
-
-
-class Application:
-    """An OpenCL context on the first device of the first platform, as another program has it."""
-
-    def __init__(self):
-        self.cl = ctypes.CDLL("libOpenCL.so.1")
-        platform, self.device = c_void_p(), c_void_p()
-        assert self.cl.clGetPlatformIDs(1, byref(platform), None) == 0
-        assert (
-            self.cl.clGetDeviceIDs(platform, c_uint64(2**32 - 1), 1, byref(self.device), None) == 0
-        )
-        self.context = self.new("Context", None, 1, byref(self.device), None, None)
-        self.queue = self.new("CommandQueue", self.context, self.device, c_uint64(0))
-
-    def new(self, kind, *arguments):
-        function = getattr(self.cl, f"clCreate{kind}")
-        function.restype = c_void_p
-        handle = function(*arguments, None)
-        assert handle
-        return c_void_p(handle)
-
-    def buffer(self, array):
-        copy_host_pointer = c_uint64(1 << 5)
-        size, data = c_size_t(array.nbytes), c_void_p(array.ctypes.data)
-        return self.new("Buffer", self.context, copy_host_pointer, size, data)
-
-    def read(self, buffer, shape):
-        array = np.empty(shape, np.float32)
-        span = c_size_t(0), c_size_t(array.nbytes), c_void_p(array.ctypes.data)
-        assert self.cl.clEnqueueReadBuffer(self.queue, buffer, 1, *span, 0, None, None) == 0
-        return array
 
 
 def test_an_application_brings_its_own_context_and_buffers(model):

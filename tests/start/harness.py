@@ -12,6 +12,7 @@ import onnx
 
 from layer import events
 from support.builder import Builder
+from support.small_models import Classifier
 
 
 @dataclasses.dataclass
@@ -23,17 +24,10 @@ class Case:
     expected: np.ndarray
 
 
-def classifier(folder, *, rows=4, width=32, classes=24, seed=0):
-    """softmax(relu(x W + b)), for any number of rows. It needs several kernels."""
-    random = np.random.default_rng(seed)
-    weights = random.standard_normal((width, classes), np.float32) / np.float32(width**0.5)
-    bias = random.standard_normal(classes, np.float32)
-    x = random.standard_normal((rows, width), np.float32)
-    net = Builder()
-    product = net.node("MatMul", net.input("x", ["rows", width]), weights)
-    net.output(net.node("Softmax", net.node("Relu", net.node("Add", product, bias))))
-    powers = np.exp(np.maximum(x.astype(np.float64) @ weights + bias, 0))
-    return _save(folder, net, x, powers / powers.sum(axis=1, keepdims=True))
+def classifier(folder, *, rows=4, **sizes):
+    net = Classifier(**sizes)
+    x = net.inputs(rows)
+    return _save(folder, net.model("same_name"), x, net.expected(x))
 
 
 def rectifier(folder, length=64):
@@ -41,12 +35,12 @@ def rectifier(folder, length=64):
     x = np.random.default_rng(0).standard_normal(length, np.float32)
     net = Builder()
     net.output(net.node("Relu", net.input("x", ["length"])))
-    return _save(folder, net, x, np.maximum(x, 0))
+    return _save(folder, net.model(), x, np.maximum(x, 0))
 
 
-def _save(folder, net, x, expected):
+def _save(folder, model, x, expected):
     folder.mkdir(parents=True, exist_ok=True)
-    onnx.save(net.model("same_name"), folder / "model.onnx")
+    onnx.save(model, folder / "model.onnx")
     np.save(folder / "x.npy", x)
     return Case(folder / "model.onnx", folder / "x.npy", expected)
 

@@ -20,3 +20,26 @@ def vectors(names, length=8, seed=0):
 def host_node(net, value, name=None):
     """Adds y = 3 (x - 1) as an operator that only ONNX Runtime has."""
     return net.node("Scaler", value, name=name, domain="ai.onnx.ml", offset=[1.0], scale=[3.0])
+
+
+class Classifier:
+    """softmax(relu(x W + b)), for any number of rows. It needs several kernels."""
+
+    def __init__(self, width=32, classes=24, seed=0):
+        random = np.random.default_rng(seed)
+        self.width = width
+        self.weights = random.standard_normal((width, classes), np.float32) / np.float32(width**0.5)
+        self.bias = random.standard_normal(classes, np.float32)
+
+    def model(self, name="model"):
+        net = Builder()
+        product = net.node("MatMul", net.input("x", ["rows", self.width]), self.weights)
+        net.output(net.node("Softmax", net.node("Relu", net.node("Add", product, self.bias))))
+        return net.model(name)
+
+    def inputs(self, rows, seed=0):
+        return np.random.default_rng(seed).standard_normal((rows, self.width), np.float32)
+
+    def expected(self, x):
+        powers = np.exp(np.maximum(x.astype(np.float64) @ self.weights + self.bias, 0))
+        return powers / powers.sum(axis=1, keepdims=True)
