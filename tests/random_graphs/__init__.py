@@ -1,0 +1,1 @@
+"""Small random graphs, compared with ONNX Runtime's CPU provider."""
