@@ -78,6 +78,7 @@ inline Expr maximum(const Expr& a, const Expr& b) { return apply(Op::maximum, {a
 inline Expr clamp(const Expr& value, const Expr& low, const Expr& high) {
   return apply(Op::clamp, {value, low, high});
 }
+inline Expr magnitude(const Expr& a) { return apply(Op::abs, {a}); }
 inline Expr is_nan(const Expr& a) { return logical_not(equal(a, a)); }
 
 // Each term once, after its inputs. Empty for a null expression.

@@ -15,6 +15,9 @@ Selection select_for(const Pool& pool, const Primitive& primitive, const Target&
 Selection select_for(const Reduce& reduce, const Primitive& primitive, const Target& target);
 Selection select_for(const Normalize& normalize, const Primitive& primitive, const Target& target);
 Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target);
+Selection select_for(const Scan& scan, const Primitive& primitive, const Target& target);
+Selection select_for(const Sort& sort, const Primitive& primitive, const Target& target);
+Selection select_for(const Scatter& scatter, const Primitive& primitive, const Target& target);
 
 // A power of two that the device allows, at most `on_gpu`.
 int64_t group_size_for(const DeviceFacts& device, int64_t on_gpu = 256);

@@ -76,8 +76,30 @@ struct Attention {
   bool nan_rows_are_zero = false;
 };
 
-using Operation =
-    std::variant<Map, MatMul, Convolution, Depthwise, Pool, Reduce, Normalize, Attention>;
+// source and output: [rows..., columns]. The running sum or product of each row.
+struct Scan {
+  Reduce::Kind kind = Reduce::Kind::sum;
+  bool exclusive = false;  // An element does not count towards its own total.
+  bool reverse = false;
+};
+
+// source: [rows..., columns]. output: [rows..., kept]. Gives, as an i32, the column of each of the
+// first elements in sorted order. Equal elements keep their order, and NaN is the greatest.
+struct Sort {
+  int64_t columns = 0;
+  bool descending = false;
+};
+
+// source and output: [slots..., elements...]. inputs, all row-major: the i32 slot of each update
+// [n], the Sort of those [n], and the updates [n, elements...]. Each slot takes its updates in
+// their order, and a slot that does not exist takes none.
+struct Scatter {
+  int slot_rank = 0;
+  std::optional<Op> combine;  // Without it, an update replaces the slot.
+};
+
+using Operation = std::variant<Map, MatMul, Convolution, Depthwise, Pool, Reduce, Normalize,
+                               Attention, Scan, Sort, Scatter>;
 
 struct Primitive {
   Operation operation;

@@ -22,6 +22,8 @@ enum class Op {
   multiply,
   divide,
   remainder,
+  multiply_add,  // With one rounding.
+  next_after,
   power,
   minimum,
   maximum,

@@ -30,32 +30,56 @@ View spread_out(Builder& builder, const View& input, Window& window) {
                               : builder.map(select(inside, fetch(input, distance), 0), shape);
 }
 
-Shape grouped_weight_shape(const Lowering& op) {
-  Shape shape = op.input(1, 3).shape;
+View pack_conv(Lowering& op) {
+  const View& weights = op.input(1, 3);
+  return pack_convolution(op.builder, op.builder.reshape(weights, split_groups(op, weights.shape)));
+}
+
+void lower_conv(Lowering& op) {
+  const View& input = op.input(0, 3);
+  const Shape weight_shape = split_groups(op, op.input(1, 3).shape);
+  const View output = convolve(op.builder, input, op.packed(), weight_shape,
+                               window_geometry(op, input, kernel_of(op, weight_shape)));
+  op.set_output(0, add_channel_bias(op, output, 2));
+}
+
+// A transposed convolution is a plain one over a spread input, with the window turned round.
+View transposed_weights(Lowering& op) {
+  const View& given = op.input(1, 3);
+  View weights = op.builder.reshape(given, split_groups(op, given.shape));
+  for (int axis = 3; axis < weights.rank(); ++axis)
+    weights = slice(weights, axis, weights.shape[axis] - 1, weights.shape[axis], -1);
+  Axes order = all_axes(weights.rank());
+  std::swap(order[1], order[2]);
+  return permute(weights, order);
+}
+
+void lower_conv_transpose(Lowering& op) {
+  const View& input = op.input(0, 3);
+  Shape weight_shape = split_groups(op, op.input(1, 3).shape);
+  std::swap(weight_shape[1], weight_shape[2]);
+  const View output = convolve(op.builder, input, op.packed(), weight_shape,
+                               transposed_window_geometry(op, input, kernel_of(op, weight_shape)));
+  op.set_output(0, add_channel_bias(op, output, 2));
+}
+
+}  // namespace
+
+Shape split_groups(const Lowering& op, Shape shape) {
   const int64_t groups = op.integer("group", 1);
-  expect(groups >= 1 && shape[0] % groups == 0, "{} groups do not divide {} output channels",
-         groups, shape[0]);
+  expect(groups >= 1 && shape[0] % groups == 0, "{} groups do not divide {} channels", groups,
+         shape[0]);
   shape[0] /= groups;
   shape.insert(shape.begin(), groups);
   return shape;
 }
 
-View pack_conv(Lowering& op) {
-  return pack_convolution(op.builder, op.builder.reshape(op.input(1), grouped_weight_shape(op)));
-}
-
-void lower_conv(Lowering& op) {
-  const View& input = op.input(0, 3);
-  const Shape weight_shape = grouped_weight_shape(op);
-  const Shape kernel(weight_shape.begin() + 3, weight_shape.end());
+Shape kernel_of(const Lowering& op, const Shape& weight_shape) {
+  Shape kernel(weight_shape.begin() + 3, weight_shape.end());
   expect(op.node.get<Shape>("kernel_shape", kernel) == kernel,
          "kernel_shape differs from the weights' {}", shape_text(kernel));
-  const View output =
-      convolve(op.builder, input, op.packed(), weight_shape, window_geometry(op, input, kernel));
-  op.set_output(0, add_channel_bias(op, output, 2));
+  return kernel;
 }
-
-}  // namespace
 
 View pack_convolution(Builder& builder, const View& weights) {
   const DataType type = builder.working_type(weights.type);
@@ -103,13 +127,13 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
     return from_channels_last(output, input.rank());
   }
 
-  const auto split_groups = [&](const View& view) {
+  const auto by_group = [&](const View& view) {
     Shape shape = view.shape;
     shape.back() /= groups;
     shape.insert(shape.end() - 1, groups);
     return try_reshape(view, shape).value();
   };
-  View left = split_groups(pixels);
+  View left = by_group(pixels);
   const int64_t multiple = left_operand_multiple(type);
   if (left.type != type || channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
     left = builder.padded_copy(left, type, multiple);
@@ -117,7 +141,7 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
   const Axes groups_first{4, 0, 1, 2, 3, 5};
   builder.emit({.operation = Convolution{geometry.window},
                 .inputs = {permute(left, groups_first), packed},
-                .output = permute(split_groups(output), groups_first)});
+                .output = permute(by_group(output), groups_first)});
   return from_channels_last(output, input.rank());
 }
 
@@ -132,7 +156,16 @@ void add_convolution_operators(OperatorTable& table) {
                    .attributes = "auto_pad dilations group kernel_shape pads strides",
                    .floats_only = true,
                    .check = check_window_rank,
-                   .pack = pack_conv};
+                   .pack = pack_conv,
+                   .limits = window_limits};
+  table["ConvTranspose"] = {
+      .lower = lower_conv_transpose,
+      .attributes =
+          "auto_pad dilations group kernel_shape output_padding output_shape pads strides",
+      .floats_only = true,
+      .check = check_window_rank,
+      .pack = [](Lowering& op) { return pack_convolution(op.builder, transposed_weights(op)); },
+      .limits = window_limits};
 }
 
 }  // namespace embercl

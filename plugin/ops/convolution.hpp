@@ -5,6 +5,11 @@
 
 namespace embercl {
 
+// Puts the node's groups before the shape of its weights, and divides the first extent by them.
+Shape split_groups(const Lowering& op, Shape shape);
+// The window of weights whose groups are split. It must agree with the node's.
+Shape kernel_of(const Lowering& op, const Shape& weight_shape);
+
 // Rearranges weights [groups, outputs of a group, inputs of a group, 1 to 3 axes] for `convolve`.
 View pack_convolution(Builder& builder, const View& weights);
 

@@ -1,24 +1,80 @@
 // Operators that compute each element from the same element of their broadcast inputs.
 #include <cmath>
-#include <numbers>
 
+#include "plugin/ops/formulas.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
 namespace {
 
-Expr math(Op op, const Expr& x) { return apply(op, {x}); }
-
-Expr sigmoid(const Expr& x) { return 1.0 / (1.0 + math(Op::exp, -x)); }
-
 Expr relu(const Expr& x) { return clamp(x, 0, scalar(highest_value(x->type), x->type)); }
 
-Expr gelu(const Lowering& op, const Expr& x) {
-  using std::numbers::inv_sqrtpi, std::numbers::sqrt2;
-  const Expr curve = op.node.get<std::string>("approximate", "none") == "tanh"
-                         ? math(Op::tanh, x * (x * x * 0.044715 + 1.0) * (sqrt2 * inv_sqrtpi))
-                         : math(Op::erf, x * (1 / sqrt2));
-  return x * 0.5 * (curve + 1.0);
+Expr lower_gelu(const Lowering& op, const Expr& x) {
+  return op.node.get<std::string>("approximate", "none") == "tanh" ? gelu_by_tanh(x) : gelu(x);
+}
+
+Expr softplus(const Expr& x) {
+  return maximum(x, 0) + math(Op::log1p, math(Op::exp, -magnitude(x)));
+}
+
+Expr elu(const Expr& x, float alpha) { return select(x < 0, math(Op::expm1, x) * alpha, x); }
+
+Expr leaky_relu(const Expr& x, const Expr& slope) { return select(x < 0, x * slope, x); }
+
+Expr selu(const Lowering& op, const Expr& x) {
+  return elu(x, op.real("alpha", 1.6732632F)) * op.real("gamma", 1.050701F);
+}
+
+Expr celu(const Lowering& op, const Expr& x) {
+  const float alpha = op.real("alpha", 1);
+  return maximum(x, 0) + minimum(math(Op::expm1, x / alpha) * alpha, 0);
+}
+
+Expr hard_sigmoid(const Lowering& op, const Expr& x) {
+  return clamp(x * op.real("alpha", 0.2F) + op.real("beta", 0.5F), 0, 1);
+}
+
+Expr thresholded_relu(const Expr& x, float threshold) { return select(x > threshold, x, 0); }
+
+template <class Formula>
+auto with_alpha(float fallback, Formula formula) {
+  return [=](const Lowering& op, const Expr& x) { return formula(x, op.real("alpha", fallback)); };
+}
+
+Expr shrink(const Lowering& op, const Expr& x) {
+  const Expr real = is_float(x->type) ? x : cast(x, DataType::f32);
+  const float limit = op.real("lambd", 0.5F);
+  const float bias = op.real("bias", 0);
+  return cast(select(real < -limit, real + bias, select(real > limit, real - bias, 0)), x->type);
+}
+
+Expr sign(const Expr& x) { return select(x > 0, 1, select(x < 0, -1, x)); }
+
+// Without `fmod`, the result has the sign of the divisor.
+Expr modulo(const Lowering& op, const Expr& x) {
+  const Expr divisor = op.load(1);
+  const Expr rest = x % divisor;
+  if (op.flag("fmod") || is_unsigned(x->type)) return rest;
+  return select(((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0)), rest + divisor, rest);
+}
+
+Expr is_infinite(const Lowering& op, const Expr& x) {
+  const auto matches = [&](std::string_view attribute, double infinity) {
+    return op.flag(attribute, true) ? equal(x, infinity) : x < -HUGE_VAL;
+  };
+  return matches("detect_positive", HUGE_VAL) | matches("detect_negative", -HUGE_VAL);
+}
+
+Expr bit_shift(const Lowering& op, const Expr& x) {
+  const bool goes_left = op.node.get<std::string>("direction") == "LEFT";
+  return apply(goes_left ? Op::shift_left : Op::shift_right, {x, op.load(1)});
+}
+
+std::string check_bit_shift(const Node& node, const Graph& graph) {
+  const DataType type = declared_type(node, graph, 0);
+  return type == DataType::undefined || is_unsigned(type)
+             ? check_choice(node, "direction", "LEFT RIGHT")
+             : "signed types are not supported here";
 }
 
 Expr clip(const Lowering& op, const Expr& x) {
@@ -70,16 +126,21 @@ Operator on_floats(Operator row) {
   return row;
 }
 
-// Takes any number of inputs. Each step is stored, and fusion joins as many as fit in a kernel.
+// Each step is stored, and fusion joins as many as fit in a kernel.
+View combine_inputs(Lowering& op, Op code) {
+  View total = op.input(0);
+  for (size_t i = 1; i < op.node.inputs.size(); ++i)
+    total = op.builder.map(apply(code, {load(total), op.load(i)}));
+  return total;
+}
+
 Operator variadic(Op code) {
-  return {.lower =
-              [code](Lowering& op) {
-                View total = op.input(0);
-                for (size_t i = 1; i < op.node.inputs.size(); ++i)
-                  total = op.builder.map(apply(code, {load(total), op.load(i)}));
-                op.set_output(0, total);
-              },
+  return {.lower = [code](Lowering& op) { op.set_output(0, combine_inputs(op, code)); },
           .folds = true};
+}
+
+void lower_mean(Lowering& op) {
+  op.set_output(0, load(combine_inputs(op, Op::add)) / op.node.inputs.size());
 }
 
 void lower_cast(Lowering& op, DataType type) {
@@ -106,19 +167,56 @@ void add_arithmetic(OperatorTable& table) {
   table["Sum"] = variadic(Op::add);
   table["Min"] = variadic(Op::minimum);
   table["Max"] = variadic(Op::maximum);
-  table["Sqrt"] = on_floats(primitive_op(Op::sqrt, 1));
-  table["Exp"] = on_floats(primitive_op(Op::exp, 1));
-  table["Log"] = on_floats(primitive_op(Op::log, 1));
-  table["Erf"] = on_floats(primitive_op(Op::erf, 1));
-  table["Tanh"] = on_floats(primitive_op(Op::tanh, 1));
+  table["Mean"] = {.lower = lower_mean, .folds = true, .floats_only = true};
+  table["Mod"] = elementwise(modulo, "fmod");
+  table["Sign"] = elementwise(sign);
+  for (const auto& [name, code] :
+       std::initializer_list<std::pair<const char*, Op>>{{"Floor", Op::floor},
+                                                         {"Ceil", Op::ceil},
+                                                         {"Round", Op::round},
+                                                         {"Sqrt", Op::sqrt},
+                                                         {"Exp", Op::exp},
+                                                         {"Log", Op::log},
+                                                         {"Erf", Op::erf},
+                                                         {"Sin", Op::sin},
+                                                         {"Cos", Op::cos},
+                                                         {"Tan", Op::tan},
+                                                         {"Asin", Op::asin},
+                                                         {"Acos", Op::acos},
+                                                         {"Atan", Op::atan},
+                                                         {"Sinh", Op::sinh},
+                                                         {"Cosh", Op::cosh},
+                                                         {"Tanh", Op::tanh},
+                                                         {"Asinh", Op::asinh},
+                                                         {"Acosh", Op::acosh},
+                                                         {"Atanh", Op::atanh}}) {
+    table[name] = on_floats(primitive_op(code, 1));
+  }
   table["Reciprocal"] = on_floats(elementwise([](const Expr& x) { return 1.0 / x; }));
 }
 
 void add_activations(OperatorTable& table) {
   table["Relu"] = elementwise(relu);
   table["Clip"] = elementwise(clip, "min max");
-  table["Sigmoid"] = on_floats(elementwise(sigmoid));
-  table["Gelu"] = on_floats(elementwise(gelu, "approximate"));
+  table["Shrink"] = elementwise(shrink, "bias lambd");
+  table["PRelu"] = elementwise(leaky_relu);
+  table["PRelu"].since = 7;
+  const auto add = [&](const char* name, auto formula, std::string_view attributes = "") {
+    table[name] = on_floats(elementwise(formula, attributes));
+  };
+  add("Sigmoid", sigmoid);
+  add("Gelu", lower_gelu, "approximate");
+  add("Softplus", softplus);
+  add("Selu", selu, "alpha gamma");
+  add("Celu", celu, "alpha");
+  add("Softsign", [](const Expr& x) { return x / (magnitude(x) + 1); });
+  add("Mish", [](const Expr& x) { return x * math(Op::tanh, softplus(x)); });
+  add("HardSwish", [](const Expr& x) { return x * clamp(x * (1.0 / 6) + 0.5, 0, 1); });
+  add("HardSigmoid", hard_sigmoid, "alpha beta");
+  add("Elu", with_alpha(1, elu), "alpha");
+  add("LeakyRelu", with_alpha(0.01F, leaky_relu), "alpha");
+  add("ThresholdedRelu", with_alpha(1, thresholded_relu), "alpha");
+  add("Swish", with_alpha(1, swish), "alpha");
 }
 
 void add_logic(OperatorTable& table) {
@@ -129,6 +227,15 @@ void add_logic(OperatorTable& table) {
   table["GreaterOrEqual"] = elementwise([](const Expr& a, const Expr& b) { return a >= b; });
   table["And"] = primitive_op(Op::bit_and, 2);
   table["Or"] = primitive_op(Op::bit_or, 2);
+  table["Xor"] = primitive_op(Op::bit_xor, 2);
+  table["BitwiseAnd"] = table["And"];
+  table["BitwiseOr"] = table["Or"];
+  table["BitwiseXor"] = table["Xor"];
+  table["BitwiseNot"] = elementwise([](const Expr& x) { return apply(Op::bit_xor, {x, -1}); });
+  table["BitShift"] = elementwise(bit_shift, "direction");
+  table["BitShift"].check = check_bit_shift;
+  table["BitShift"].limits = "Unsigned types";
+  table["IsInf"] = on_floats(elementwise(is_infinite, "detect_negative detect_positive"));
   table["Not"] = elementwise(logical_not);
   table["IsNaN"] = elementwise(is_nan);
   table["Where"] = elementwise([](const Lowering& op, const Expr& condition) {

@@ -107,6 +107,18 @@ Axes resolve_axes(const std::vector<int64_t>& axes, int rank) {
   return resolved;
 }
 
+Axes axes_from(int first, int rank) {
+  Axes axes = all_axes(rank);
+  axes.erase(axes.begin(), axes.begin() + first);
+  return axes;
+}
+
+Axes with_axis_last(int axis, int rank) {
+  Axes axes = all_axes(rank);
+  std::rotate(axes.begin() + axis, axes.begin() + axis + 1, axes.end());
+  return axes;
+}
+
 View along_axis(const View& vector, int axis, int rank) {
   expect(vector.rank() <= 1, "a tensor of shape {} stands where a vector is needed",
          shape_text(vector.shape));

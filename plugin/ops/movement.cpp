@@ -1,4 +1,5 @@
-// Operators that rearrange elements by a rule known on the host.
+#include "plugin/ops/movement.hpp"
+
 #include <algorithm>
 
 #include "plugin/ops/operator.hpp"
@@ -18,30 +19,10 @@ void lower_transpose(Lowering& op) {
 
 void lower_concat(Lowering& op) {
   const int axis = resolve_axis(op.node.get<int64_t>("axis"), op.input(0).rank());
-  const View* largest = &op.input(0);
-  int64_t extent = 0;
-  for (size_t i = 0; i < op.node.inputs.size(); ++i) {
-    const View& input = op.input(i, op.input(0).rank());
-    extent = checked_add(extent, input.shape[axis]);
-    if (input.count() > largest->count()) largest = &input;
-  }
-  Shape shape = largest->shape;
-  shape[axis] = extent;
-  const View output =
-      op.builder.allocate(largest->type, shape, order_of_loads(load(*largest), largest->shape));
-  std::vector<Piece> pieces;
-  int64_t start = 0;
-  for (size_t i = 0; i < op.node.inputs.size(); ++i) {
-    const View& input = op.input(i);
-    const View part = slice(output, axis, start, input.shape[axis]);
-    expect(part.shape == input.shape || (part.count() == 0 && input.count() == 0),
-           "the shapes {} and {} cannot be joined along axis {}", shape_text(largest->shape),
-           shape_text(input.shape), axis);
-    pieces.push_back({part, load(input)});
-    start += input.shape[axis];
-  }
-  op.builder.fill(std::move(pieces));
-  op.set_output(0, output);
+  std::vector<View> inputs;
+  inputs.reserve(op.node.inputs.size());
+  for (size_t i = 0; i < op.node.inputs.size(); ++i) inputs.push_back(op.input(i, axis + 1));
+  op.set_output(0, concatenate(op.builder, inputs, axis));
 }
 
 void lower_split(Lowering& op) {
@@ -90,11 +71,104 @@ void lower_slice(Lowering& op) {
   op.set_output(0, view);
 }
 
+void lower_tile(Lowering& op) {
+  const View& input = op.input(0);
+  const Shape repeats = op.integers(1);
+  expect(repeats.size() == input.shape.size(), "it has {} repeats for {} axes", repeats.size(),
+         input.rank());
+  // Each axis gets another before it, along which the view does not move.
+  View repeated{input.buffer, input.type, {}, {}, input.offset};
+  Shape shape;
+  for (int axis = 0; axis < input.rank(); ++axis) {
+    expect(repeats[axis] >= 0, "it repeats an axis {} times", repeats[axis]);
+    repeated.shape.insert(repeated.shape.end(), {repeats[axis], input.shape[axis]});
+    repeated.strides.insert(repeated.strides.end(), {0, input.strides[axis]});
+    shape.push_back(checked_multiply(repeats[axis], input.shape[axis]));
+  }
+  op.set_output(0, op.builder.reshape(repeated, shape));
+}
+
+int64_t block_size(const Lowering& op) {
+  const int64_t size = op.node.get<int64_t>("blocksize");
+  expect(size >= 1 && size <= 1 << 15, "the block size {} is out of range", size);
+  expect(op.input(0).rank() == 4, "the input has {} axes, not 4", op.input(0).rank());
+  return size;
+}
+
+// Whether the place in a block changes faster than the channel, along the deep tensor's channels.
+bool has_blocks_innermost(const Lowering& op) {
+  return op.node.get<std::string>("mode", "DCR") == "CRD";
+}
+
+void lower_depth_to_space(Lowering& op) {
+  const int64_t block = block_size(op);
+  const Shape& deep = op.input(0).shape;
+  const int64_t channels = deep[1] / (block * block);
+  const auto split = [&](const Shape& shape, const Axes& order) {
+    return permute(op.builder.reshape(op.input(0), shape), order);
+  };
+  const View blocks =
+      has_blocks_innermost(op)
+          ? split({deep[0], channels, block, block, deep[2], deep[3]}, {0, 1, 4, 2, 5, 3})
+          : split({deep[0], block, block, channels, deep[2], deep[3]}, {0, 3, 4, 1, 5, 2});
+  op.set_output(0,
+                op.builder.reshape(blocks, {deep[0], channels, deep[2] * block, deep[3] * block}));
+}
+
+void lower_space_to_depth(Lowering& op) {
+  const int64_t block = block_size(op);
+  const Shape& flat = op.input(0).shape;
+  const int64_t height = flat[2] / block;
+  const int64_t width = flat[3] / block;
+  const View blocks =
+      permute(op.builder.reshape(op.input(0), {flat[0], flat[1], height, block, width, block}),
+              has_blocks_innermost(op) ? Axes{0, 1, 3, 5, 2, 4} : Axes{0, 3, 5, 1, 2, 4});
+  op.set_output(0, op.builder.reshape(blocks, {flat[0], flat[1] * block * block, height, width}));
+}
+
+std::string check_block_mode(const Node& node, const Graph& /*graph*/) {
+  return check_choice(node, "mode", "DCR CRD");
+}
+
 }  // namespace
+
+View concatenate(Builder& builder, const std::vector<View>& inputs, int axis) {
+  const View* largest = &inputs.front();
+  int64_t extent = 0;
+  for (const View& input : inputs) {
+    extent = checked_add(extent, input.shape[axis]);
+    if (input.count() > largest->count()) largest = &input;
+  }
+  Shape shape = largest->shape;
+  shape[axis] = extent;
+  View output =
+      builder.allocate(largest->type, shape, order_of_loads(load(*largest), largest->shape));
+  std::vector<Piece> pieces;
+  int64_t start = 0;
+  for (const View& input : inputs) {
+    const View part = slice(output, axis, start, input.shape[axis]);
+    expect(part.shape == input.shape || (part.count() == 0 && input.count() == 0),
+           "the shapes {} and {} cannot be joined along axis {}", shape_text(largest->shape),
+           shape_text(input.shape), axis);
+    pieces.push_back({part, load(input)});
+    start += input.shape[axis];
+  }
+  builder.fill(std::move(pieces));
+  return output;
+}
 
 void add_movement_operators(OperatorTable& table) {
   table["Transpose"] = {.lower = lower_transpose, .attributes = "perm", .folds = true};
   table["Concat"] = {.lower = lower_concat, .attributes = "axis", .since = 4, .folds = true};
+  table["Tile"] = {.lower = lower_tile, .since = 6, .host_inputs = inputs_at(1), .folds = true};
+  table["DepthToSpace"] = {.lower = lower_depth_to_space,
+                           .attributes = "blocksize mode",
+                           .folds = true,
+                           .check = check_block_mode};
+  table["SpaceToDepth"] = {.lower = lower_space_to_depth,
+                           .attributes = "blocksize mode",
+                           .folds = true,
+                           .check = check_block_mode};
   table["Split"] = {.lower = lower_split,
                     .attributes = "axis split num_outputs",
                     .since = 2,

@@ -8,12 +8,6 @@
 namespace embercl {
 namespace {
 
-Axes axes_from(int first, int rank) {
-  Axes axes = all_axes(rank);
-  axes.erase(axes.begin(), axes.begin() + first);
-  return axes;
-}
-
 Operator softmax(Normalize::Kind kind) {
   const auto lower = [kind](Lowering& op) {
     const View& input = op.input(0, 1);
@@ -26,6 +20,78 @@ Operator softmax(Normalize::Kind kind) {
   return {.lower = lower, .attributes = "axis", .floats_only = true};
 }
 
+void lower_hardmax(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const bool flattens = op.node.opset < 13;
+  const int axis = resolve_axis(op.integer("axis", flattens ? 1 : -1), input.rank());
+  Shape shape = input.shape;
+  if (flattens) {
+    shape.resize(axis);
+    shape.push_back(element_count(std::span(input.shape).subspan(axis)));
+  }
+  const View best = reduce_axes(op.builder, Reduce::Kind::arg_max,
+                                load(op.builder.reshape(input, shape)), shape, {axis});
+  const Expr is_best = equal(coordinate(shape, axis), cast(load(best), DataType::i32));
+  op.set_output(0, op.builder.reshape(op.builder.map(cast(is_best, input.type)), input.shape));
+}
+
+// The scale and bias have a value for each channel or, before opset 21, for each group.
+void normalize_groups(Lowering& op, int64_t groups) {
+  const View& input = op.input(0, 2);
+  const int64_t channels = input.shape[1];
+  expect(groups >= 1 && channels % groups == 0, "{} groups do not divide {} channels", groups,
+         channels);
+  Shape shape = input.shape;
+  shape[1] /= groups;
+  shape.insert(shape.begin() + 1, groups);
+  const auto factor = [&](size_t index) {
+    Shape spread(shape.size(), 1);
+    spread[1] = groups;
+    spread[2] = op.input(index).count() == channels ? shape[2] : 1;
+    return load(op.builder.reshape(op.input(index), spread));
+  };
+  const View standard =
+      normalize_axes(op.builder, Normalize::Kind::standardize, op.builder.reshape(input, shape),
+                     axes_from(2, int(shape.size())), op.real("epsilon", 1e-5F));
+  const View scaled = op.builder.map(load(standard) * factor(1) + factor(2), shape);
+  op.set_output(0, op.builder.reshape(scaled, input.shape));
+}
+
+void lower_instance_normalization(Lowering& op) {
+  normalize_groups(op, std::max<int64_t>(op.input(0, 2).shape[1], 1));
+}
+
+void lower_lp_normalization(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const int64_t p = op.integer("p", 2);
+  expect(p == 1 || p == 2, "p is {}, but must be 1 or 2", p);
+  const Expr x = load(input);
+  const Expr sum =
+      load(reduce_axes(op.builder, Reduce::Kind::sum, p == 1 ? magnitude(x) : x * x, input.shape,
+                       {resolve_axis(op.integer("axis", -1), input.rank())}));
+  op.set_output(0, select(equal(sum, 0), 0, x / (p == 1 ? sum : apply(Op::sqrt, {sum}))));
+}
+
+struct Moments {
+  View mean;
+  View variance;
+};
+
+// Both are f32, and keep the axes with extent 1.
+Moments moments_of(Builder& builder, const View& input, const Axes& axes) {
+  const Expr wide = cast(load(input), DataType::f32);
+  const View mean = mean_of_axes(builder, wide, input.shape, axes);
+  const Expr centred = wide - load(mean);
+  return {mean, mean_of_axes(builder, centred * centred, input.shape, axes)};
+}
+
+void lower_mean_variance_normalization(Lowering& op) {
+  const View& input = op.input(0);
+  const auto [mean, variance] = moments_of(
+      op.builder, input, resolve_axes(op.node.get<Shape>("axes", {0, 2, 3}), input.rank()));
+  op.set_output(0, (load(input) - load(mean)) / (apply(Op::sqrt, {load(variance)}) + 1e-9));
+}
+
 void lower_layer_normalization(Lowering& op) {
   const View& input = op.input(0, 1);
   const Axes axes = axes_from(resolve_axis(op.integer("axis", -1), input.rank()), input.rank());
@@ -36,10 +102,7 @@ void lower_layer_normalization(Lowering& op) {
   op.set_output(0, op.builder.map(value, input.shape));
   if (!op.has_output(1) && !op.has_output(2)) return;
 
-  const Expr wide = cast(load(input), DataType::f32);
-  const View mean = mean_of_axes(op.builder, wide, input.shape, axes);
-  const Expr centred = wide - load(mean);
-  const View variance = mean_of_axes(op.builder, centred * centred, input.shape, axes);
+  const auto [mean, variance] = moments_of(op.builder, input, axes);
   op.set_output(1, mean);
   op.set_output(2, 1.0 / apply(Op::sqrt, {load(variance) + epsilon}));
 }
@@ -96,6 +159,14 @@ View normalize_axes(Builder& builder, Normalize::Kind kind, const View& input, c
   return output;
 }
 
+void lower_rms_normalization(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const Axes axes = axes_from(resolve_axis(op.integer("axis", -1), input.rank()), input.rank());
+  const View scaled = normalize_axes(op.builder, Normalize::Kind::root_mean_square, input, axes,
+                                     op.real("epsilon", 1e-5F));
+  op.set_output(0, op.builder.map(load(scaled) * op.load(1), input.shape));
+}
+
 void add_normalization_operators(OperatorTable& table) {
   table["Softmax"] = softmax(Normalize::Kind::softmax);
   table["LogSoftmax"] = softmax(Normalize::Kind::log_softmax);
@@ -106,7 +177,24 @@ void add_normalization_operators(OperatorTable& table) {
                                  .attributes = "epsilon momentum spatial training_mode",
                                  .since = 7,
                                  .floats_only = true,
-                                 .check = check_batch_normalization};
+                                 .check = check_batch_normalization,
+                                 .limits = "Not in training mode, nor with spatial=0"};
+  table["Hardmax"] = {.lower = lower_hardmax, .attributes = "axis", .floats_only = true};
+  table["RMSNormalization"] = {.lower = lower_rms_normalization,
+                               .attributes = "axis epsilon stash_type",
+                               .floats_only = true};
+  table["InstanceNormalization"] = {
+      .lower = lower_instance_normalization, .attributes = "epsilon", .floats_only = true};
+  table["GroupNormalization"] = {
+      .lower = [](Lowering& op) { normalize_groups(op, op.node.get<int64_t>("num_groups")); },
+      .attributes = "epsilon num_groups stash_type",
+      .floats_only = true};
+  table["LpNormalization"] = {
+      .lower = lower_lp_normalization, .attributes = "axis p", .floats_only = true};
+  table["MeanVarianceNormalization"] = {.lower = lower_mean_variance_normalization,
+                                        .attributes = "axes",
+                                        .since = 9,
+                                        .floats_only = true};
   table["LRN"] = {.lower = lower_lrn, .attributes = "alpha beta bias size", .floats_only = true};
 }
 

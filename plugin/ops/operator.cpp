@@ -6,19 +6,40 @@ const OperatorTable& operator_table() {
   // Never destroyed, because a thread may still be planning while the process exits.
   static const OperatorTable* const table = [] {
     auto* rows = new OperatorTable;
+    add_attention_operators(*rows);
     add_control_operators(*rows);
     add_convolution_operators(*rows);
+    add_einsum_operators(*rows);
     add_elementwise_operators(*rows);
     add_gather_operators(*rows);
+    add_grid_sample_operators(*rows);
     add_matmul_operators(*rows);
+    add_microsoft_operators(*rows);
     add_movement_operators(*rows);
     add_normalization_operators(*rows);
+    add_padding_operators(*rows);
     add_pooling_operators(*rows);
+    add_quantization_operators(*rows);
     add_reduction_operators(*rows);
+    add_resize_operators(*rows);
+    add_scatter_operators(*rows);
+    add_sequence_operators(*rows);
     add_shape_operators(*rows);
     return rows;
   }();
   return *table;
+}
+
+std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices) {
+  if (!node.has(attribute)) return {};
+  const auto& choice = node.get<std::string>(attribute);
+  const bool is_listed = choice.find(' ') == std::string::npos &&
+                         sprint(" {} ", choices).find(sprint(" {} ", choice)) != std::string::npos;
+  return is_listed ? "" : sprint("{}=\"{}\" is not supported", attribute, choice);
+}
+
+DataType declared_type(const Node& node, const Graph& graph, size_t index) {
+  return node.input(index) == no_value ? DataType::undefined : graph.values[node.input(index)].type;
 }
 
 const Operator* find_operator(const Node& node) {

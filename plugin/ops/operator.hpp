@@ -43,7 +43,15 @@ struct Operator {
   // Rearranges input 1 for the kernel, without looking at any other input. Where that input is a
   // constant this runs once, and only its result stays on the device.
   View (*pack)(Lowering&) = nullptr;
+
+  // What `check` refuses, for docs/operators.md.
+  std::string_view limits;
 };
+
+// For `Operator::check`: refuses a text attribute that is none of `choices`, with spaces between.
+std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices);
+// The type that the model declares for an input. Undefined if it does not, or leaves the input out.
+DataType declared_type(const Node& node, const Graph& graph, size_t index);
 
 using OperatorTable = std::map<std::string, Operator, std::less<>>;
 
@@ -51,15 +59,24 @@ using OperatorTable = std::map<std::string, Operator, std::less<>>;
 const OperatorTable& operator_table();
 const Operator* find_operator(const Node& node);
 
+void add_attention_operators(OperatorTable& table);
 void add_control_operators(OperatorTable& table);
 void add_convolution_operators(OperatorTable& table);
+void add_einsum_operators(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);
+void add_grid_sample_operators(OperatorTable& table);
 void add_matmul_operators(OperatorTable& table);
+void add_microsoft_operators(OperatorTable& table);
 void add_movement_operators(OperatorTable& table);
 void add_normalization_operators(OperatorTable& table);
+void add_padding_operators(OperatorTable& table);
 void add_pooling_operators(OperatorTable& table);
+void add_quantization_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
+void add_resize_operators(OperatorTable& table);
+void add_scatter_operators(OperatorTable& table);
+void add_sequence_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
 
 }  // namespace embercl

@@ -21,15 +21,88 @@ void lower_average_pool(Lowering& op) {
   op.set_output(0, pool(op, kind, op.input(0, 3)));
 }
 
-std::string check_max_pool(const Node& node, const Graph& graph) {
-  return node.output(1) != no_value ? "the output of indices is not supported"
-                                    : check_window_rank(node, graph);
+// Where each maximum first occurs, counted through the whole input in row-major order.
+View indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
+  const Shape kernel = op.node.get<Shape>("kernel_shape");
+  const Window window = window_geometry(op, input, kernel).window;
+  const int rank = input.rank();
+  const View places = dense_view(no_buffer, DataType::i32, input.shape);
+  Shape shape = maxima.shape;
+  shape.insert(shape.end(), kernel.begin(), kernel.end());
+  const auto of_channel = [&](const View& view) {
+    Shape strides(view.strides.begin(), view.strides.begin() + 2);
+    strides.resize(shape.size());
+    return linear_index(shape, strides);
+  };
+  Expr distance = of_channel(input);
+  Expr place = of_channel(places);
+  Expr inside = cast(1, DataType::boolean);
+  for (int axis = 2; axis < rank; ++axis) {
+    const WindowAxis& along = window[3 - rank + axis];
+    Shape strides(shape.size(), 0);
+    strides[axis] = along.stride;
+    strides[rank + axis - 2] = along.dilation;
+    const Expr position = linear_index(shape, strides) - along.pad_begin;
+    inside = inside & (position >= 0) & (position < input.shape[axis]);
+    distance = distance + position * input.strides[axis];
+    place = place + position * places.strides[axis];
+  }
+  Shape spread = maxima.shape;
+  spread.resize(shape.size(), 1);
+  const Expr value = fetch(input, distance);
+  const Expr matches = equal(value, load(op.builder.reshape(maxima, spread))) | is_nan(value);
+  return op.builder.reduce(Reduce::Kind::min, select(inside & matches, place, input.count()),
+                           maxima.shape, kernel);
 }
 
-Axes spatial_axes(const View& input) {
-  Axes axes = all_axes(input.rank());
-  axes.erase(axes.begin(), axes.begin() + 2);
-  return axes;
+// The same place in the same channel, when the first spatial axis is the fastest.
+Expr in_column_major_order(const Expr& place, const Shape& shape) {
+  const int64_t plane = element_count(std::span(shape).subspan(2));
+  Expr turned = place / plane * plane;
+  int64_t from = plane;
+  int64_t to = 1;
+  for (const int64_t extent : std::span(shape).subspan(2)) {
+    from /= extent;
+    turned = turned + place / from % extent * to;
+    to *= extent;
+  }
+  return turned;
+}
+
+void lower_max_pool(Lowering& op) {
+  const View& input = op.input(0, 3);
+  const View maxima = pool(op, Pool::Kind::max, input);
+  op.set_output(0, maxima);
+  if (!op.has_output(1)) return;
+  Expr place = load(indices_of_maxima(op, input, maxima));
+  if (op.flag("storage_order")) place = in_column_major_order(place, input.shape);
+  op.set_output(1, cast(place, DataType::i64));
+}
+
+// `add_up` sums the powers of the input's elements that each output covers.
+template <class Sum>
+void lower_norm(Lowering& op, const Sum& add_up) {
+  const int64_t p = op.integer("p", 2);
+  expect(p >= 1, "p is {}", p);
+  const View& input = op.input(0, 3);
+  const Expr x = cast(load(input), DataType::f32);
+  const Expr sum = load(add_up(p == 2 ? x * x : apply(Op::power, {magnitude(x), p})));
+  const Expr root = p == 2 ? apply(Op::sqrt, {sum}) : apply(Op::power, {sum, 1 / double(p)});
+  op.set_output(0, cast(root, input.type));
+}
+
+void lower_lp_pool(Lowering& op) {
+  lower_norm(op,
+             [&](const Expr& powers) { return pool(op, Pool::Kind::sum, op.builder.map(powers)); });
+}
+
+Axes spatial_axes(const View& input) { return axes_from(2, input.rank()); }
+
+void lower_global_lp_pool(Lowering& op) {
+  lower_norm(op, [&](const Expr& powers) {
+    const View& input = op.input(0);
+    return reduce_axes(op.builder, Reduce::Kind::sum, powers, input.shape, spatial_axes(input));
+  });
 }
 
 void lower_global_average_pool(Lowering& op) {
@@ -48,14 +121,24 @@ void lower_global_max_pool(Lowering& op) {
 
 void add_pooling_operators(OperatorTable& table) {
   table["MaxPool"] = {
-      .lower = [](Lowering& op) { op.set_output(0, pool(op, Pool::Kind::max, op.input(0, 3))); },
+      .lower = lower_max_pool,
       .attributes = "auto_pad ceil_mode dilations kernel_shape pads storage_order strides",
-      .check = check_max_pool};
+      .check = check_window_rank,
+      .limits = window_limits};
   table["AveragePool"] = {
       .lower = lower_average_pool,
       .attributes = "auto_pad ceil_mode count_include_pad dilations kernel_shape pads strides",
       .floats_only = true,
-      .check = check_window_rank};
+      .check = check_window_rank,
+      .limits = window_limits};
+  table["LpPool"] = {.lower = lower_lp_pool,
+                     .attributes = "auto_pad ceil_mode dilations kernel_shape p pads strides",
+                     .since = 2,
+                     .floats_only = true,
+                     .check = check_window_rank,
+                     .limits = window_limits};
+  table["GlobalLpPool"] = {
+      .lower = lower_global_lp_pool, .attributes = "p", .since = 2, .floats_only = true};
   table["GlobalAveragePool"] = {.lower = lower_global_average_pool, .floats_only = true};
   table["GlobalMaxPool"] = {.lower = lower_global_max_pool, .floats_only = true};
 }

@@ -133,7 +133,8 @@ void add_shape_operators(OperatorTable& table) {
                       .since = 7,
                       .host_inputs = inputs_at(1, 2),
                       .folds = true,
-                      .check = check_dropout};
+                      .check = check_dropout,
+                      .limits = "Not in training mode"};
   table["Shape"] = {
       .lower = lower_shape, .attributes = "start end", .shape_inputs = first, .folds = true};
   table["Size"] = {.lower = lower_size, .shape_inputs = first, .folds = true};
@@ -150,7 +151,10 @@ void add_shape_operators(OperatorTable& table) {
   table["Expand"] = {.lower = lower_expand, .host_inputs = second, .folds = true};
   table["ConstantOfShape"] = {
       .lower = lower_constant_of_shape, .attributes = "value", .host_inputs = first, .folds = true};
-  table["Range"] = {.lower = lower_range, .host_inputs = inputs_at(0, 1, 2), .folds = true};
+  table["Range"] = {.lower = lower_range,
+                    .attributes = "stash_type",
+                    .host_inputs = inputs_at(0, 1, 2),
+                    .folds = true};
 }
 
 }  // namespace embercl

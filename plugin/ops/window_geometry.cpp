@@ -1,6 +1,7 @@
 #include "plugin/ops/window_geometry.hpp"
 
 #include <algorithm>
+#include <utility>
 
 namespace embercl {
 namespace {
@@ -8,6 +9,40 @@ namespace {
 // Keeps the products of window attributes, on the host and in kernels, far from overflow.
 constexpr int64_t max_window_value = int64_t{1} << 24;
 constexpr const char* too_many_axes = "more than three spatial axes are not supported";
+
+std::string padding_mode(const Lowering& op) {
+  const auto mode = op.node.get<std::string>("auto_pad", "NOTSET");
+  expect(mode == "SAME_UPPER" || mode == "SAME_LOWER" || mode == "VALID" || mode == "NOTSET" ||
+             mode.empty(),
+         "auto_pad is \"{}\"", mode);
+  return mode;
+}
+
+// The window as the attributes spell it, before auto_pad=SAME_* has its say.
+Window given_window(const Lowering& op, const View& input, const Shape& kernel) {
+  const size_t rank = input.shape.size() - 2;
+  if (rank > 3) throw Error(ErrorKind::unsupported, too_many_axes);
+  expect(kernel.size() == rank, "the window {} does not suit an input of shape {}",
+         shape_text(kernel), shape_text(input.shape));
+  const Shape strides = per_axis(op, "strides", rank, 1);
+  const Shape dilations = per_axis(op, "dilations", rank, 1);
+  const Shape pads =
+      padding_mode(op) == "VALID" ? Shape(2 * rank, 0) : per_axis(op, "pads", 2 * rank, 0);
+  Window window;
+  for (size_t i = 0; i < rank; ++i) {
+    expect(kernel[i] >= 1 && kernel[i] <= max_window_value, "the window is {}", shape_text(kernel));
+    window[3 - rank + i] = {kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]};
+  }
+  return window;
+}
+
+int64_t reach_of(const WindowAxis& axis) { return (axis.size - 1) * axis.dilation + 1; }
+
+void share_padding(WindowAxis& axis, int64_t total, std::string_view mode) {
+  total = std::max<int64_t>(total, 0);
+  axis.pad_begin = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
+  axis.pad_end = total - axis.pad_begin;
+}
 
 }  // namespace
 
@@ -23,32 +58,15 @@ Shape per_axis(const Lowering& op, std::string_view attribute, size_t rank, int6
 }
 
 WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel) {
-  const size_t rank = input.shape.size() - 2;
-  if (rank > 3) throw Error(ErrorKind::unsupported, too_many_axes);
-  expect(kernel.size() == rank, "the window {} does not suit an input of shape {}",
-         shape_text(kernel), shape_text(input.shape));
-  const Shape strides = per_axis(op, "strides", rank, 1);
-  const Shape dilations = per_axis(op, "dilations", rank, 1);
-  const Shape pads = per_axis(op, "pads", 2 * rank, 0);
-  const auto mode = op.node.get<std::string>("auto_pad", "NOTSET");
-  const bool is_same = mode == "SAME_UPPER" || mode == "SAME_LOWER";
-  expect(is_same || mode == "VALID" || mode == "NOTSET" || mode.empty(), "auto_pad is \"{}\"",
-         mode);
-
-  WindowGeometry geometry{{}, {1, 1, 1}};
+  WindowGeometry geometry{given_window(op, input, kernel), {1, 1, 1}};
+  const std::string mode = padding_mode(op);
+  const size_t rank = kernel.size();
   for (size_t i = 0; i < rank; ++i) {
-    expect(kernel[i] >= 1 && kernel[i] <= max_window_value, "the window is {}", shape_text(kernel));
     WindowAxis& axis = geometry.window[3 - rank + i];
-    axis = {kernel[i], strides[i], dilations[i], pads[i], pads[rank + i]};
     const int64_t extent = input.shape[2 + i];
-    const int64_t reach = (axis.size - 1) * axis.dilation + 1;
-    if (mode == "VALID") axis.pad_begin = axis.pad_end = 0;
-    if (is_same) {
-      const int64_t total =
-          std::max<int64_t>(0, (ceil_div(extent, axis.stride) - 1) * axis.stride + reach - extent);
-      axis.pad_begin = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
-      axis.pad_end = total - axis.pad_begin;
-    }
+    const int64_t reach = reach_of(axis);
+    if (mode.starts_with("SAME"))
+      share_padding(axis, (ceil_div(extent, axis.stride) - 1) * axis.stride + reach - extent, mode);
     const bool rounds_up = op.flag("ceil_mode");
     const int64_t room =
         extent + axis.pad_begin + axis.pad_end - reach + (rounds_up ? axis.stride - 1 : 0);
@@ -57,6 +75,35 @@ WindowGeometry window_geometry(const Lowering& op, const View& input, const Shap
     int64_t count = room / axis.stride + 1;
     // Rounding up must not add a window that starts past the input.
     if (rounds_up && (count - 1) * axis.stride >= extent + axis.pad_begin) --count;
+    geometry.output[3 - rank + i] = count;
+  }
+  return geometry;
+}
+
+WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
+                                          const Shape& kernel) {
+  WindowGeometry geometry{given_window(op, input, kernel), {1, 1, 1}};
+  const std::string mode = padding_mode(op);
+  const size_t rank = kernel.size();
+  const Shape extra = per_axis(op, "output_padding", rank, 0);
+  // It may also list the images and channels.
+  const Shape wanted = op.node.get<Shape>("output_shape", {});
+  expect(wanted.empty() || wanted.size() == rank || wanted.size() == rank + 2,
+         "output_shape has {} values, but needs {}", wanted.size(), rank);
+  for (size_t i = 0; i < rank; ++i) {
+    WindowAxis& axis = geometry.window[3 - rank + i];
+    const int64_t extent = input.shape[2 + i];
+    const int64_t reach = reach_of(axis);
+    const int64_t full = (extent - 1) * axis.stride + reach + extra[i];
+    if (mode.starts_with("SAME")) share_padding(axis, full - extent * axis.stride, mode);
+    const int64_t count =
+        wanted.empty() ? full - axis.pad_begin - axis.pad_end : wanted[wanted.size() - rank + i];
+    expect(count > 0 && extent > 0, "an input of shape {} leaves no output",
+           shape_text(input.shape));
+    if (!wanted.empty()) share_padding(axis, full - count, mode);
+    axis.spread = std::exchange(axis.stride, 1);
+    axis.pad_begin = reach - 1 - axis.pad_begin;
+    axis.pad_end = count + reach - 2 - (extent - 1) * axis.spread - axis.pad_begin;
     geometry.output[3 - rank + i] = count;
   }
   return geometry;

@@ -16,11 +16,16 @@ Shape per_axis(const Lowering& op, std::string_view attribute, size_t rank, int6
 // Reads strides, dilations, pads, auto_pad and ceil_mode, for an input [images, channels, ...].
 WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel);
 
+// The same for ConvTranspose, with output_padding and output_shape.
+WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
+                                          const Shape& kernel);
+
 // Between [images, channels, 1 to 3 axes] and [images, depth, height, width, channels].
 View to_channels_last(const View& view);
 View from_channels_last(const View& view, int rank);
 
 // For `Operator::check`: refuses more than three spatial axes, where the model declares them.
 std::string check_window_rank(const Node& node, const Graph& graph);
+inline constexpr std::string_view window_limits = "At most three spatial axes";
 
 }  // namespace embercl

@@ -1,0 +1,155 @@
+// The kernels whose results depend on the order of elements: running totals, sorting and
+// scattering.
+#include <algorithm>
+#include <cmath>
+
+#include "kernel_selector/expr_writer.hpp"
+#include "kernel_selector/families.hpp"
+
+namespace embercl {
+namespace {
+
+// A shorter chunk of a running total is not worth a second launch.
+constexpr int64_t least_scan_chunk = 32;
+// How many runs a pass of the sort merges. The first pass's runs are single elements.
+constexpr int64_t first_merge_ways = 32;
+constexpr int64_t merge_ways = 8;
+
+// Aligned for any type.
+View scratch_view() { return {scratch_buffer, DataType::i64}; }
+
+void define_combine(KernelWriter& kernel, Op op, DataType type) {
+  const ScalarOp& row = scalar_op(op);
+  const std::string_view a = "a";
+  const std::string_view b = "b";
+  kernel.define("COMBINE(a, b)",
+                sprint("({})", vsprint(is_float(type) ? row.real_code : row.integer_code,
+                                       fmt::make_format_args(a, b))));
+}
+
+// Enough to fill the device, but each work-item also adds up the totals of the chunks before it.
+int64_t scan_chunks(const DeviceFacts& device, int64_t rows, int64_t columns) {
+  const int64_t to_fill = ceil_div(device.compute_units * (device.is_cpu ? 64 : 1024), rows);
+  return std::max<int64_t>(
+      std::min({to_fill, columns / least_scan_chunk, int64_t(2 * std::sqrt(double(columns)))}), 1);
+}
+
+// A row as a pass of the sort finds it: `count` entries in sorted runs of `length`.
+struct SortedRuns {
+  int64_t count;
+  int64_t length;
+};
+
+}  // namespace
+
+Selection select_for(const Scan& scan, const Primitive& primitive, const Target& target) {
+  const View& output = primitive.output;
+  const DataType type = primitive.source->type;
+  const int64_t columns = output.extent(-1);
+  const int64_t rows = output.count() / columns;
+  const int64_t chunk_size = ceil_div(columns, scan_chunks(target.device, rows, columns));
+  const int64_t items = rows * ceil_div(columns, chunk_size);
+  const int64_t group_size = group_size_for(target.device, 64);
+
+  const auto pass = [&](bool is_last) {
+    KernelWriter kernel("scan", target, group_size);
+    write_source(kernel, primitive.source, output.shape, {output.rank() - 1, 1}, 1);
+    write_tail(kernel, primitive, type, {output.rank() - 1, 1}, 1);
+    define_combine(kernel, scan.kind == Reduce::Kind::sum ? Op::add : Op::multiply, type);
+    kernel.scalar("neutral", neutral_value(scan.kind, type), type);
+    kernel.output("totals", scratch_view());
+    kernel.divisor("rows", rows);
+    kernel.integer("columns", columns);
+    kernel.integer("chunk_size", chunk_size);
+    kernel.integer("items", items);
+    kernel.integer("exclusive", int(scan.exclusive));
+    kernel.integer("reverse", int(scan.reverse));
+    kernel.integer("is_last", int(is_last));
+    kernel.include("scan.cl");
+    return kernel.finish(ceil_div(items, group_size));
+  };
+  Selection selection{.variant = "scan", .flops = double(output.count())};
+  if (items > rows) {
+    selection.dispatches.push_back(pass(false));
+    selection.scratch_bytes = items * 8;
+  }
+  selection.dispatches.push_back(pass(true));
+  return selection;
+}
+
+Selection select_for(const Sort& sort, const Primitive& primitive, const Target& target) {
+  const View& output = primitive.output;
+  const int64_t kept = output.extent(-1);
+  const int64_t rows = output.count() / kept;
+  const int64_t entry_bytes = type_size(primitive.source->type) == 8 ? 16 : 8;
+  const int64_t group_size = group_size_for(target.device, 128);
+  Shape shape = output.shape;
+  shape.back() = sort.columns;
+
+  Selection selection{.variant = "sort"};
+  int64_t from = 0;
+  bool is_last = false;
+  for (SortedRuns runs{sort.columns, 1}; !is_last;) {
+    const bool is_first = selection.dispatches.empty();
+    const int64_t span =
+        std::min(runs.length * (runs.length == 1 ? first_merge_ways : merge_ways), runs.count);
+    const int64_t length = std::min(span, kept);
+    const SortedRuns next{runs.count / span * length + std::min(runs.count % span, length), length};
+    is_last = span == runs.count;
+    // No pass writes more than it reads, so the two parts of the scratch memory never overlap.
+    const int64_t to = is_first || from != 0 ? 0 : rows * runs.count;
+
+    KernelWriter kernel("sort", target, group_size);
+    write_source(kernel, primitive.source, shape, {output.rank() - 1, 1}, 1);
+    write_tail(kernel, primitive, DataType::i32, {output.rank() - 1, 1}, 1);
+    kernel.define("DESCENDING", sort.descending);
+    kernel.output("entries", scratch_view());
+    kernel.integer("from", from);
+    kernel.integer("to", to);
+    kernel.integer("is_first", int(is_first));
+    kernel.integer("is_last", int(is_last));
+    kernel.integer("items", rows * runs.count);
+    kernel.divisor("count", runs.count);
+    kernel.divisor("span", span);
+    kernel.integer("run_length", runs.length);
+    kernel.integer("next_count", next.count);
+    kernel.integer("next_length", next.length);
+    kernel.include("sort.cl");
+    selection.dispatches.push_back(kernel.finish(ceil_div(rows * runs.count, group_size)));
+    if (!is_last) {
+      selection.scratch_bytes =
+          std::max(selection.scratch_bytes, (to + rows * next.count) * entry_bytes);
+    }
+    from = to;
+    runs = next;
+  }
+  return selection;
+}
+
+Selection select_for(const Scatter& scatter, const Primitive& primitive, const Target& target) {
+  const View& output = primitive.output;
+  const DataType type = primitive.source->type;
+  const std::vector<int> groups{scatter.slot_rank, output.rank() - scatter.slot_rank};
+  const int64_t group_size = group_size_for(target.device);
+  KernelWriter kernel("scatter", target, group_size);
+  kernel.element_type(primitive.inputs[2].type);
+  write_source(kernel, primitive.source, output.shape, groups, 1);
+  write_tail(kernel, primitive, type, groups, 1);
+  kernel.define("REPLACES", !scatter.combine);
+  if (scatter.combine) {
+    define_combine(kernel, *scatter.combine, type);
+  } else {
+    kernel.define("COMBINE(a, b)", "b");
+  }
+  kernel.input("slots", primitive.inputs[0]);
+  kernel.input("order", primitive.inputs[1]);
+  kernel.input("updates", primitive.inputs[2]);
+  kernel.integer("count", primitive.inputs[0].count());
+  kernel.divisor("width", element_count(std::span(output.shape).subspan(scatter.slot_rank)));
+  kernel.integer("items", output.count());
+  kernel.include("scatter.cl");
+  return {.dispatches = {kernel.finish(ceil_div(output.count(), group_size))},
+          .variant = "scatter"};
+}
+
+}  // namespace embercl

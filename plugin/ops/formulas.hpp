@@ -1,0 +1,34 @@
+// Functions of one element that several operators share.
+#pragma once
+
+#include <numbers>
+
+#include "kernel_selector/expr.hpp"
+
+namespace embercl {
+
+inline Expr math(Op op, const Expr& x) { return apply(op, {x}); }
+
+inline Expr sigmoid(const Expr& x) { return 1.0 / (1.0 + math(Op::exp, -x)); }
+
+inline Expr swish(const Expr& x, float alpha) { return x * sigmoid(x * alpha); }
+
+inline Expr gelu(const Expr& x) {
+  return x * 0.5 * (math(Op::erf, x * (1 / std::numbers::sqrt2)) + 1.0);
+}
+
+inline Expr gelu_by_tanh(const Expr& x) {
+  constexpr double factor = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
+  return x * 0.5 * (math(Op::tanh, x * (x * x * 0.044715 + 1.0) * factor) + 1.0);
+}
+
+// Folds any index back into an axis, as between two mirrors that stand on its first and last
+// elements or, with `repeats_edge`, just outside them.
+inline Expr mirrored_index(const Expr& index, int64_t extent, bool repeats_edge) {
+  const int64_t last = repeats_edge ? 2 * extent - 1 : 2 * extent - 2;
+  const Expr positive = repeats_edge ? maximum(index, -1 - index) : magnitude(index);
+  const Expr phase = positive % (repeats_edge ? last + 1 : last);
+  return minimum(phase, last - phase);
+}
+
+}  // namespace embercl

@@ -1,0 +1,107 @@
+#include "plugin/ops/resize_taps.hpp"
+
+#include <algorithm>
+#include <cmath>
+
+namespace embercl {
+namespace {
+
+// Before it, coordinates are asymmetric and the way of rounding them is fixed.
+constexpr int first_opset_with_modes = 11;
+
+// In f32 and in ONNX Runtime's order of operations, which decides the nearest element at a tie.
+float source_position(std::string_view mode, const ResizedAxis& axis, float position) {
+  const auto from = float(axis.from);
+  const auto to = float(axis.to);
+  if (mode == "asymmetric") return position / axis.scale;
+  if (mode == "tf_half_pixel_for_nn") return (position + 0.5F) / axis.scale;
+  if (mode == "align_corners") return to == 1 ? 0 : position * (from - 1) / (to - 1);
+  if (mode == "tf_crop_and_resize") {
+    if (to == 1) return 0.5F * (axis.crop_start + axis.crop_end) * (from - 1);
+    return axis.crop_start * (from - 1) +
+           position * (axis.crop_end - axis.crop_start) * (from - 1) / (to - 1);
+  }
+  if (mode == "pytorch_half_pixel" && to == 1) return 0;
+  const float offset =
+      mode == "half_pixel_symmetric" ? from / 2 * (1 - to / (axis.scale * from)) : 0;
+  return offset + (position + 0.5F) / axis.scale - 0.5F;
+}
+
+double nearest_to(double position, std::string_view mode) {
+  if (mode == "floor") return std::floor(position);
+  if (mode == "ceil") return std::ceil(position);
+  return mode == "round_prefer_ceil" ? std::floor(position + 0.5) : std::ceil(position - 0.5);
+}
+
+// Keys's kernel, whose slope at a distance of 1 is `a`.
+double cubic_weight(double distance, double a) {
+  if (distance <= 1) return ((a + 2) * distance - (a + 3)) * distance * distance + 1;
+  return distance < 2 ? a * (((distance - 5) * distance + 8) * distance - 4) : 0;
+}
+
+int32_t index_inside(double index, const ResizedAxis& axis) {
+  return index > 0 ? int32_t(std::min(index, double(axis.from - 1))) : 0;
+}
+
+Taps nearest_taps(const Lowering& op, const ResizedAxis& axis, const std::vector<float>& sources) {
+  const char* fixed = axis.scale < 1 ? "ceil" : "floor";
+  const auto mode = op.node.get<std::string>(
+      "nearest_mode", op.node.opset < first_opset_with_modes ? fixed : "round_prefer_floor");
+  Taps taps;
+  for (const float source : sources)
+    taps.indices.push_back(index_inside(nearest_to(source, mode), axis));
+  return taps;
+}
+
+Taps weighted_taps(const Lowering& op, const ResizedAxis& axis, const std::vector<float>& sources,
+                   bool is_cubic) {
+  // Against aliasing, the filter is stretched by as much as the axis shrinks.
+  const double density = op.flag("antialias") ? std::min(axis.scale, 1.0F) : 1;
+  const auto radius = int64_t(std::ceil((is_cubic ? 2 : 1) / density));
+  const bool excludes_outside = op.flag("exclude_outside");
+  const double slope = op.real("cubic_coeff_a", -0.75F);
+  Taps taps{2 * radius};
+  taps.indices.resize(checked_multiply(taps.count, axis.to));
+  taps.weights.resize(taps.indices.size());
+  for (int64_t position = 0; position < axis.to; ++position) {
+    const double source = sources[position];
+    double total = 0;
+    for (int64_t tap = 0; tap < taps.count; ++tap) {
+      const double index = std::floor(source) + double(tap + 1 - radius);
+      const double distance = std::abs(index - source) * density;
+      const int32_t inside = index_inside(index, axis);
+      double weight = is_cubic ? cubic_weight(distance, slope) : std::max(1 - distance, 0.0);
+      if (excludes_outside && inside != index) weight = 0;
+      taps.indices[tap * axis.to + position] = inside;
+      taps.weights[tap * axis.to + position] = float(weight);
+      total += weight;
+    }
+    for (int64_t tap = 0; tap < taps.count && total != 0; ++tap)
+      taps.weights[tap * axis.to + position] /= float(total);
+  }
+  return taps;
+}
+
+}  // namespace
+
+Taps resize_taps(const Lowering& op, const ResizedAxis& axis) {
+  const auto transformation = op.node.get<std::string>(
+      "coordinate_transformation_mode",
+      op.node.opset < first_opset_with_modes ? "asymmetric" : "half_pixel");
+  std::vector<float> sources(axis.to);
+  for (int64_t position = 0; position < axis.to; ++position)
+    sources[position] = source_position(transformation, axis, float(position));
+
+  const auto mode = op.node.get<std::string>("mode", "nearest");
+  Taps taps = mode == "nearest" ? nearest_taps(op, axis, sources)
+                                : weighted_taps(op, axis, sources, mode == "cubic");
+  const auto is_inside = [&](float source) {
+    return source >= 0 && source <= float(axis.from - 1);
+  };
+  if (transformation == "tf_crop_and_resize" && !std::ranges::all_of(sources, is_inside)) {
+    for (const float source : sources) taps.inside.push_back(is_inside(source) ? 1 : 0);
+  }
+  return taps;
+}
+
+}  // namespace embercl
