@@ -4,6 +4,11 @@
 // list the kernel's arguments so that a function can take them all. Functions start their line
 // with INLINE and types with typedef: that is how they get names of their own in a shared program.
 
+// Unrolling is only a wish, but PoCL counts each unmet one on the host's standard error.
+#if defined(__clang__) && !NVIDIA_SM
+#pragma clang diagnostic ignored "-Wpass-failed"
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)

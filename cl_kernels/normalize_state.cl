@@ -15,7 +15,9 @@ typedef struct {
 } State;
 
 // exp(x - maximum), also where both are minus infinity.
-INLINE float exp_below(float x, float maximum) { return x == maximum ? 1.0f : exp(x - maximum); }
+INLINE float exp_below(float x, float maximum) {
+  return x == maximum && x < 0.0f ? 1.0f : exp(x - maximum);
+}
 
 INLINE State empty_state(void) {
   const State state = {NORMALIZE_KIND <= LOG_SOFTMAX ? -INFINITY : 0.0f, 0.0f, 0.0f};
