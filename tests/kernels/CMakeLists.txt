@@ -1,3 +1,15 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cpp)
-add_executable(kernels_test ${sources})
-target_link_libraries(kernels_test PRIVATE embercl_runtime embercl_test_graph GTest::gtest_main)
+embercl_test(kernels embercl_runtime embercl_test_graph)
+target_sources(kernels_test PRIVATE kernel_fixture.cpp reference.cpp)
+
+# The remaining arguments are options for Oclgrind.
+function(add_oclgrind_test name filter)
+  add_test(NAME kernels_oclgrind_${name}
+           COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.sh ${ARGN} $<TARGET_FILE:kernels_test>
+                   --gtest_filter=${filter})
+endfunction()
+
+add_oclgrind_test(cpu */cpu_*)
+add_oclgrind_test(f32 */gpu_f32)
+# In halves, every tile multiplies matrices and one of each kind convolves.
+add_oclgrind_test(f16 */gpu_f16:-*EveryTileConvolves*)
+add_oclgrind_test(small_device *SmallDevice/gpu_* --max-wgsize 48 --local-mem-size 1024)

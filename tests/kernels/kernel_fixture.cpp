@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdlib>
 #include <iostream>
 #include <map>
 
 #include "plugin/compiler/compiler.hpp"
+#include "plugin/runtime/loaded_model.hpp"
 #include "plugin/runtime/request.hpp"
 #include "tests/kernels/reference.hpp"
 
@@ -29,9 +31,13 @@ bool is_real_gpu() {
 }
 
 std::vector<Flavour> flavours() {
+  // PoCL takes minutes to compile them.
+  const bool leaves_gpu_kernels_to_oclgrind =
+      shared_runtime()->device().facts.is_cpu && std::getenv("EMBERCL_TEST_ALL_KERNELS") == nullptr;
   std::vector<Flavour> all;
   for (const Style style : {Style::cpu, Style::gpu, Style::vendor}) {
     if (style == Style::cpu && is_real_gpu()) continue;
+    if (style == Style::gpu && leaves_gpu_kernels_to_oclgrind) continue;
     all.insert(all.end(), {{style, Precision::f32}, {style, Precision::f16}});
   }
   return all;
@@ -78,6 +84,15 @@ std::string difference(const Array& actual, const Array& expected, double tolera
   }
   return wrong == 0 ? ""
                     : sprint("{} of {} are wrong{}", wrong, shape_text(actual.shape), examples);
+}
+
+// The runtime lowers a limit and plans again when the driver finds that a kernel does not fit.
+void expect_fit(const Request& request, const DeviceFacts& device) {
+  const DeviceFacts used = request.model()->target().device;
+  EXPECT_EQ(used.max_work_group_size, device.max_work_group_size);
+  EXPECT_EQ(used.local_memory_bytes, device.local_memory_bytes);
+  for (const Launch& launch : launches_of(request.plan()))
+    EXPECT_LE(int64_t(launch.group_size), device.max_work_group_size) << launch.variant;
 }
 
 }  // namespace
@@ -141,6 +156,7 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
         }
       }
       EXPECT_EQ(launch_of(request.plan(), family).value_or(Launch{}).variant, variant);
+      expect_fit(request, target.device);
     } catch (const Error& error) {
       ADD_FAILURE() << subject << ": " << error.what();
     }

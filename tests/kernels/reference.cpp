@@ -47,14 +47,12 @@ double scalar_value(const Node& node, const Row& x) {
   if (node.is("Mul")) return x[0] * x[1];
   if (node.is("Relu")) return largest(x[0], 0);
   if (node.is("Sub")) return x[0] - x[1];
-  if (node.is("Div")) return x[0] / x[1];
   if (node.is("Max")) return largest(x[0], x[1]);
-  if (node.is("Min")) return smallest(x[0], x[1]);
   if (node.is("Clip")) return smallest(largest(x[0], x[1]), x[2]);
   if (node.is("Where")) return x[0] != 0 ? x[1] : x[2];
   if (node.is("IsNaN")) return std::isnan(x[0]) ? 1 : 0;
+  if (node.is("Abs")) return std::abs(x[0]);
   if (node.is("Exp")) return std::exp(x[0]);
-  if (node.is("Erf")) return std::erf(x[0]);
   if (node.is("Tanh")) return std::tanh(x[0]);
   if (node.is("Sigmoid")) return 1 / (1 + std::exp(-x[0]));
   if (!node.is("Gelu")) fail(ErrorKind::unsupported, "no reference for {}", node.op);

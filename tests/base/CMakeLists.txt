@@ -1,0 +1,1 @@
+embercl_test(base embercl_base)

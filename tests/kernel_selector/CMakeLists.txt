@@ -1,0 +1,1 @@
+embercl_test(kernel_selector embercl_kernel_selector)
