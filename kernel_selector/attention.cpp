@@ -74,6 +74,7 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
     std::ranges::reverse(variants);
   }
   std::vector<std::string> names;
+  names.reserve(variants.size());
   for (const AttentionVariant& variant : variants) names.push_back(variant.name());
   Selection selection;
   const AttentionVariant& variant =

@@ -172,7 +172,7 @@ class ExprWriter {
   std::string term_code(const Term& term, const std::string& variable) {
     std::array<std::string, 3> in;
     for (size_t i = 0; i < term.inputs.size(); ++i) in.at(i) = variables_.at(term.inputs[i].get());
-    const std::string argument = sprint("{}_{}", name_, variable);
+    std::string argument = sprint("{}_{}", name_, variable);
     switch (term.op) {
       case Op::result:
         return "result[lane]";

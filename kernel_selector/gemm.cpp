@@ -15,6 +15,7 @@ constexpr int64_t registers_per_unit = 65536;
 // One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
 std::string wgmma_statement(int n) {
   std::vector<std::string> operands;
+  operands.reserve(n / 2);
   for (int i = 0; i < n / 2; ++i) operands.push_back(sprint("\"+f\"(sums[{}])", i));
   return sprint(
       "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.f16.f16 "
@@ -39,6 +40,7 @@ class GemmWriter {
   Selection select() const {
     const std::vector<GemmVariant> variants = gemm_variants(problem_, target_.device);
     std::vector<std::string> names;
+    names.reserve(variants.size());
     for (const GemmVariant& variant : variants) names.push_back(variant.name());
     Selection selection;
     const GemmVariant& variant = variants[choose_variant(selection, describe(), names, target_)];

@@ -82,6 +82,7 @@ Selection select_for(const Depthwise& depthwise, const Primitive& primitive, con
   std::vector<int> spans{1};
   if (can_share) spans = is_large ? std::vector{4, 2, 1} : std::vector{1, 2, 4};
   std::vector<std::string> names;
+  names.reserve(spans.size());
   for (const int span : spans) names.push_back(sprint("depthwise_{}", span));
   Selection selection;
   const int span = spans[choose_variant(

@@ -284,7 +284,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   extern "C" {                                                             \
   [[gnu::used]] static decltype(&(name)) resolve_##hook() { return hook; } \
   }                                                                        \
-  EXPORT decltype(name) name __attribute__((ifunc("resolve_" #hook)));
+  EXPORT decltype(name)(name) __attribute__((ifunc("resolve_" #hook)));
 FOR_EACH_HOOK(EXPORT_HOOK)  // NOLINT
 
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
