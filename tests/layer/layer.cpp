@@ -280,12 +280,14 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   X(clWaitForEvents, wait_for_events)
 
 // For LD_PRELOAD, each hook is exported under the name of its OpenCL function.
+// NOLINTBEGIN(bugprone-macro-parentheses): `name` is being declared.
 #define EXPORT_HOOK(name, hook)                                            \
   extern "C" {                                                             \
   [[gnu::used]] static decltype(&(name)) resolve_##hook() { return hook; } \
   }                                                                        \
-  EXPORT decltype(name)(name) __attribute__((ifunc("resolve_" #hook)));
+  EXPORT decltype(name) name __attribute__((ifunc("resolve_" #hook)));
 FOR_EACH_HOOK(EXPORT_HOOK)  // NOLINT
+// NOLINTEND(bugprone-macro-parentheses)
 
 EXPORT cl_int clGetLayerInfo(cl_layer_info param_name, size_t param_value_size, void* param_value,
                              size_t* param_value_size_ret) {
