@@ -51,6 +51,20 @@ const Tensor* GraphEditor::stored(ValueId value) const {
                                                             : nullptr;
 }
 
+std::optional<Shape> GraphEditor::stored_shape(ValueId value) const {
+  const Node* transpose = producer(original(value), "Transpose");
+  if (transpose != nullptr) value = transpose->input(0);
+  if (const Node* cast = producer(original(value), "Cast")) value = cast->input(0);
+  const Tensor* tensor = stored(value);
+  if (tensor == nullptr) return std::nullopt;
+  if (transpose == nullptr) return tensor->shape;
+  const Shape swapped{1, 0};
+  if (tensor->shape.size() != 2 || transpose->get<Shape>("perm", swapped) != swapped) {
+    return std::nullopt;
+  }
+  return Shape{tensor->shape[1], tensor->shape[0]};
+}
+
 ValueId GraphEditor::insert(const Node& place, std::string op, std::vector<ValueId> inputs,
                             decltype(Node::attributes) attributes) {
   const ValueId output = add_value();

@@ -26,6 +26,8 @@ class GraphEditor {
   // The value itself, or what Identity nodes copied it from, and the tensor stored for that.
   ValueId original(ValueId value) const;
   const Tensor* stored(ValueId value) const;
+  // The shape of a stored tensor that may since have been cast, or as a matrix transposed.
+  std::optional<Shape> stored_shape(ValueId value) const;
 
   ValueId add_constant(Tensor tensor) { return graph_.add_constant("", std::move(tensor)); }
   ValueId add_value() { return graph_.add_value({}); }

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "plugin/compiler/graph_editor.hpp"
 #include "plugin/compiler/graph_passes.hpp"
 
@@ -12,37 +14,41 @@ struct Projection {
   bool is_transposed;
   int64_t depth;
   int64_t width;
+  size_t bias_rank;
 };
 
 std::optional<Projection> match_projection(const GraphEditor& editor, const Node& node) {
-  const Tensor* weights =
-      node.is("MatMul") || node.is("Gemm") ? editor.stored(node.input(1)) : nullptr;
-  if (weights == nullptr || weights->shape.size() != 2 || node.input(0) == no_value)
-    return std::nullopt;
+  if (!node.is("MatMul") && !node.is("Gemm")) return std::nullopt;
+  const Shape weights = editor.stored_shape(node.input(1)).value_or(Shape{});
+  if (weights.size() != 2 || node.input(0) == no_value) return std::nullopt;
   const bool is_transposed = node.get<int64_t>("transB", 0) != 0;
   Projection projection{&node,
                         nullptr,
                         node.input(2),
                         is_transposed,
-                        weights->shape[is_transposed ? 1 : 0],
-                        weights->shape[is_transposed ? 0 : 1]};
+                        weights[is_transposed ? 1 : 0],
+                        weights[is_transposed ? 0 : 1]};
   if (node.is("MatMul")) {
     projection.sum = editor.only_reader(node.output(0), "Add");
     if (projection.sum == nullptr) return std::nullopt;
     projection.bias = projection.sum->input(projection.sum->input(0) == node.output(0) ? 1 : 0);
   }
-  const Tensor* bias = editor.stored(projection.bias);
+  // The bias is a row, which may have axes of 1 before it.
+  const Shape bias = editor.stored_shape(projection.bias).value_or(Shape{});
+  Shape row(std::max<size_t>(bias.size(), 1), 1);
+  row.back() = projection.width;
+  projection.bias_rank = bias.size();
   const bool is_plain = node.get<int64_t>("transA", 0) == 0 && node.get<float>("alpha", 1) == 1 &&
                         node.get<float>("beta", 1) == 1;
   // Each part must start where the next kernel can load whole vectors.
-  const bool suits = is_plain && bias != nullptr && bias->shape == Shape{projection.width} &&
-                     projection.width % 8 == 0;
+  const bool suits = is_plain && bias == row && projection.width % 8 == 0;
   return suits ? std::optional(projection) : std::nullopt;
 }
 
 // Identifies the input, also when a host has given each Gemm a Reshape of its own.
 std::string input_key(const GraphEditor& editor, const Projection& projection) {
-  std::string key = sprint("{} {} ", projection.product->op, projection.depth);
+  std::string key =
+      sprint("{} {} {} ", projection.product->op, projection.depth, projection.bias_rank);
   const ValueId input = projection.product->inputs[0];
   const Node* reshape = editor.producer(input, "Reshape");
   const Tensor* shape = reshape == nullptr ? nullptr : editor.stored(reshape->input(1));
@@ -53,6 +59,18 @@ std::string input_key(const GraphEditor& editor, const Projection& projection) {
   return key;
 }
 
+// Repeats the nodes between a stored tensor and the value, since they may come after `place`.
+ValueId computed_before(GraphEditor& editor, const Node& place, ValueId value) {
+  value = editor.original(value);
+  for (const char* op : {"Cast", "Transpose"}) {
+    if (const Node* step = editor.producer(value, op)) {
+      return editor.insert(place, op, {computed_before(editor, place, step->input(0))},
+                           step->attributes);
+    }
+  }
+  return value;
+}
+
 void merge(GraphEditor& editor, const std::vector<Projection>& group) {
   const Node& first = *group.front().product;
   std::vector<ValueId> weights;
@@ -60,10 +78,10 @@ void merge(GraphEditor& editor, const std::vector<Projection>& group) {
   std::vector<ValueId> outputs;
   Shape widths;
   for (const Projection& projection : group) {
-    const ValueId matrix = editor.original(projection.product->inputs[1]);
+    const ValueId matrix = computed_before(editor, first, projection.product->inputs[1]);
     weights.push_back(projection.is_transposed ? editor.insert(first, "Transpose", {matrix})
                                                : matrix);
-    biases.push_back(editor.original(projection.bias));
+    biases.push_back(computed_before(editor, first, projection.bias));
     outputs.push_back(
         (projection.sum != nullptr ? projection.sum : projection.product)->outputs[0]);
     widths.push_back(projection.width);
