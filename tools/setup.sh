@@ -8,7 +8,7 @@ shift
 groups=" $* "
 
 packages=(ca-certificates clinfo cmake g++ ninja-build python3 python3-venv
-  libcli11-dev libfmt-dev libprotozero-dev libxxhash-dev nlohmann-json3-dev
+  libcli11-dev libfmt-dev libprotozero-dev libpugixml-dev libxxhash-dev nlohmann-json3-dev
   ocl-icd-opencl-dev opencl-clhpp-headers)
 if [[ $groups == *" test "* || $groups == *" lint "* ]]; then
   packages+=(libgmock-dev libgtest-dev oclgrind)

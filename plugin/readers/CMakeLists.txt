@@ -1,1 +1,1 @@
-embercl_layer(readers embercl_graph thirdparty::protozero)
+embercl_layer(readers embercl_graph thirdparty::protozero thirdparty::pugixml)

@@ -43,6 +43,13 @@ bool is_plain_text(std::string_view contents) {
 
 }  // namespace
 
+bool is_xml(std::string_view contents) {
+  if (contents.starts_with("\xff\xfe") || contents.starts_with("\xfe\xff")) {
+    return contents.substr(0, 1024).find('<') != std::string_view::npos;
+  }
+  return is_plain_text(contents) && opening_text(contents).starts_with('<');
+}
+
 std::optional<std::string> describe_failed_download(std::string_view contents) {
   if (contents.empty()) return "empty. Download or export it again";
   const std::string text = opening_text(contents);
@@ -61,8 +68,7 @@ std::optional<std::string> describe_foreign_file(std::string_view contents) {
   for (const auto& [offset, bytes, description] : signatures) {
     if (contents.size() > offset && contents.substr(offset).starts_with(bytes)) return description;
   }
-  if (!is_plain_text(contents)) return std::nullopt;
-  if (opening_text(contents).starts_with('<')) return "an XML file, not an ONNX model";
+  if (!is_plain_text(contents) || is_xml(contents)) return std::nullopt;
   const size_t excerpt = std::min<size_t>(contents.find_first_of("\r\n"), 60);
   return sprint("text, not a model. It begins \"{}\"", contents.substr(0, excerpt));
 }

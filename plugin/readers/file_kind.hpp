@@ -7,6 +7,9 @@
 
 namespace embercl {
 
+// Whether it begins as XML does, in UTF-8 or UTF-16. No ONNX file can.
+bool is_xml(std::string_view contents);
+
 // Words to follow "it is", for what a failed download leaves: nothing, a pointer or a web page.
 std::optional<std::string> describe_failed_download(std::string_view contents);
 

@@ -4,6 +4,8 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "base/shape.hpp"
+
 namespace embercl::limits {
 
 inline constexpr size_t nodes = 500'000;  // In all bodies, with functions inlined.
@@ -13,5 +15,16 @@ inline constexpr size_t nesting = 64;  // Bodies and function calls together.
 inline constexpr int64_t tensor_elements = int64_t(1) << 40;
 inline constexpr size_t inlined_bytes = size_t(128) << 20;  // Names and attributes.
 inline constexpr size_t onnx_file_bytes = UINT32_MAX;       // External data is not counted.
+inline constexpr size_t xml_bytes = size_t(64) << 20;
+inline constexpr size_t xml_tags = 4'000'000;
+inline constexpr size_t xml_nesting = 3 * nesting;  // An If takes three levels.
+inline constexpr int64_t widening = 4;  // Copies of IR constants, over the size of their file.
 
 }  // namespace embercl::limits
+
+namespace embercl {
+
+// Throws when the shape has a negative extent, or is past the limit on rank or on elements.
+void check_tensor_size(const Shape& shape);
+
+}  // namespace embercl

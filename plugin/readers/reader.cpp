@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "plugin/readers/file_kind.hpp"
+#include "plugin/readers/ir/ir_reader.hpp"
 #include "plugin/readers/mapped_file.hpp"
 #include "plugin/readers/onnx/onnx_reader.hpp"
 #include "plugin/readers/weight_files.hpp"
@@ -20,7 +21,7 @@ Graph read_any_format(std::string_view label, const SharedBytes& model, WeightFi
     if (const auto description = describe_foreign_file(as_text(model))) {
       fail(ErrorKind::invalid_model, "it is {}", *description);
     }
-    return onnx::read(model, weights);
+    return is_xml(as_text(model)) ? ir::read(model, weights) : onnx::read(model, weights);
   } catch (const Error& error) {
     fail(error.kind(), "cannot load {}: {}", label, error.what());
   }

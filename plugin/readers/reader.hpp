@@ -21,8 +21,8 @@ struct SharedBytes {
 // A leading "~/" stands for the home directory.
 Graph read_model(const std::string& path);
 
-// Copies no weights. `weights` is the one file that the model's external data refers to, under
-// whatever name, and is empty when there is none. It opens no file.
+// Copies no weights. `weights` is an IR's .bin, or the one file that ONNX external data refers to
+// under whatever name, and is empty when there is none. It opens no file.
 Graph read_model_from_memory(const SharedBytes& model, const SharedBytes& weights = {});
 
 }  // namespace embercl

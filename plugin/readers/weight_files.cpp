@@ -71,6 +71,17 @@ WeightFiles WeightFiles::in_memory(SharedBytes weights) {
   return files;
 }
 
+std::string WeightFiles::model_name_with(std::string_view extension) const {
+  std::string capitals(extension);
+  for (char& letter : capitals) letter = char(letter - 'a' + 'A');
+  const fs::path model = model_path_.value_or("model");
+  const fs::path usual = fs::path(model).replace_extension(extension);
+  const fs::path other = fs::path(model).replace_extension(capitals);
+  std::error_code ignored;
+  const bool takes_other = model_path_ && !fs::exists(usual, ignored) && fs::exists(other, ignored);
+  return (takes_other ? other : usual).filename().string();
+}
+
 SharedBytes WeightFiles::read(std::string_view location, uint64_t offset, uint64_t size) {
   auto found = files_.find(location);
   if (found == files_.end()) found = files_.emplace(location, open(location)).first;

@@ -16,6 +16,10 @@ class WeightFiles {
   // For a model that has no folder. The first name that is asked for stands for `weights`.
   static WeightFiles in_memory(SharedBytes weights);
 
+  // The name of the file that differs from the model's in its extension alone. That is in capitals
+  // where only such a file exists.
+  std::string model_name_with(std::string_view extension) const;
+
   // A range of the file at `location`, which is relative to the model's folder and comes from the
   // model, so it is not trusted. Each file is mapped once.
   SharedBytes read(std::string_view location, uint64_t offset, uint64_t size);

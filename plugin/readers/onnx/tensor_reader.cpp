@@ -143,16 +143,6 @@ Tensor to_tensor(const TensorRecord& record, const TensorSource& source) {
 
 }  // namespace
 
-void check_tensor_size(const Shape& shape) {
-  if (shape.size() > limits::rank) {
-    fail(ErrorKind::unsupported, "it is past the limit of {} dimensions", limits::rank);
-  }
-  if (element_count(shape) > limits::tensor_elements) {
-    fail(ErrorKind::unsupported, "the shape {} is past the limit of {} elements", shape_text(shape),
-         limits::tensor_elements);
-  }
-}
-
 NamedTensor read_tensor(std::string_view message, const TensorSource& source) {
   const TensorRecord record = parse_tensor(message);
   try {

@@ -23,7 +23,4 @@ struct NamedTensor {
 // type without a fixed size, such as string, gets no elements: no operator accepts it.
 NamedTensor read_tensor(std::string_view message, const TensorSource& source);
 
-// Throws when the shape has a negative extent or is past the limit on elements.
-void check_tensor_size(const Shape& shape);
-
 }  // namespace embercl::onnx

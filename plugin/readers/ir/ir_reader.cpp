@@ -1,0 +1,254 @@
+#include "plugin/readers/ir/ir_reader.hpp"
+
+#include <algorithm>
+#include <charconv>
+
+#include "plugin/readers/ir/constants.hpp"
+#include "plugin/readers/ir/translation.hpp"
+#include "plugin/readers/limits.hpp"
+#include "plugin/readers/mapped_file.hpp"
+#include "plugin/readers/node_order.hpp"
+
+namespace embercl::ir {
+namespace {
+
+// A later opset may give a layer another meaning under the same name.
+constexpr int newest_opset = 17;
+constexpr size_t most_listed_refusals = 50;
+
+int opset_number(const Layer& layer) {
+  const std::string_view text = layer.version;
+  int number = 0;
+  if (text.starts_with("opset"))
+    std::from_chars(text.data() + 5, text.data() + text.size(), number);
+  if (number < 1 || number > newest_opset) refuse("the version \"{}\" is not supported", text);
+  return number;
+}
+
+// A tensor may have several names. Converters keep those of the framework's own values, which are
+// numbers, beside the one that people use.
+std::string tensor_name(std::string_view list, const std::string& layer_name) {
+  const std::vector<std::string> names = parse_names(list);
+  if (names.empty() || std::ranges::count(names, layer_name) > 0) return layer_name;
+  const auto word = std::ranges::find_if(names, [](const std::string& name) {
+    return name.find_first_not_of("0123456789") != std::string::npos;
+  });
+  return word == names.end() ? names.front() : *word;
+}
+
+std::vector<Dimension> dimensions(const Shape& extents) {
+  std::vector<Dimension> shape;
+  for (const int64_t extent : extents) shape.push_back({extent});
+  return shape;
+}
+
+class GraphAssembly {
+ public:
+  explicit GraphAssembly(WeightFiles& weights) : constants_(weights) {}
+
+  Graph run(const Network& network) {
+    Scope scope{network, graph_};
+    translate(scope);
+    if (!refusals_.empty()) throw Error(ErrorKind::unsupported, list_refusals());
+    if (graph_.outputs.empty()) fail(ErrorKind::invalid_model, "it has no Result layer");
+    return std::move(graph_);
+  }
+
+ private:
+  // The model, or one branch of an If.
+  struct Scope {
+    const Network& network;
+    Body& body;
+    const Translation* owner = nullptr;  // The If.
+    const Branch* branch = nullptr;
+    std::vector<std::vector<ValueId>> values;  // By layer and output.
+    std::vector<std::vector<bool>> is_read;
+    std::map<int64_t, ValueId> results;  // By the Result's id.
+
+    ValueId value(Source source) const { return values[source.layer][source.port]; }
+  };
+
+  // Every output has its value before any layer is translated, so the layers may be in any order.
+  void translate(Scope& scope) {
+    const std::vector<Layer>& layers = scope.network.layers;
+    for (const Layer& layer : layers) {
+      scope.is_read.emplace_back(layer.outputs.size());
+      std::vector<ValueId>& values = scope.values.emplace_back();
+      for (const Port& port : layer.outputs) values.push_back(declare(layer, port));
+      in_name_of(layer, [&] { define_source(scope, layer, values); });
+    }
+    for (const Layer& layer : layers) {
+      for (const Source& source : layer.inputs) scope.is_read[source.layer][source.port] = true;
+    }
+    for (size_t i = 0; i < layers.size(); ++i) in_name_of(layers[i], [&] { add_nodes(scope, i); });
+    sort_nodes(scope.body.nodes);
+  }
+
+  template <class Action>
+  void in_name_of(const Layer& layer, const Action& action) {
+    try {
+      action();
+    } catch (const Error& error) {
+      const std::string message = sprint("the {}: {}", layer.describe(), error.what());
+      if (error.kind() != ErrorKind::unsupported) throw Error(error.kind(), message);
+      if (++refusal_count_ <= most_listed_refusals) refusals_.push_back(message);
+    }
+    check_growth();
+  }
+
+  std::string list_refusals() const {
+    if (refusal_count_ == 1) return refusals_.front();
+    return sprint("{} layers cannot run:\n  {}{}", refusal_count_, join(refusals_, "\n  "),
+                  refusal_count_ > refusals_.size() ? "\n  ..." : "");
+  }
+
+  // A layer's name is copied to each of its nodes and values.
+  void check_growth() const {
+    if (graph_.values.size() > limits::values) {
+      refuse("it is past the limit of {} values", limits::values);
+    }
+    if (node_count_ > limits::nodes) refuse("it is past the limit of {} nodes", limits::nodes);
+    if (name_bytes_ > limits::inlined_bytes) {
+      refuse("it is past the limit of {} bytes of names", limits::inlined_bytes);
+    }
+  }
+
+  ValueId declare(const Layer& layer, const Port& port) {
+    Value value{tensor_name(port.names, layer.name), port.type};
+    if (!port.extents.empty()) value.shape = dimensions(port.extents);
+    name_bytes_ += value.name.size();
+    check_growth();
+    return graph_.add_value(std::move(value));
+  }
+
+  void define_source(Scope& scope, const Layer& layer, std::vector<ValueId>& values) {
+    if (layer.type != "Const" && layer.type != "Parameter") return;
+    if (values.size() != 1) fail(ErrorKind::invalid_model, "it must have one output");
+    Value& value = graph_.values[values[0]];
+    if (layer.type == "Const") {
+      const Tensor tensor = constants_.read(layer.data);
+      value = {value.name, tensor.type, dimensions(tensor.shape), tensor};
+    } else if (scope.branch != nullptr) {
+      const auto input = scope.branch->inputs.find(layer.id);
+      if (input == scope.branch->inputs.end()) fail(ErrorKind::invalid_model, "no port feeds it");
+      values[0] = scope.owner->input(size_t(input->second));
+    } else {
+      value.type = layer.data.type("element_type");
+      value.shape.reset();
+      if (std::optional<Shape> extents = layer.data.shape("shape")) {
+        value.shape = dimensions(*extents);
+        std::ranges::replace(*extents, -1, 1);
+        check_tensor_size(*extents);
+      }
+      graph_.inputs.push_back(values[0]);
+    }
+  }
+
+  Operand operand(const Scope& scope, Source source) const {
+    const Layer& layer = scope.network.layers[source.layer];
+    const ValueId value = scope.value(source);
+    if (layer.type != "Convert" || layer.inputs.size() != 1) {
+      return {value, graph_.values[value].constant};
+    }
+    // Only where the conversion keeps the numbers, as that of a compressed constant does.
+    const Value& original = graph_.values[scope.value(layer.inputs[0])];
+    const DataType type = graph_.values[value].type;
+    const bool widens = is_float(type) == is_float(original.type) &&
+                        type_size(type) > type_size(original.type) && !is_unsigned(type);
+    return {value, widens || type == original.type ? original.constant : std::nullopt};
+  }
+
+  void add_nodes(Scope& scope, size_t index) {
+    const Layer& layer = scope.network.layers[index];
+    if (layer.type == "Const" || layer.type == "Parameter") return;
+    std::vector<Node>& nodes = scope.body.nodes;
+    const size_t first_node = nodes.size();
+    std::vector<Operand> operands;
+    for (const Source& source : layer.inputs) operands.push_back(operand(scope, source));
+    Translation translation(layer, opset_number(layer), std::move(operands), graph_, nodes);
+    translation.is_read = scope.is_read[index];
+
+    if (layer.type == "Result") {
+      add_result(scope, layer, translation);
+    } else {
+      if (layer.outputs.empty()) fail(ErrorKind::invalid_model, "it has no output");
+      const ValueId first =
+          layer.type == "If" ? add_if(layer, translation) : find_translator(layer)(translation);
+      bind_outputs(scope, index, translation, first);
+    }
+    node_count_ += nodes.size() - first_node;
+    name_bytes_ += (nodes.size() - first_node) * layer.name.size();
+  }
+
+  static const Translator& find_translator(const Layer& layer) {
+    const auto found = translator_table().find(layer.type);
+    if (found != translator_table().end()) return found->second;
+    if (layer.type == "ReadValue" || layer.type == "Assign") {
+      refuse("state is not supported. Export the model without it (Optimum: --disable-stateful)");
+    }
+    refuse("this type of layer is not supported");
+  }
+
+  void bind_outputs(Scope& scope, size_t index, Translation& translation, ValueId first) {
+    std::vector<Node>& nodes = scope.body.nodes;
+    const std::vector<ValueId>& outputs = scope.values[index];
+    // The graph passes look for operators side by side, so no Identity goes between them.
+    const bool is_own = size_t(first) + 1 == graph_.values.size() && !nodes.empty() &&
+                        nodes.back().outputs == std::vector{first};
+    if (!is_own) translation.add("Identity", {first});
+    nodes.back().outputs[0] = outputs[0];
+    for (size_t i = 1; i < outputs.size(); ++i) {
+      if (!translation.reads_output(i)) continue;
+      const auto found = translation.further_outputs.find(i);
+      if (found == translation.further_outputs.end()) refuse("output {} is not supported", i);
+      translation.add("Identity", {found->second});
+      nodes.back().outputs[0] = outputs[i];
+    }
+  }
+
+  void add_result(Scope& scope, const Layer& layer, Translation& translation) {
+    const ValueId output = translation.add("Identity", {translation.input(0)});
+    const Value& source = graph_.values[translation.input(0)];
+    const std::string name = tensor_name(layer.output_names, source.name);
+    name_bytes_ += name.size();
+    graph_.values[output] = {name, source.type, source.shape};
+    scope.results[layer.id] = output;
+    if (scope.branch == nullptr) graph_.outputs.push_back(output);
+  }
+
+  ValueId add_if(const Layer& layer, Translation& translation) {
+    NodeAttributes bodies;
+    for (const Branch& branch : layer.branches) {
+      const auto body = std::make_shared<Body>();
+      Scope scope{branch, *body, &translation, &branch};
+      translate(scope);
+      for (const auto& [port, result] : branch.outputs) {
+        if (scope.results.contains(result)) body->outputs.push_back(scope.results.at(result));
+      }
+      if (body->outputs.size() != layer.outputs.size()) {
+        fail(ErrorKind::invalid_model, "it has {} outputs, but a branch gives {}",
+             layer.outputs.size(), body->outputs.size());
+      }
+      bodies[bodies.empty() ? "then_branch" : "else_branch"] = std::shared_ptr<const Body>(body);
+    }
+    const std::vector<ValueId> outputs =
+        translation.add_many(layer.outputs.size(), "If", {translation.input(0)}, bodies);
+    for (size_t i = 1; i < outputs.size(); ++i) translation.further_outputs[i] = outputs[i];
+    return outputs[0];
+  }
+
+  Graph graph_;
+  ConstantReader constants_;
+  std::vector<std::string> refusals_;
+  size_t refusal_count_ = 0;
+  size_t node_count_ = 0;
+  size_t name_bytes_ = 0;
+};
+
+}  // namespace
+
+Graph read(const SharedBytes& model, WeightFiles& weights) {
+  return GraphAssembly(weights).run(parse_network(as_text(model)));
+}
+
+}  // namespace embercl::ir

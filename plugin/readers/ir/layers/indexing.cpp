@@ -1,0 +1,104 @@
+// Layers that read or write at indices given in a tensor.
+#include "plugin/readers/ir/translation.hpp"
+
+namespace embercl::ir {
+namespace {
+
+ValueId indices_of(Translation& layer, size_t index) {
+  const DataType type = layer.type(index);
+  const bool suits = type == DataType::i32 || type == DataType::i64;
+  return suits ? layer.input(index) : layer.cast(layer.input(index), DataType::i64);
+}
+
+ValueId gather(Translation& layer) {
+  const int64_t axis = layer.integer(2);
+  int64_t batch_rank = layer.data.integer("batch_dims", 0);
+  const ValueId indices = indices_of(layer, 1);
+  if (batch_rank < 0) batch_rank += layer.rank(1);
+  if (batch_rank == 0) return layer.add("Gather", {layer.input(0), indices}, {{"axis", axis}});
+  if (layer.axis_of(0, axis) != batch_rank) refuse("the axis must follow the batch_dims directly");
+  return layer.add("GatherND",
+                   {layer.input(0), layer.add("Unsqueeze", {indices, layer.list({-1})})},
+                   {{"batch_dims", batch_rank}});
+}
+
+ValueId gather_nd(Translation& layer) {
+  const int64_t batch_rank = layer.data.integer("batch_dims", 0);
+  // That version merges the axes of the batch into one.
+  if (layer.version < 8 && batch_rank > 1) refuse("batch_dims above 1 needs opset 8");
+  return layer.add("GatherND", {layer.input(0), indices_of(layer, 1)},
+                   {{"batch_dims", batch_rank}});
+}
+
+std::string scatter_reduction(const Translation& layer) {
+  return layer.choose(
+      "reduction", "none",
+      {{"none", "none"}, {"sum", "add"}, {"prod", "mul"}, {"min", "min"}, {"max", "max"}});
+}
+
+ValueId scatter_elements(Translation& layer) {
+  const std::string reduction = scatter_reduction(layer);
+  if (reduction != "none" && !layer.data.flag("use_init_val", true)) {
+    refuse("use_init_val=\"false\" is not supported");
+  }
+  return layer.add("ScatterElements", {layer.input(0), indices_of(layer, 1), layer.input(2)},
+                   {{"axis", layer.integer(3)}, {"reduction", reduction}});
+}
+
+// A Gather from the data and the updates joined. Converters use this layer to edit shapes, and the
+// host can compute it in this form.
+ValueId scatter_slices(Translation& layer) {
+  const ValueId data = layer.input(0);
+  const int64_t axis = layer.axis_of(0, layer.integer(3));
+  const ValueId given = layer.as_list(1);
+  const ValueId extent = layer.extent(data, axis);
+  const ValueId wrapped = layer.add("Add", {given, extent});
+  const ValueId indices =
+      layer.add("Where", {layer.add("Less", {given, layer.index(0)}), wrapped, given});
+  const ValueId updates =
+      layer.reshape_axis(layer.input(2), axis, layer.add("Shape", {indices}), data);
+
+  const ValueId places = layer.add("Unsqueeze", {layer.count_to(extent), layer.list({1})});
+  const ValueId replacements = layer.add("Add", {layer.count_to(layer.extent(indices, 0)), extent});
+  const ValueId choices =
+      layer.add("Where", {layer.add("Equal", {places, indices}), replacements, places});
+  const ValueId all_choices = layer.add("Concat", {places, choices}, {{"axis", int64_t{1}}});
+  const ValueId sources =
+      layer.add("ReduceMax", {all_choices, layer.list({1})}, {{"keepdims", int64_t{0}}});
+  return layer.add("Gather", {layer.add("Concat", {data, updates}, {{"axis", axis}}), sources},
+                   {{"axis", axis}});
+}
+
+ValueId one_hot(Translation& layer) {
+  ValueId indices = layer.cast(layer.input(0), DataType::i64);
+  const ValueId depth = layer.cast(layer.input(1), DataType::i64);
+  if (layer.data.word("negative_indices_mode", "") != "normalize") {
+    // An index past the end selects nothing.
+    indices = layer.add("Where", {layer.add("Less", {indices, layer.index(0)}), depth, indices});
+  }
+  const auto single = [&](size_t index) {
+    return layer.add("Reshape", {layer.input(index), layer.list({1})});
+  };
+  const ValueId values = layer.add("Concat", {single(3), single(2)}, {{"axis", int64_t{0}}});
+  return layer.add("OneHot", {indices, depth, values}, {{"axis", layer.data.integer("axis")}});
+}
+
+}  // namespace
+
+void add_indexing_layers(TranslatorTable& table) {
+  table["Gather"] = gather;
+  table["GatherND"] = gather_nd;
+  table["ScatterElementsUpdate"] = scatter_elements;
+  table["ScatterUpdate"] = scatter_slices;
+  table["OneHot"] = one_hot;
+  table["GatherElements"] = [](Translation& layer) {
+    return layer.add("GatherElements", {layer.input(0), indices_of(layer, 1)},
+                     {{"axis", layer.data.integer("axis")}});
+  };
+  table["ScatterNDUpdate"] = [](Translation& layer) {
+    return layer.add("ScatterND", {layer.input(0), indices_of(layer, 1), layer.input(2)},
+                     {{"reduction", scatter_reduction(layer)}});
+  };
+}
+
+}  // namespace embercl::ir

@@ -1,0 +1,201 @@
+#include "plugin/readers/ir/network.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <pugixml.hpp>
+
+#include "base/error.hpp"
+#include "plugin/readers/limits.hpp"
+
+namespace embercl::ir {
+namespace {
+
+void check_count(size_t count, size_t limit, std::string_view what) {
+  if (count > limit) fail(ErrorKind::unsupported, "it is past the limit of {} {}", limit, what);
+}
+
+// Bounds the recursion into branches. The parser and this walk use no stack.
+struct DepthCheck : pugi::xml_tree_walker {
+  bool for_each(pugi::xml_node& /*node*/) override {
+    check_count(size_t(depth()), limits::xml_nesting, "levels of XML elements");
+    return true;
+  }
+};
+
+void load_document(pugi::xml_document& document, std::string_view xml) {
+  check_count(xml.size(), limits::xml_bytes, "bytes of XML");
+  check_count(std::ranges::count(xml, '<'), limits::xml_tags, "XML tags");
+  const pugi::xml_parse_result result = document.load_buffer(xml.data(), xml.size());
+  if (result.status == pugi::status_out_of_memory) throw std::bad_alloc();
+  if (!result) {
+    const std::string_view before = xml.substr(0, size_t(result.offset));
+    fail(ErrorKind::invalid_model, "its XML is damaged or cut short: {} (at line {})",
+         lower_case(result.description()), std::ranges::count(before, '\n') + 1);
+  }
+  DepthCheck check;
+  document.traverse(check);
+}
+
+int64_t integer_of(const pugi::xml_node& element, const char* attribute) {
+  const pugi::xml_attribute found = element.attribute(attribute);
+  if (!found) fail(ErrorKind::invalid_model, "a <{}> has no \"{}\"", element.name(), attribute);
+  return parse_integer(found.value(), attribute);
+}
+
+std::vector<Port> read_ports(const pugi::xml_node& list) {
+  std::vector<Port> ports;
+  for (const pugi::xml_node& element : list.children("port")) {
+    Port port{integer_of(element, "id"), parse_type(element.attribute("precision").value())};
+    port.names = element.attribute("names").value();
+    for (const pugi::xml_node& extent : element.children("dim")) {
+      port.extents.push_back(parse_extent(extent.child_value()));
+      check_count(port.extents.size(), limits::rank, "dimensions");
+    }
+    ports.push_back(std::move(port));
+  }
+  std::ranges::sort(ports, {}, &Port::id);
+  if (const auto twin = std::ranges::adjacent_find(ports, {}, &Port::id); twin != ports.end()) {
+    fail(ErrorKind::invalid_model, "two ports have the id {}", twin->id);
+  }
+  return ports;
+}
+
+template <class Item>
+std::optional<size_t> position_of(const std::vector<Item>& items, int64_t id) {
+  const auto found = std::ranges::lower_bound(items, id, {}, &Item::id);
+  if (found == items.end() || found->id != id) return std::nullopt;
+  return found - items.begin();
+}
+
+class NetworkReader {
+ public:
+  explicit NetworkReader(const pugi::xml_node& root) {
+    for (const pugi::xml_node& element : root.child("layers").children("layer")) {
+      entries_.push_back({integer_of(element, "id"), element});
+      check_count(entries_.size(), limits::nodes, "layers");
+    }
+    std::ranges::sort(entries_, {}, &Entry::id);
+    for (Entry& entry : entries_) add_layer(entry);
+    for (const pugi::xml_node& edge : root.child("edges").children("edge")) connect(edge);
+    for (size_t index = 0; index < entries_.size(); ++index) collect_inputs(index);
+  }
+
+  Network take() { return {std::move(layers_)}; }
+
+ private:
+  struct Entry {
+    int64_t id;
+    pugi::xml_node element;
+    std::vector<Port> inputs;
+    std::vector<std::optional<Source>> sources;
+  };
+
+  static Branch read_branch(const pugi::xml_node& body, const pugi::xml_node& port_map) {
+    Branch branch{NetworkReader(body).take()};
+    for (const pugi::xml_node& input : port_map.children("input")) {
+      branch.inputs[integer_of(input, "internal_layer_id")] = integer_of(input, "external_port_id");
+    }
+    for (const pugi::xml_node& output : port_map.children("output")) {
+      branch.outputs[integer_of(output, "external_port_id")] =
+          integer_of(output, "internal_layer_id");
+    }
+    return branch;
+  }
+
+  void add_layer(Entry& entry) {
+    const pugi::xml_node& element = entry.element;
+    const auto text = [&](const char* name) { return element.attribute(name).value(); };
+    Layer layer{entry.id, text("name"), text("type"), text("version"), text("output_names")};
+    if (!layers_.empty() && layers_.back().id == layer.id) {
+      fail(ErrorKind::invalid_model, "the {} and the {} have the same id",
+           layers_.back().describe(), layer.describe());
+    }
+    try {
+      for (const pugi::xml_attribute& attribute : element.child("data").attributes()) {
+        layer.data.set(attribute.name(), attribute.value());
+      }
+      entry.inputs = read_ports(element.child("input"));
+      entry.sources.resize(entry.inputs.size());
+      layer.outputs = read_ports(element.child("output"));
+      if (layer.type == "If") {
+        layer.branches.push_back(
+            read_branch(element.child("then_body"), element.child("then_port_map")));
+        layer.branches.push_back(
+            read_branch(element.child("else_body"), element.child("else_port_map")));
+      }
+    } catch (const Error& error) {
+      fail(error.kind(), "the {}: {}", layer.describe(), error.what());
+    }
+    layers_.push_back(std::move(layer));
+  }
+
+  void connect(const pugi::xml_node& edge) {
+    const int64_t from_id = integer_of(edge, "from-layer");
+    const int64_t to_id = integer_of(edge, "to-layer");
+    const std::optional<size_t> from = position_of(layers_, from_id);
+    const std::optional<size_t> to = position_of(layers_, to_id);
+    if (!from || !to) {
+      const auto end = [&](const std::optional<size_t>& layer, int64_t id) {
+        return layer ? "the " + layers_[*layer].describe() : sprint("the missing layer {}", id);
+      };
+      fail(ErrorKind::invalid_model, "an edge leads from {} to {}", end(from, from_id),
+           end(to, to_id));
+    }
+    const auto find_port = [&](size_t layer, const std::vector<Port>& ports, const char* key) {
+      const std::optional<size_t> port = position_of(ports, integer_of(edge, key));
+      if (!port) {
+        fail(ErrorKind::invalid_model, "an edge has {}=\"{}\", but the {} has no such port", key,
+             integer_of(edge, key), layers_[layer].describe());
+      }
+      return *port;
+    };
+    const size_t output = find_port(*from, layers_[*from].outputs, "from-port");
+    std::optional<Source>& source =
+        entries_[*to].sources[find_port(*to, entries_[*to].inputs, "to-port")];
+    if (source) {
+      fail(ErrorKind::invalid_model, "two edges lead to port {} of the {}",
+           integer_of(edge, "to-port"), layers_[*to].describe());
+    }
+    source = {*from, output};
+  }
+
+  void collect_inputs(size_t index) {
+    const Entry& entry = entries_[index];
+    for (size_t port = 0; port < entry.inputs.size(); ++port) {
+      const std::optional<Source>& source = entry.sources[port];
+      if (!source) {
+        fail(ErrorKind::invalid_model, "no edge leads to port {} of the {}", entry.inputs[port].id,
+             layers_[index].describe());
+      }
+      layers_[index].inputs.push_back(*source);
+    }
+  }
+
+  std::vector<Entry> entries_;
+  std::vector<Layer> layers_;  // One for each entry.
+};
+
+}  // namespace
+
+std::string Layer::describe() const { return sprint("{} layer \"{}\" (id {})", type, name, id); }
+
+Network parse_network(std::string_view xml) {
+  pugi::xml_document document;
+  load_document(document, xml);
+  const pugi::xml_node root = document.document_element();
+  if (lower_case(root.name()) != "net") {
+    fail(ErrorKind::invalid_model, "it is an XML file, but not OpenVINO IR: its root is <{}>",
+         root.name());
+  }
+  const int64_t version = integer_of(root, "version");
+  if (version != 10 && version != 11) {
+    fail(ErrorKind::unsupported, "it is IR version {}, and only 10 and 11 can be read{}", version,
+         version < 10 ? ". Convert the original model again, with `ovc`" : "");
+  }
+  if (!root.child("pre-process").first_child().empty()) {
+    fail(ErrorKind::unsupported, "its <pre-process> section is not supported");
+  }
+  return NetworkReader(root).take();
+}
+
+}  // namespace embercl::ir

@@ -1,0 +1,57 @@
+// The layers of an IR file as they are written, with their edges resolved.
+#pragma once
+
+#include <map>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/shape.hpp"
+#include "plugin/readers/ir/attributes.hpp"
+
+namespace embercl::ir {
+
+struct Port {
+  int64_t id = 0;
+  DataType type = DataType::undefined;
+  Shape extents;      // -1 where open. Empty for a scalar, and also where the rank is open.
+  std::string names;  // With commas between.
+};
+
+// An output port, by its position in `Network::layers` and in `Layer::outputs`.
+struct Source {
+  size_t layer = 0;
+  size_t port = 0;
+};
+
+struct Branch;
+
+struct Layer {
+  int64_t id = 0;
+  std::string name;
+  std::string type;
+  std::string version;       // Such as "opset8".
+  std::string output_names;  // Of a Result, where the file says which names belong to the model.
+  Attributes data;
+  std::vector<Source> inputs;
+  std::vector<Port> outputs;
+  std::vector<Branch> branches;  // Of an If: then, else.
+
+  // Such as `Convolution layer "stem" (id 4)`, for messages.
+  std::string describe() const;
+};
+
+// Layers and ports are in the order of their ids, whatever their order in the file.
+struct Network {
+  std::vector<Layer> layers;
+};
+
+struct Branch : Network {
+  std::map<int64_t, int64_t> inputs;   // The id of each Parameter, and the If's input that it is.
+  std::map<int64_t, int64_t> outputs;  // In the order of the If's outputs, the id of each Result.
+};
+
+// Throws on bad XML, an IR version other than 10 and 11, and edges that do not fit the ports.
+Network parse_network(std::string_view xml);
+
+}  // namespace embercl::ir
