@@ -6,11 +6,40 @@ import onnxruntime_ep_embercl as embercl
 ort.register_execution_provider_library(embercl.get_ep_name(), embercl.get_library_path())
 providers = [(embercl.get_ep_name(), {"cache_dir": "~/.cache/embercl"})]
 session = ort.InferenceSession("model.onnx", providers=providers)
+
+Without ONNX Runtime, and for OpenVINO IR files too:
+
+model = embercl.Core({"cache_dir": "~/.cache/embercl"}).compile_model("model.xml")
+scores = model({"input": pixels})[0]
 """
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-__all__ = ["get_ep_name", "get_ep_names", "get_library_path"]
+if TYPE_CHECKING:
+    from ._c_api import Error
+    from ._inference import CompiledModel, Core, InferRequest, Outputs, Port
+
+__all__ = [
+    "CompiledModel",
+    "Core",
+    "Error",
+    "InferRequest",
+    "Outputs",
+    "Port",
+    "get_ep_name",
+    "get_ep_names",
+    "get_library_path",
+]
+
+
+def __getattr__(name: str) -> object:
+    """The classes are imported on first use, so that the command does not wait for NumPy."""
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    from . import _inference
+
+    return getattr(_inference, name)
 
 
 def _installed_file(name: str) -> Path:

@@ -1,0 +1,241 @@
+"""The C API on NumPy arrays, with the names that OpenVINO gives its calls."""
+
+import ctypes
+import os
+import threading
+from collections.abc import Iterator, Mapping, Sequence
+from ctypes import byref, c_int, c_int64, c_size_t
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from . import _c_api as c_api
+from ._c_api import Error, call, encode
+
+Array = NDArray[Any]
+Inputs = Mapping[Any, ArrayLike] | Sequence[ArrayLike] | Array
+Shapes = Mapping[str, Sequence[int]]
+Bytes = bytes | bytearray | memoryview | Array
+
+_TYPE_CODES = {name: code for code, name in c_api.TYPE_NAMES.items()}
+
+
+@dataclass(frozen=True)
+class Port:
+    """An input or output. An open extent is -1, and what the model does not say is None."""
+
+    name: str
+    dtype: np.dtype[Any] | None
+    shape: tuple[int, ...] | None
+
+
+class Outputs(Sequence[Array]):
+    """The arrays of one run, in the model's order. A name or a port finds one too."""
+
+    def __init__(self, model: "CompiledModel", arrays: list[Array]) -> None:
+        self._model = model
+        self._arrays = arrays
+
+    def __len__(self) -> int:
+        return len(self._arrays)
+
+    def __getitem__(self, key: Any) -> Any:
+        if isinstance(key, str | Port):
+            key = self._model._find("output", key)
+        return self._arrays[key]
+
+
+def _input_shapes(shapes: Shapes | None) -> tuple[Any, int]:
+    items = [
+        c_api.InputShape(encode(name), len(shape), (c_int64 * len(shape))(*shape))
+        for name, shape in (shapes or {}).items()
+    ]
+    return (c_api.InputShape * len(items))(*items), len(items)
+
+
+def _byte_array(data: Bytes | None) -> Array:
+    return np.frombuffer(data.data if isinstance(data, np.ndarray) else data or b"", np.uint8)
+
+
+class Core:
+    """Config, from which models are compiled. Keys are taken in any letter case."""
+
+    def __init__(self, config: Mapping[str, object] | None = None) -> None:
+        self._handle = c_api.Handle("core", "core_create")
+        self.set_property(config or {})
+
+    @property
+    def available_devices(self) -> list[dict[str, Any]]:
+        """The OpenCL devices, best first. The key `device` takes an `index` or part of a `name`."""
+        return list(c_api.report("devices")["devices"])
+
+    def set_property(self, config: Mapping[str, object]) -> None:
+        """Applies to the models that are compiled after it."""
+        for key, value in config.items():
+            call("core_set", self._handle, encode(key), encode(str(value)))
+
+    def get_property(self, key: str) -> str:
+        return c_api.text("core_get", self._handle, encode(key))
+
+    def compile_model(
+        self,
+        model: str | os.PathLike[str] | Bytes,
+        *,
+        weights: Bytes | None = None,
+        shapes: Shapes | None = None,
+    ) -> "CompiledModel":
+        """Takes the path of an .onnx or .xml file, or its bytes with those of the .bin.
+
+        `shapes` names those of the first run, so that its kernels are built with the rest.
+        """
+        source: tuple[Any, ...]
+        if isinstance(model, str | os.PathLike):
+            if weights is not None:
+                raise Error("weights go with a model in memory. A file's are read from beside it")
+            source = ("core_compile_file", self._handle, encode(os.fspath(model)))
+        else:
+            data, constants = _byte_array(model), _byte_array(weights)
+            buffers = (data.ctypes.data, data.size, constants.ctypes.data, constants.size)
+            source = ("core_compile_memory", self._handle, *buffers)
+        return CompiledModel(c_api.Handle("model", *source, *_input_shapes(shapes)))
+
+    def inspect(
+        self, model: str | os.PathLike[str], *, shapes: Shapes | None = None
+    ) -> dict[str, Any]:
+        """What would run and what cannot, as `embercl inspect --json` reports it."""
+        path = encode(os.fspath(model))
+        return c_api.report("core_inspect", self._handle, path, *_input_shapes(shapes))
+
+    def cache(self, action: str) -> dict[str, Any]:
+        """Works on `cache_dir`: "stats", "list", "verify", "prune" or "clear"."""
+        return c_api.report("core_cache", self._handle, encode(action))
+
+
+class CompiledModel:
+    """A model with its weights on the device. `Core.compile_model` makes it."""
+
+    def __init__(self, handle: c_api.Handle) -> None:
+        self._handle = handle
+        self.inputs = tuple(self._ports("input"))
+        self.outputs = tuple(self._ports("output"))
+        self._idle_requests: list[_Request] = []
+
+    def _ports(self, role: str) -> Iterator[Port]:
+        for index in range(call(f"model_{role}_count", self._handle)):
+            port = c_api.Port()
+            call(f"model_{role}", self._handle, index, byref(port))
+            yield Port(
+                c_api.decode(port.name),
+                np.dtype(c_api.TYPE_NAMES[port.type]) if port.type in c_api.TYPE_NAMES else None,
+                tuple(port.shape[: port.rank]) if port.rank >= 0 else None,
+            )
+
+    def _find(self, role: str, key: str | int | Port) -> int:
+        if not isinstance(key, str | Port):
+            return key
+        index = c_size_t()
+        name = key.name if isinstance(key, Port) else key
+        call(f"model_find_{role}", self._handle, encode(name), byref(index))
+        return index.value
+
+    def create_infer_request(self) -> "InferRequest":
+        return InferRequest(self)
+
+    def __call__(self, inputs: Inputs = ()) -> Outputs:
+        """Runs once. Several threads may call it at the same time."""
+        try:
+            request = self._idle_requests.pop()
+        except IndexError:
+            request = _Request(self._handle)
+        request.start(self._arrays(inputs))
+        arrays = request.wait(len(self.outputs))
+        self._idle_requests.append(request)
+        return Outputs(self, arrays)
+
+    def _arrays(self, inputs: Inputs) -> dict[int, Array]:
+        """An array keeps its type, and other values take the input's."""
+        if isinstance(inputs, np.ndarray):
+            inputs = [inputs]
+        arrays = {}
+        for key, value in inputs.items() if isinstance(inputs, Mapping) else enumerate(inputs):
+            index = self._find("input", key)
+            if not 0 <= index < len(self.inputs):
+                raise Error(f"the model has no input with index {index}. It has {len(self.inputs)}")
+            dtype = getattr(value, "dtype", None)
+            native = dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else None
+            arrays[index] = np.asarray(
+                value, self.inputs[index].dtype if native is None else native, order="C"
+            )
+        for index, port in enumerate(self.inputs):
+            if index not in arrays:
+                raise Error(f'the input "{port.name}" is not given')
+        return arrays
+
+    def report(self) -> dict[str, Any]:
+        """The device, the config, start-up times, and in "programs" what came from the cache."""
+        return c_api.report("model_report", self._handle)
+
+    def flush_cache(self) -> None:
+        """Waits until the cache on disk has the programs that have run so far."""
+        call("model_flush_cache", self._handle)
+
+
+class _Request:
+    def __init__(self, model: c_api.Handle) -> None:
+        self.handle = c_api.Handle("request", "request_create", model)
+
+    def start(self, arrays: dict[int, Array]) -> None:
+        for index, array in arrays.items():
+            if array.dtype.name not in _TYPE_CODES:
+                raise Error(f"input {index} has the type {array.dtype}, which is not supported")
+            shape = (c_int64 * array.ndim)(*array.shape)
+            tensor = c_api.Tensor(
+                _TYPE_CODES[array.dtype.name], array.ndim, shape, array.ctypes.data
+            )
+            call("request_set_input", self.handle, index, byref(tensor))
+        call("request_start", self.handle)
+
+    def wait(self, output_count: int) -> list[Array]:
+        call("request_wait", self.handle)
+        arrays = []
+        for index in range(output_count):
+            tensor = c_api.Tensor()
+            call("request_output", self.handle, index, byref(tensor))
+            array = np.empty(tensor.shape[: tensor.rank], c_api.TYPE_NAMES[tensor.type])
+            if array.size > 0:
+                ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
+            arrays.append(array)
+        return arrays
+
+
+class InferRequest:
+    """One run at a time, with a queue and memory of its own."""
+
+    def __init__(self, model: CompiledModel) -> None:
+        self._model = model
+        self._request = _Request(model._handle)
+        self._lock = threading.RLock()
+
+    def infer(self, inputs: Inputs = ()) -> Outputs:
+        with self._lock:
+            self.start_async(inputs)
+            return self.wait()
+
+    def start_async(self, inputs: Inputs = ()) -> None:
+        """Copies the inputs, enqueues the run and returns."""
+        with self._lock:
+            self._request.start(self._model._arrays(inputs))
+
+    def done(self) -> bool:
+        """Whether `wait` would return at once."""
+        result = c_int()
+        with self._lock:
+            call("request_poll", self._request.handle, byref(result))
+        return result.value != 0
+
+    def wait(self) -> Outputs:
+        """Ends the run, and gives copies of its outputs."""
+        with self._lock:
+            return Outputs(self._model, self._request.wait(len(self._model.outputs)))
