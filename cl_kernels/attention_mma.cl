@@ -16,7 +16,7 @@
     const int column = (i * GROUP_SIZE + (uint)get_local_id(0)) % (size / 8) * 8;   \
     const bool inside = row < rows && column < columns;                             \
     copy_async(to + row * (size * 2 + 16) + column * 2,                             \
-               from + (inside ? row * from_pitch + column : 0), inside);            \
+               from + (inside ? row * from_pitch + column : 0), inside, false);     \
   }                                                                                 \
   COMMIT_COPIES()
 

@@ -35,6 +35,14 @@ INLINE void unpack_four(real4 four, real* to) {
 
 // `width` is a constant: 1, or a multiple of 4 to which `from` is aligned.
 INLINE void load_run(__global const element* from, real* to, int width) {
+#if ELEMENT_IS_HALF && NVIDIA_SM
+  if (width == 8) {
+    const uint4 bits = *(__global const uint4*)from;
+    const uint words[4] = {bits.x, bits.y, bits.z, bits.w};
+    UNROLLED(i, 8) to[i] = half_to_float(words[i / 2] >> i % 2 * 16);
+    return;
+  }
+#endif
   if (width == 1) to[0] = load_one(from);
   if (width >= 4) unpack_four(load_four(from), to);
   if (width == 8) unpack_four(load_four(from + 4), to + 4);

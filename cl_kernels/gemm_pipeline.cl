@@ -27,6 +27,7 @@ typedef struct {
   __global const element* left;
   __global const element* right;
   int k_end;
+  bool has_column;
 } Feed;
 
 INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
@@ -36,7 +37,10 @@ INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
     feed.rows[i] = left_row(tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, ARGUMENTS);
   }
   feed.left = tile.left;
-  feed.right = tile.right + min(tile.column + (int)(id % RIGHT_CHUNKS) * 8, (n - 1) & ~7);
+  // Columns past the end are zeros. Repeating the last would make every work-group queue for it.
+  const int column = tile.column + id % RIGHT_CHUNKS * 8;
+  feed.has_column = column < n;
+  feed.right = tile.right + (feed.has_column ? column : 0);
   feed.k_end = k_end;
   return feed;
 }
@@ -51,13 +55,13 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
     UNROLLED(i, LEFT_LOADS) {
       int offset;
       const bool inside = left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
-      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0), inside);
+      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0), inside, LEFT_VIA_L1);
     }
     const uint right_to = stage + right_chunk(id / RIGHT_CHUNKS, id % RIGHT_CHUNKS);
     UNROLLED(i, RIGHT_LOADS) {
       const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
-      const bool inside = row < feed->k_end;
-      copy_async(right_to + i * RIGHT_ROW_STEP * 128, feed->right + (inside ? row * right_pitch : 0), inside);
+      const bool inside = (row < feed->k_end) & feed->has_column;
+      copy_async(right_to + i * RIGHT_ROW_STEP * 128, feed->right + (inside ? row * right_pitch : 0), inside, RIGHT_VIA_L1);
     }
   }
   COMMIT_COPIES();

@@ -3,8 +3,14 @@
 INLINE uint local_address(__local const void* pointer) { return (uint)(size_t)pointer; }
 
 // Starts a copy of 16 bytes to local memory. Unless `inside`, it reads nothing and writes zeros.
-INLINE void copy_async(uint to, __global const ushort* from, bool inside) {
-  asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(inside ? 16 : 0) : "memory");
+// `via_l1` is a constant, for data that the compute unit will soon copy again.
+INLINE void copy_async(uint to, __global const ushort* from, bool inside, bool via_l1) {
+  const int bytes = inside ? 16 : 0;
+  if (via_l1) {
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+  } else {
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+  }
 }
 
 // Closes a group of copies, and waits until at most `groups` of this work-item's are under way.

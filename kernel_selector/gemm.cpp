@@ -52,9 +52,9 @@ class GemmWriter {
     selection.dispatches = {tiled(variant, false)};
     if (variant.splits > 1) {
       const GemmTile& tile = variant.tile;
-      selection.scratch_bytes = tile_count(tile) * variant.splits * tile.m * tile.n * 4;
+      selection.scratch_bytes = tile.count(problem_) * variant.splits * tile.m * tile.n * 4;
       if (combines_in_one_launch()) {
-        selection.counters = tile_count(tile);
+        selection.counters = tile.count(problem_);
       } else {
         selection.dispatches.push_back(tiled(variant, true));
       }
@@ -65,10 +65,6 @@ class GemmWriter {
  private:
   // OpenCL 1.2 gives work-groups no way to see each other's stores, but PTX does.
   bool combines_in_one_launch() const { return target_.device.nvidia_sm >= 70; }
-
-  int64_t tile_count(const GemmTile& tile) const {
-    return problem_.batch * ceil_div(problem_.m, tile.m) * ceil_div(problem_.n, tile.n);
-  }
 
   std::string describe() const {
     return sprint("{} {} batch={} m={} n={} k={}", window_ == nullptr ? "gemm" : "convolution",
@@ -111,10 +107,11 @@ class GemmWriter {
                                    ? group_size_for(target_.device, target_.device.is_cpu ? 1 : 64)
                                    : tile.group_size();
     KernelWriter kernel = start(tile, group_size, is_direct ? 4 : 1);
-    kernel.integer("tiles", tile_count(tile));
+    kernel.integer("tiles", tile.count(problem_));
     kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
     kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
-    return kernel.finish(is_direct ? ceil_div(tile_count(tile), group_size) : tile_count(tile));
+    return kernel.finish(is_direct ? ceil_div(tile.count(problem_), group_size)
+                                   : tile.count(problem_));
   }
 
   Dispatch tiled(const GemmVariant& variant, bool only_combines) const {
@@ -140,6 +137,9 @@ class GemmWriter {
     if (is_fma) {
       kernel.include("gemm_fma.cl");
     } else {
+      // With few channels, one slice of k holds several taps, and neighbouring rows share them.
+      kernel.define("LEFT_VIA_L1", window_ != nullptr && primitive_.inputs[0].extent(-1) < tile.k);
+      kernel.define("RIGHT_VIA_L1", false);
       kernel.include("tensor_core.cl");
       kernel.include("gemm_pipeline.cl");
       if (tile.engine == GemmEngine::wgmma) {
@@ -154,7 +154,7 @@ class GemmWriter {
     const int64_t registers = registers_per_unit / tile.group_size() / tile.residency / 8 * 8;
     const bool caps_registers = target_.device.nvidia_sm > 0 && registers < 255;
     Dispatch dispatch =
-        kernel.finish(tile_count(tile) * (only_combines ? 1 : variant.splits),
+        kernel.finish(tile.count(problem_) * (only_combines ? 1 : variant.splits),
                       caps_registers ? sprint("-cl-nv-maxrregcount={}", registers) : "");
     dispatch.kernel.small = false;
     if (tile.engine == GemmEngine::wgmma) dispatch.kernel.dialect = Dialect::sm_90a;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 #include <limits>
 
 #include "base/shape.hpp"
@@ -14,26 +15,24 @@ using Engine = GemmEngine;
 
 // clang-format off
 constexpr std::array gemm_tiles{
-    //       engine            m    n   k  part_m part_n stages residency efficiency
-    GemmTile{Engine::direct,   4,  16,  4,    4,    16,    0,      1,      1.00},
-    GemmTile{Engine::vector,   4,  16,  4,    4,     4,    0,      4,      1.00},
-    GemmTile{Engine::fma,    128, 128, 16,    8,     8,    2,      2,      0.70},
-    GemmTile{Engine::fma,    128, 128,  8,    8,     8,    2,      2,      0},
-    GemmTile{Engine::fma,    128,  64, 16,    8,     8,    2,      3,      0.65},
-    GemmTile{Engine::fma,    128,  32, 16,    8,     4,    2,      4,      0},
-    GemmTile{Engine::fma,     64,  64, 16,    8,     4,    2,      4,      0.55},
-    GemmTile{Engine::fma,     64,  64, 32,    4,     4,    2,      2,      0},
-    GemmTile{Engine::fma,     64,  32, 16,    4,     4,    2,      6,      0},
-    GemmTile{Engine::fma,     32,  32, 32,    4,     4,    2,      8,      0.35},
-    GemmTile{Engine::mma,    128, 128, 32,   64,    32,    2,      2,      0.30},
-    GemmTile{Engine::mma,    128,  64, 32,   64,    32,    3,      3,      0.27},
-    GemmTile{Engine::mma,     64,  64, 32,   32,    32,    5,      4,      0.20},
-    GemmTile{Engine::wgmma,  128, 256, 64,   64,   256,    4,      1,      0.62},
-    GemmTile{Engine::wgmma,  128, 128, 64,   64,   128,    3,      2,      0.55},
-    GemmTile{Engine::wgmma,  128,  64, 64,   64,    64,    3,      3,      0.40},
-    GemmTile{Engine::wgmma,   64, 128, 64,   64,   128,    3,      3,      0},
-    GemmTile{Engine::wgmma,   64,  64, 64,   64,    64,    6,      2,      0.30},
-    GemmTile{Engine::wgmma,   64,  64, 64,   64,    64,    3,      4,      0},
+    //       engine            m    n   k  part_m part_n stages residency  rate
+    GemmTile{Engine::direct,   4,  16,  4,     4,    16,     0,     1,       1},
+    GemmTile{Engine::vector,   4,  16,  4,     4,     4,     0,     4,       1},
+    GemmTile{Engine::vector,   4,   8,  4,     4,     4,     0,     4,       1},
+    GemmTile{Engine::fma,    128, 128, 16,     8,     8,     2,     2,       0},
+    GemmTile{Engine::fma,    128,  64, 16,     8,     8,     2,     3,      82},
+    GemmTile{Engine::fma,    128,  32, 16,     8,     4,     2,     4,       0},
+    GemmTile{Engine::fma,     64,  64, 16,     8,     4,     2,     4,      79},
+    GemmTile{Engine::fma,     64,  32, 16,     4,     4,     2,     6,      70},
+    GemmTile{Engine::fma,     32,  32, 32,     4,     4,     2,     8,       0},
+    GemmTile{Engine::mma,    128, 128, 32,    64,    32,     2,     2,       0},
+    GemmTile{Engine::mma,    128,  64, 32,    64,    32,     3,     3,     710},
+    GemmTile{Engine::mma,     64,  64, 32,    32,    32,     5,     4,     660},
+    GemmTile{Engine::wgmma,  128, 256, 64,    64,   256,     4,     1,    1820},
+    GemmTile{Engine::wgmma,  128, 128, 64,    64,   128,     3,     2,    1410},
+    GemmTile{Engine::wgmma,  128,  64, 64,    64,    64,     3,     3,     900},
+    GemmTile{Engine::wgmma,   64, 128, 64,    64,   128,     3,     3,    1170},
+    GemmTile{Engine::wgmma,   64,  64, 64,    64,    64,     6,     2,     900},
 };
 // clang-format on
 
@@ -52,27 +51,65 @@ bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts
          (tile.engine == Engine::mma ? device.nvidia_sm >= 80 : device.has_sm_90a);
 }
 
-// In clock cycles. A compute unit is limited by its arithmetic, or, with too few work-groups to
-// overlap, by the latency of each step along k.
+// In clock cycles. These and the tiles' rates are fitted to what `embercl tune` measures on an
+// H100.
+struct EngineCosts {
+  double store;    // For each element of a tile.
+  double step;     // The latency of one step along k.
+  double start;    // The latency of a tile without any steps.
+  double combine;  // Of splitting at all.
+  double partial;  // For each element of a partial tile.
+};
+constexpr EngineCosts fma_costs{0.11, 730, 2460, 2070, 0.19};
+constexpr EngineCosts mma_costs{0.28, 280, 4860, 3130, 0.07};
+constexpr EngineCosts wgmma_costs{0.29, 460, 4020, 3260, 0.06};
+
+// Below this many multiply-adds for each compute unit, the narrow portable tile is about as fast as
+// any. Using it alone saves small models a program or two.
+constexpr double small_problem_size = 2.75e6;
+
+bool is_default_for(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts& device) {
+  const double size = double(problem.batch * problem.m) * double(problem.n * problem.k);
+  const bool is_small = size < small_problem_size * double(device.compute_units);
+  switch (tile.engine) {
+    case Engine::vector:
+      return problem.m <= tile.m;
+    case Engine::fma:
+      // Gathering twice the rows for each work-item costs the tall tile its lead.
+      return tile.rate > 0 && (!is_small || tile.n <= 32) && (!problem.windowed || tile.m <= 64);
+    case Engine::mma:
+      return tile.rate > 0 && !device.has_sm_90a;
+    default:
+      return tile.rate > 0;
+  }
+}
+
+// A compute unit is limited by its arithmetic or, with too few work-groups to overlap, by latency.
 double estimated_cycles(const GemmVariant& variant, const GemmProblem& problem,
                         const DeviceFacts& device) {
   const GemmTile& tile = variant.tile;
-  if (tile.engine == Engine::vector)
-    return problem.m <= tile.m ? 0 : std::numeric_limits<double>::max();
-  if (tile.efficiency == 0) return std::numeric_limits<double>::max();
-  const int64_t tiles = problem.batch * ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n);
-  const int64_t per_unit = ceil_div(tiles * variant.splits, device.compute_units);
+  if (!is_default_for(tile, problem, device)) return std::numeric_limits<double>::max();
+  // The widest of these tiles that gives every compute unit work, or else the narrowest.
+  if (tile.engine < Engine::fma)
+    return tile.count(problem) >= device.compute_units ? -tile.n : tile.n;
+  const EngineCosts& costs = tile.engine == Engine::fma   ? fma_costs
+                             : tile.engine == Engine::mma ? mma_costs
+                                                          : wgmma_costs;
+  const int64_t per_unit = ceil_div(tile.count(problem) * variant.splits, device.compute_units);
   const auto steps = double(ceil_div(ceil_div(problem.k, tile.k), variant.splits));
   const double area = tile.m * tile.n;
-  const double rate = (tile.engine == Engine::fma ? 128 : 2048) * tile.efficiency;
-  const double arithmetic = double(per_unit) * area * (steps * tile.k / rate + 0.08);
+  const double arithmetic = double(per_unit) * area * (steps * tile.k / tile.rate + costs.store);
   const double latency =
-      double(ceil_div(per_unit, tile.residency)) * (steps * 900 / (tile.stages - 1) + 2000);
-  const double combining = variant.splits == 1 ? 0 : 3000 + variant.splits * area / 12;
-  return std::max(arithmetic, latency) + 0.3 * std::min(arithmetic, latency) + combining;
+      double(ceil_div(per_unit, tile.residency)) * (steps * costs.step + costs.start);
+  const double combining = costs.combine + double(variant.splits + per_unit) * area * costs.partial;
+  return std::hypot(arithmetic, latency) + (variant.splits > 1 ? combining : 0);
 }
 
 }  // namespace
+
+int64_t GemmTile::count(const GemmProblem& problem) const {
+  return problem.batch * ceil_div(problem.m, m) * ceil_div(problem.n, n);
+}
 
 int GemmTile::group_size() const {
   const int parts = (m / part_m) * (n / part_n);
@@ -106,6 +143,7 @@ int64_t GemmTile::local_bytes() const {
 std::string GemmVariant::name() const {
   static constexpr std::array engines{"direct", "vector", "fma", "mma", "wgmma"};
   std::string text = engines.at(size_t(tile.engine));
+  if (tile.engine == Engine::vector) text += sprint("_{}", tile.n);
   if (tile.engine >= Engine::fma) text += sprint("_{}x{}x{}", tile.m, tile.n, tile.k);
   if (tile.engine >= Engine::mma) text += sprint("x{}", tile.stages);
   return splits == 1 ? text : sprint("{}_split{}", text, splits);
@@ -117,10 +155,9 @@ std::vector<GemmVariant> gemm_variants(const GemmProblem& problem, const DeviceF
   for (const GemmTile& tile : gemm_tiles) {
     if (!can_run(tile, problem, device) || (tile.engine == Engine::fma && has_tensor_cores))
       continue;
-    const int64_t tiles = problem.batch * ceil_div(problem.m, tile.m) * ceil_div(problem.n, tile.n);
     for (const int splits : split_counts) {
       const bool helps = tile.engine >= Engine::fma && problem.k >= 2 * tile.k * splits &&
-                         tiles * splits <= 3 * device.compute_units * tile.residency;
+                         tile.count(problem) * splits <= 3 * device.compute_units * tile.residency;
       if (splits == 1 || helps) variants.push_back({tile, splits});
     }
   }

@@ -37,10 +37,11 @@ struct GemmTile {
   int stages;
   // How many work-groups should fit on one compute unit.
   int residency;
-  // Its share of the engine's peak rate on large problems. At 0, only tuning picks the tile: each
-  // default tile is one more program to build on a cold start.
-  double efficiency;
+  // Multiply-adds a cycle on one compute unit. At 0, only tuning picks the tile: each default tile
+  // is one more program to build on a cold start.
+  double rate;
 
+  int64_t count(const GemmProblem& problem) const;  // How many cover the output.
   int group_size() const;
   // The finished tile passes through local memory, this many rows at a time.
   int staged_rows() const;

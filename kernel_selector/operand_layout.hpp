@@ -4,8 +4,8 @@
 
 #include <optional>
 
+#include "kernel_selector/primitive.hpp"
 #include "kernel_selector/target.hpp"
-#include "kernel_selector/view.hpp"
 
 namespace embercl {
 
@@ -23,6 +23,9 @@ std::optional<int64_t> row_pitch(const View& left, int batch_rank);
 // three inputs are laid out like left operands.
 bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
                           int64_t value_size);
+
+// Into how many parts the rows of a Reduce should be cut for the device to have enough to do.
+int64_t reduction_parts(const Primitive& primitive, const DeviceFacts& device);
 
 // Wider windows are left to Convolution. The inputs of a Depthwise have one type and are row-major.
 inline constexpr int64_t max_depthwise_width = 32;

@@ -4,12 +4,19 @@
 
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
+#include "kernel_selector/operand_layout.hpp"
 
 namespace embercl {
 namespace {
 
 // The largest state that combine.cl keeps for a work-item.
 constexpr int64_t lane_state_bytes = 16;
+
+// From this many elements on, memory bandwidth matters more than latency. Where neighbouring rows
+// are neighbours in memory, a work-group then takes many rows with few lanes each.
+constexpr int64_t large_reduction = 1 << 20;
+constexpr int64_t lanes_across_rows = 8;
+constexpr int64_t longest_lane = 256;  // In steps.
 
 int64_t row_group_size(const DeviceFacts& device, int64_t on_gpu) {
   return group_size_for(
@@ -54,6 +61,20 @@ void write_lanes(KernelWriter& kernel, int64_t group_size, int64_t lanes, bool a
 
 }  // namespace
 
+int64_t reduction_parts(const Primitive& primitive, const DeviceFacts& device) {
+  const Reduce& reduce = *primitive.as<Reduce>();
+  const int64_t rows = primitive.output.count();
+  const int64_t columns = element_count(reduce.reduced);
+  if (device.is_cpu || reduce.kind >= Reduce::Kind::arg_max || rows * columns < large_reduction)
+    return 1;
+  const int64_t lanes =
+      reads_along_rows(primitive.source, int(reduce.reduced.size())) ? 256 : lanes_across_rows;
+  const int64_t steps = columns / lanes;
+  return steps < 64
+             ? 1
+             : std::clamp<int64_t>(device.compute_units * 2048 / (rows * lanes), 1, steps / 16);
+}
+
 Selection select_for(const Reduce& reduce, const Primitive& primitive, const Target& target) {
   const DataType type = primitive.source->type;
   const int kept_rank = primitive.output.rank();
@@ -70,8 +91,12 @@ Selection select_for(const Reduce& reduce, const Primitive& primitive, const Tar
 
   const int64_t group_size = row_group_size(target.device, 256);
   const bool adjacent = reads_along_rows(primitive.source, reduced_rank);
+  int64_t most_lanes = ceil_div(columns, 4);
+  if (!adjacent && rows * columns >= large_reduction) {
+    most_lanes = std::min(most_lanes, std::max(lanes_across_rows, columns / longest_lane));
+  }
   const int64_t lanes =
-      lanes_per_row(target.device, group_size, rows, ceil_div(columns, 4), adjacent ? 32 : 1);
+      lanes_per_row(target.device, group_size, rows, most_lanes, adjacent ? 32 : 1);
   KernelWriter kernel("reduce", target, group_size);
   write_source(kernel, primitive.source, shape, {kept_rank, reduced_rank}, 1);
   write_tail(kernel, primitive, finds_index ? DataType::i64 : type, {kept_rank}, 1);

@@ -80,7 +80,8 @@ Selection select_for(const Depthwise& depthwise, const Primitive& primitive, con
   const bool can_share = across.dilation == 1 && across.stride <= 2 && across.size <= 7;
   const bool is_large = output.count() / target.device.compute_units >= 8192;
   std::vector<int> spans{1};
-  if (can_share) spans = is_large ? std::vector{4, 2, 1} : std::vector{1, 2, 4};
+  if (can_share)
+    spans = is_large && across.stride == 1 ? std::vector{2, 4, 1} : std::vector{1, 2, 4};
   std::vector<std::string> names;
   names.reserve(spans.size());
   for (const int span : spans) names.push_back(sprint("depthwise_{}", span));

@@ -20,6 +20,9 @@ void choose_layouts(PrimitiveGraph& graph, const Target& target);
 // Merges each remaining map into the load of the reduction or normalization after it.
 void fuse_at_loads(PrimitiveGraph& graph);
 
+// Does a reduction of few, long rows in two steps.
+void split_reductions(PrimitiveGraph& graph, const Target& target);
+
 // Writes every tail of bias, residual and clamp in one form, so that they share one program.
 void standardize_tails(PrimitiveGraph& graph, const Target& target);
 

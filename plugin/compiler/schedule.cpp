@@ -22,6 +22,7 @@ void optimize(PrimitiveGraph& graph, const Target& target) {
   choose_layouts(graph, target);
   fuse_at_stores(graph);
   fuse_at_loads(graph);
+  split_reductions(graph, target);
   standardize_tails(graph, target);
 }
 
