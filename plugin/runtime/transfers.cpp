@@ -1,7 +1,7 @@
 #include "plugin/runtime/transfers.hpp"
 
 #include <algorithm>
-#include <cstring>
+#include <utility>
 
 namespace embercl {
 namespace {
@@ -10,7 +10,7 @@ namespace {
 constexpr int64_t slot_alignment = 256;
 
 // The device fetches one chunk while the host stages the next.
-constexpr uint64_t chunk_bytes = 2 << 20;
+constexpr uint64_t chunk_bytes = 4 << 20;
 
 uint64_t align_slot(uint64_t offset) {
   return checked_add(int64_t(offset), slot_alignment - 1) / slot_alignment * slot_alignment;
@@ -59,8 +59,8 @@ void Transfers::enqueue_writes(std::span<const Tensor> tensors) {
     const Slot& slot = slots_[i];
     for (uint64_t copied = 0; copied < slot.bytes;) {
       const uint64_t bytes = std::min(chunk_bytes, slot.bytes - copied);
-      std::memcpy(staging_.data() + block_starts_[slot.block] + slot.offset + copied,
-                  tensors[i].data + copied, bytes);
+      copier_.copy(staging_.data() + block_starts_[slot.block] + slot.offset + copied,
+                   tensors[i].data + copied, bytes);
       copied += bytes;
       const uint64_t end = slot.offset + copied;
       if (end == block_sizes_[slot.block]) {

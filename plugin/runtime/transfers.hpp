@@ -6,6 +6,7 @@
 
 #include "plugin/graph/tensor.hpp"
 #include "plugin/runtime/memory.hpp"
+#include "plugin/runtime/parallel_copier.hpp"
 
 namespace embercl {
 
@@ -54,6 +55,7 @@ class Transfers {
   uint64_t staged_bytes_ = 0;
   DeviceBlocks device_;
   Staging staging_;
+  ParallelCopier copier_;
 };
 
 }  // namespace embercl
