@@ -140,7 +140,8 @@ void Acquisition::build_missing() {
   const Group kernels = missing();
   std::vector<const KernelSource*> sources;
   for (const Wanted* wanted : kernels) sources.push_back(wanted->source);
-  const std::vector<std::vector<size_t>> programs = group_into_programs(sources);
+  const std::vector<std::vector<size_t>> programs =
+      group_into_programs(sources, library_.driver.bundle_parts());
   if (programs.empty()) return;
 
   library_.publisher.pause();

@@ -35,6 +35,8 @@ class Driver {
   size_t build_threads() const { return build_threads_; }
   // PoCL spends a load waiting for the disk: it unpacks each kernel into a file, and syncs that.
   size_t load_threads() const { return compiles_at_launch_ ? 8 : 1; }
+  // Its syncs for one program come in turn, so a large bundle loads sooner in a few parts.
+  size_t bundle_parts() const { return compiles_at_launch_ ? 4 : 1; }
 
   struct Built {
     cl::Program program;  // Null if it failed.

@@ -41,9 +41,21 @@ Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build,
   throw DialectError(message);
 }
 
+// Deals the kernels of `programs[bundle]` out to it and to new programs at the end.
+void split_bundle(std::vector<std::vector<size_t>>& programs, size_t bundle, size_t most_parts) {
+  constexpr size_t part_kernels = 3;
+  const std::vector<size_t> kernels = std::move(programs[bundle]);
+  const size_t parts = std::clamp<size_t>((kernels.size() + 1) / part_kernels, 1, most_parts);
+  std::vector<std::vector<size_t>> dealt(parts);
+  for (size_t i = 0; i < kernels.size(); ++i) dealt[i % parts].push_back(kernels[i]);
+  programs[bundle] = std::move(dealt.front());
+  programs.insert(programs.end(), dealt.begin() + 1, dealt.end());
+}
+
 }  // namespace
 
-std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels) {
+std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels,
+                                                     size_t most_parts) {
   std::vector<size_t> order(kernels.size());
   std::iota(order.begin(), order.end(), 0);
   std::sort(order.begin(), order.end(),
@@ -59,6 +71,8 @@ std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSourc
     if (program == programs.size()) programs.emplace_back();
     programs[program].push_back(i);
   }
+  for (const auto& [options, bundle] : bundle_for_options)
+    split_bundle(programs, bundle, most_parts);
 
   const auto length = [&](const std::vector<size_t>& program) {
     size_t total = 0;

@@ -13,8 +13,10 @@ namespace embercl {
 
 // Indexes into `kernels`, one list for each program, with the longest sources first. Small kernels
 // with equal options share a program, because each program has a fixed cost of tens of
-// milliseconds. The result does not depend on the order of `kernels`.
-std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels);
+// milliseconds. Many such kernels are spread over up to `most_parts` programs. The result does not
+// depend on the order of `kernels`.
+std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSource* const> kernels,
+                                                     size_t most_parts);
 
 // Such as "gemm_0f3a", or "add_12bc and 7 more".
 std::string program_label(const std::string& first_kernel, size_t kernels);

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "plugin/runtime/programs/source_build.hpp"
 #include "tests/cache/programs/library_fixture.hpp"
 
 namespace embercl {
@@ -14,6 +15,23 @@ TEST_F(LibraryTest, SmallKernelsWithEqualOptionsShareAProgram) {
   EXPECT_EQ(started.counts.programs, 3);
   EXPECT_EQ(started.counts.misses, 0);
   EXPECT_EQ(mock_nvidia.links, 0);
+}
+
+TEST_F(LibraryTest, OnlyALargeBundleIsSplitAndEachKernelLandsInOnePart) {
+  for (const auto& [count, parts] : {std::pair<size_t, size_t>(4, 1), {5, 2}, {9, 3}, {40, 4}}) {
+    Kernels kernels;
+    for (size_t i = 0; i < count; ++i) kernels.push_back(small_kernel("k_" + std::to_string(i)));
+    std::vector<const KernelSource*> pointers;
+    for (const KernelSource& kernel : kernels) pointers.push_back(&kernel);
+    const auto programs = group_into_programs(pointers, 4);
+    EXPECT_EQ(programs.size(), parts);
+    std::vector<int> uses(count);
+    for (const auto& program : programs) {
+      for (const size_t index : program) ++uses.at(index);
+    }
+    EXPECT_EQ(uses, std::vector<int>(count, 1));
+    EXPECT_EQ(group_into_programs(pointers, 1).size(), 1);
+  }
 }
 
 TEST_F(LibraryTest, HitsDoNotDependOnHowKernelsWereFirstGrouped) {
