@@ -7,6 +7,7 @@ import numpy as np
 from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from command.test_npy import BAD_FILES, TYPES, encoded, sample
+from compatibility import format_1
 from readers import protos
 from readers.protos import call, node
 from readers.test_bad_models import BROKEN
@@ -38,6 +39,17 @@ def npy_seeds():
         yield encoded(np.asfortranarray(sample(">" + dtype, (2, 1, 3))))
 
 
+def cache_entry_seeds():
+    for payload in (b"", b"k/64/small k/1/large\0kernel void k() {}\0binary"):
+        yield format_1.entry("1", b"binary", payload)
+    yield b"0123456789abcdef0123456789abcdef.embercl"
+
+
+def tuning_seeds():
+    yield b'{"version": 1, "device": "D", "choices": {"gemm f32 m=1": "direct", "\\u00e9": "v"}}'
+    yield b'{"version": 1.0e0, "device": ["D", null, true], "choices": {"p": -1}}'
+
+
 def write_seeds(folder, seeds):
     folder.mkdir(parents=True, exist_ok=True)
     for index, seed in enumerate(seeds):
@@ -47,3 +59,5 @@ def write_seeds(folder, seeds):
 if __name__ == "__main__":
     write_seeds(Path(sys.argv[1], "onnx"), (model.SerializeToString() for model in onnx_seeds()))
     write_seeds(Path(sys.argv[1], "npy"), npy_seeds())
+    write_seeds(Path(sys.argv[1], "cache_entry"), cache_entry_seeds())
+    write_seeds(Path(sys.argv[1], "tuning"), tuning_seeds())
