@@ -1,5 +1,6 @@
 # make demo       rank sentences with a real model, and show a cold start against a warm one
-# make test       run all tests
+# make test       run the tests
+# make test-slow  run those that it leaves out: Optimum, Ray, and installing from git
 # make lint       check formatting, types and static analysis
 # make benchmark  time EmberCL beside its peers (ARGS="--help" lists the choices)
 # make setup      install what is missing: system packages, and Python's in .venv
@@ -18,12 +19,12 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 # The dependency groups of pyproject.toml that the goals need.
-NEEDS := demo $(filter test lint benchmark,$(MAKECMDGOALS))
-TESTS := $(if $(filter test lint,$(NEEDS)),ON,OFF)
+NEEDS := demo $(filter test test-slow lint benchmark,$(MAKECMDGOALS))
+TESTS := $(if $(filter test test-slow lint,$(NEEDS)),ON,OFF)
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test lint benchmark clean
+.PHONY: setup build demo test test-slow lint benchmark clean
 
 setup:
 	@tools/setup.sh $(VENV) $(NEEDS)
@@ -46,6 +47,9 @@ test: build build/onnxruntime-$(OLDEST_ONNXRUNTIME)
 	PYTHONPATH=$(abspath build/onnxruntime-$(OLDEST_ONNXRUNTIME)) \
 	  $(PYTHON) -m pytest -q --timeout 600 tests/onnxruntime
 	$(PYTHON) -m pytest -q --timeout 600 --numprocesses 2 --dist loadfile --durations 10
+
+test-slow: build
+	$(PYTHON) -m pytest -q --timeout 600 -m slow
 
 lint: build
 	tools/lint.sh $(BUILD) $(JOBS)
