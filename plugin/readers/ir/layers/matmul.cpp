@@ -56,19 +56,13 @@ ValueId scaled_dot_product_attention(Translation& layer) {
   const auto hide_unless = [&](ValueId is_visible) {
     return layer.add("Where", {is_visible, scores, layer.number(-INFINITY, queries)});
   };
-  bool may_hide_rows = false;
   if (layer.data.flag("causal", false)) {
     scores = hide_unless(causal_mask(layer));
   } else if (has_mask(layer)) {
-    may_hide_rows = true;
     scores = layer.type(3) == DataType::boolean ? hide_unless(layer.input(3))
                                                 : layer.add("Add", {scores, layer.input(3)});
   }
-  ValueId weights = layer.add("Softmax", {scores}, {{"axis", int64_t{-1}}});
-  if (may_hide_rows) {
-    weights =
-        layer.add("Where", {layer.add("IsNaN", {weights}), layer.number(0, queries), weights});
-  }
+  const ValueId weights = layer.add("Softmax", {scores}, {{"axis", int64_t{-1}}});
   return layer.add("MatMul", {weights, layer.input(2)});
 }
 

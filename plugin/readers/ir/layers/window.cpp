@@ -78,7 +78,7 @@ ValueId fit_output(Translation& layer, ValueId whole) {
   const std::string mode = padding_mode(layer);
   ValueId before = layer.list(per_stride(layer, mode == "NOTSET" ? "pads_begin" : "", 0));
   if (mode.starts_with("SAME")) {
-    const ValueId odd = layer.index(mode == "SAME_LOWER" ? 1 : 0);
+    const ValueId odd = layer.index(mode == "SAME_UPPER" ? 1 : 0);
     before = layer.add("Div",
                        {layer.add("Add", {layer.add("Max", {excess, zero}), odd}), layer.index(2)});
   }
