@@ -15,6 +15,7 @@ function(embercl_fuzzer name)
 endfunction()
 
 embercl_fuzzer(onnx embercl_readers)
+embercl_fuzzer(ir embercl_readers)
 embercl_fuzzer(npy embercl_base)
 target_sources(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tools/command/npy.cpp)
 target_include_directories(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/plugin/hosts/include)

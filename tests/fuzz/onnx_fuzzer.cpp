@@ -1,61 +1,7 @@
-// Any bytes must be refused with an Error, or give a graph that keeps the promises of graph.hpp.
-#include <cstdlib>
-
-#include "base/digest.hpp"
-#include "plugin/readers/reader.hpp"
-
-namespace embercl {
-namespace {
-
-void require(bool condition) {
-  if (!condition) std::abort();
-}
-
-void touch_elements(const Tensor& tensor) {
-  digest_bytes({reinterpret_cast<const char*>(tensor.data), tensor.byte_size()});
-}
-
-// Each value is defined once, and before it is read.
-void check_body(const Body& body, std::vector<bool>& defined) {
-  const auto define = [&](ValueId id) {
-    require(!defined.at(id));
-    defined.at(id) = true;
-  };
-  for (const ValueId id : body.inputs) define(id);
-  for (const Node& node : body.nodes) {
-    for (const ValueId id : node.inputs) require(id == no_value || defined.at(id));
-    for (const auto& [name, attribute] : node.attributes) {
-      if (const auto* tensor = std::get_if<Tensor>(&attribute)) touch_elements(*tensor);
-      const auto* inner = std::get_if<std::shared_ptr<const Body>>(&attribute);
-      if (inner != nullptr) check_body(**inner, defined);
-    }
-    for (const ValueId id : node.outputs) {
-      if (id != no_value) define(id);
-    }
-  }
-  for (const ValueId id : body.outputs) require(defined.at(id));
-}
-
-void check_graph(const Graph& graph) {
-  std::vector<bool> defined;
-  for (const Value& value : graph.values) {
-    defined.push_back(value.constant.has_value());
-    if (value.constant) touch_elements(*value.constant);
-  }
-  check_body(graph, defined);
-}
-
-}  // namespace
-}  // namespace embercl
+// The input is a model, and serves as its own external data.
+#include "tests/fuzz/model_check.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  const embercl::SharedBytes bytes{std::as_bytes(std::span(data, size))};
-  std::optional<embercl::Graph> graph;
-  try {
-    graph = embercl::read_model_from_memory(bytes, bytes);  // It serves as its own external data.
-  } catch (const embercl::Error&) {
-    return 0;
-  }
-  embercl::check_graph(*graph);
+  embercl::fuzz::check_model({data, size}, {data, size});
   return 0;
 }

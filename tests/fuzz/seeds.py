@@ -1,6 +1,8 @@
 """Writes the fuzzers' first inputs: `python -m fuzz.seeds FOLDER`, with tests/ on the path."""
 
+import re
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +14,7 @@ from readers import protos
 from readers.protos import call, node
 from readers.test_bad_models import BROKEN
 from readers.test_external_data import external_model
+from support import ir, ir_layers
 
 
 def onnx_seeds():
@@ -30,6 +33,15 @@ def onnx_seeds():
     function = protos.function("F", ["a"], ["b", "a"], nodes, attributes=["by"])
     other = node("Op", ["z"], ["w"], f=1.0, i=1, s="s", floats=[1.0], strings=["a"])
     yield protos.model([other, call("F", ["x"], ["y", "z"], by=[1, 2])], functions=[function])
+
+
+def ir_seeds():
+    with tempfile.TemporaryDirectory() as folder:
+        for case in ir_layers.CASES.values():
+            for output in case():
+                path = ir.save(ir.ov.Model([ir.ops.result(output)], []), Path(folder, "seed.xml"))
+                text = re.sub(rb">\s+<", b"><", path.read_bytes())
+                yield text + b"\0" + path.with_suffix(".bin").read_bytes()
 
 
 def npy_seeds():
@@ -58,6 +70,7 @@ def write_seeds(folder, seeds):
 
 if __name__ == "__main__":
     write_seeds(Path(sys.argv[1], "onnx"), (model.SerializeToString() for model in onnx_seeds()))
+    write_seeds(Path(sys.argv[1], "ir"), ir_seeds())
     write_seeds(Path(sys.argv[1], "npy"), npy_seeds())
     write_seeds(Path(sys.argv[1], "cache_entry"), cache_entry_seeds())
     write_seeds(Path(sys.argv[1], "tuning"), tuning_seeds())

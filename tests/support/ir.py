@@ -1,0 +1,40 @@
+"""OpenVINO, as the writer of IR files and the source of expected results.
+
+Take `ov` from here: importing OpenVINO or NNCF sends usage data unless this module came first.
+"""
+
+import importlib
+import sys
+
+import numpy as np
+
+sys.modules["openvino_telemetry"] = None  # Both fall back to a stub when this import fails.
+ov = importlib.import_module("openvino")
+ops = importlib.import_module("openvino.opset15")
+
+
+def opset(number):
+    return importlib.import_module(f"openvino.opset{number}")
+
+
+def save(model, path, compress=False):
+    ov.save_model(model, path, compress_to_fp16=compress)
+    return path
+
+
+def convert(source, path, compress=False):
+    return save(ov.convert_model(source), path, compress)
+
+
+def reference(path, inputs):
+    """The outputs of OpenVINO's CPU plugin, in f32."""
+    config = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
+    model = ov.Core().compile_model(path, "CPU", config)
+    results = model(inputs)
+    return [np.array(results[index]) for index in range(len(model.outputs))]
+
+
+def parameter(name, shape, dtype=np.float32):
+    node = ops.parameter(ov.PartialShape(shape), dtype, name=name)
+    node.output(0).set_names({name})
+    return node
