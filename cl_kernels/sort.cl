@@ -10,7 +10,9 @@ typedef struct {
   int column;
 } Entry;
 
-INLINE bool is_below(source_value a, source_value b) { return a < b || (a == a && b != b); }
+INLINE bool is_below(source_value a, source_value b) {
+  return a < b || (!isnan((float)a) && isnan((float)b));
+}
 
 INLINE bool precedes(Entry a, Entry b) {
   if (is_below(a.key, b.key)) return !DESCENDING;

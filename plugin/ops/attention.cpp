@@ -67,14 +67,16 @@ Expr with_masks(Lowering& op, Expr score, const Shape& shape) {
     score = mask.type == DataType::boolean ? select(value, score, masked_score)
                                            : score + cast(value, DataType::f32);
   }
-  if (op.flag("is_causal")) {
-    const int64_t past = op.has_input(4) ? op.input(4).shape[2] : 0;
-    score = select(linear_index(shape, {0, 0, 0, -1, 1}) <= past, score, masked_score);
-  }
+  // The keys that come before the first query's own.
+  Expr earlier = op.has_input(4) ? op.input(4).shape[2] : 0;
   if (op.has_input(6)) {
-    const Expr length = load(along_axis(op.input(6), 0, 5));
-    score = select(cast(coordinate(shape, 4), DataType::i64) < length, score, masked_score);
+    const Expr given = load(along_axis(op.input(6), 0, 5));
+    const Expr length = cast(clamp(given, 0, shape[4]), DataType::i32);
+    score = select(coordinate(shape, 4) < length, score, masked_score);
+    earlier = length - shape[3];
   }
+  if (op.flag("is_causal"))
+    score = select(linear_index(shape, {0, 0, 0, -1, 1}) <= earlier, score, masked_score);
   return score;
 }
 

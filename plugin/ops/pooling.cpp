@@ -50,7 +50,8 @@ View indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
   Shape spread = maxima.shape;
   spread.resize(shape.size(), 1);
   const Expr value = fetch(input, distance);
-  const Expr matches = equal(value, load(op.builder.reshape(maxima, spread))) | is_nan(value);
+  Expr matches = equal(value, load(op.builder.reshape(maxima, spread)));
+  if (is_float(input.type)) matches = matches | is_nan(value);
   return op.builder.reduce(Reduce::Kind::min, select(inside & matches, place, input.count()),
                            maxima.shape, kernel);
 }

@@ -129,7 +129,7 @@ void lower_matmul_integer(Lowering& op) {
   View sums = reduce_axes(op.builder, Reduce::Kind::sum, load(left), left.shape, {left.rank() - 1});
   const int right_rank = op.input(1).rank();
   if (right_rank == 1) sums = op.builder.reshape(sums, product.shape);
-  Expr zero_point = as_i32(per_slice(op, 3, -1, right_rank));
+  const Expr zero_point = as_i32(per_slice(op, 3, -1, right_rank));
   op.set_output(0, op.builder.map(load(product) - load(sums) * zero_point, product.shape));
 }
 

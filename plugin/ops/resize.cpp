@@ -53,6 +53,7 @@ std::vector<ResizedAxis> resized_axes(const Lowering& op, const Shape& shape) {
          crop.size(), axes.size());
 
   std::vector<ResizedAxis> resized;
+  resized.reserve(shape.size());
   for (const int64_t extent : shape) resized.push_back({extent, extent});
   for (size_t i = 0; i < axes.size(); ++i) {
     ResizedAxis& axis = resized[axes[i]];
@@ -171,6 +172,7 @@ void lower_resize(Lowering& op) {
     fail(ErrorKind::unsupported, "only floats can be interpolated");
   const std::vector<ResizedAxis> axes = resized_axes(op, input.shape);
   Shape shape;
+  shape.reserve(axes.size());
   for (const ResizedAxis& axis : axes) shape.push_back(axis.to);
   if (element_count(shape) == 0) {
     op.set_output(0, op.builder.allocate(input.type, shape));

@@ -11,7 +11,7 @@ constexpr int64_t max_window_value = int64_t{1} << 24;
 constexpr const char* too_many_axes = "more than three spatial axes are not supported";
 
 std::string padding_mode(const Lowering& op) {
-  const auto mode = op.node.get<std::string>("auto_pad", "NOTSET");
+  auto mode = op.node.get<std::string>("auto_pad", "NOTSET");
   expect(mode == "SAME_UPPER" || mode == "SAME_LOWER" || mode == "VALID" || mode == "NOTSET" ||
              mode.empty(),
          "auto_pad is \"{}\"", mode);
