@@ -1,7 +1,8 @@
 """Runs the node tests of the onnx package through `embercl run`.
 
 Each test passes, is refused, is wrong, fails or crashes. It counts as refused only if the error
-names an operator that `embercl inspect` also lists as unsupported. Any other error is a failure.
+names a node that `embercl inspect` also lists as unsupported, or one that takes a value that is not
+a tensor. Any other error is a failure.
 The exit status is 0 when every test passes or is refused.
 """
 
@@ -69,6 +70,8 @@ def judge_error(command, model, run):
     message = " ".join(run.stderr.split())[-400:]
     if run.returncode != 1:
         return Outcome("crashed", f"status {run.returncode}: {message}")
+    if found := re.search(r"of the (\w+) node .*?(is an? [\w ]+), and only tensors", message):
+        return Outcome("refused", f"{found[1]}: a value {found[2]}")
     inspection = call(command, "inspect", model, "--json")
     nodes = json.loads(inspection.stdout)["unsupported"] if inspection.returncode == 0 else []
     named = [node for node in nodes if node["node"] in run.stderr]

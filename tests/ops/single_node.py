@@ -1,0 +1,73 @@
+"""Models of one node, and their results on the plugin and on ONNX Runtime's CPU provider."""
+
+import numpy as np
+from onnx import helper, numpy_helper
+
+from support.sessions import cpu_session, plugin_session
+
+_random = np.random.default_rng(0)
+
+
+def reals(*shape, dtype=np.float32):
+    return _random.standard_normal(shape).astype(dtype)
+
+
+def integers(low, high, *shape, dtype=np.int64):
+    return _random.integers(low, high, shape).astype(dtype)
+
+
+class Node:
+    """An array is an input of the model, a list or NumPy scalar a constant, and None left out."""
+
+    def __init__(self, op, *inputs, outputs=1, opset=22, **attributes):
+        self.op, self.inputs, self.attributes = op, inputs, attributes
+        self.outputs, self.opset = outputs, opset
+        self.feeds = {f"x{i}": x for i, x in enumerate(inputs) if isinstance(x, np.ndarray)}
+
+    def __str__(self):
+        return self.op
+
+    def model(self):
+        names = ["" if x is None else f"x{i}" for i, x in enumerate(self.inputs)]
+        outputs = [f"y{i}" for i in range(self.outputs)]
+        domain, _, op = self.op.rpartition(".")
+        graph = helper.make_graph(
+            [helper.make_node(op, names, outputs, "subject", domain=domain, **self.attributes)],
+            op,
+            [
+                helper.make_tensor_value_info(
+                    name, helper.np_dtype_to_tensor_dtype(x.dtype), x.shape
+                )
+                for name, x in self.feeds.items()
+            ],
+            [helper.make_empty_tensor_value_info(name) for name in outputs],
+            [
+                numpy_helper.from_array(_constant(x), name)
+                for name, x in zip(names, self.inputs, strict=True)
+                if name and name not in self.feeds
+            ],
+        )
+        opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid("com.microsoft", 1)]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=10)
+
+    def on_plugin(self):
+        return plugin_session(self.model(), optimize=False).run(None, self.feeds)
+
+    def on_cpu(self):
+        return cpu_session(self.model()).run(None, self.feeds)
+
+
+def _constant(value):
+    array = np.asarray(value)
+    return array.astype(np.float32) if array.dtype == np.float64 else array
+
+
+def assert_same(actual, expected):
+    for ours, theirs in zip(actual, expected, strict=True):
+        assert (ours.dtype, ours.shape) == (theirs.dtype, theirs.shape)
+        if theirs.dtype.kind == "f":
+            tolerance = 2e-3 if theirs.dtype == np.float16 else 2e-5
+            scale = np.abs(theirs[np.isfinite(theirs)]).max(initial=0)
+            np.testing.assert_allclose(ours, theirs, tolerance, tolerance * scale)
+        else:
+            np.testing.assert_array_equal(ours, theirs)
