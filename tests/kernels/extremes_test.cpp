@@ -76,7 +76,8 @@ TEST_P(KernelTest, KernelsFitASmallDevice) {
   if (is_half()) tolerance = 1e-2;
   const DeviceFacts real = target.device;
   for (const auto& [group_size, local_bytes] : {std::pair{1, 0}, {128, 16384}, {48, 1024}}) {
-    if (group_size > real.max_work_group_size) continue;
+    // The kernels for CPUs use no local memory, so one limit is enough for them.
+    if (group_size > real.max_work_group_size || (real.is_cpu && group_size != 48)) continue;
     target.device.max_work_group_size = group_size;
     target.device.local_memory_bytes = local_bytes;
     TestGraph test;

@@ -36,16 +36,19 @@ TestGraph residual_layer(DataType type, const Shape& input, int64_t outputs, int
 }
 
 TEST_P(KernelTest, EveryTileMultipliesMatrices) {
-  TestGraph test = is_simulated() ? dense_layer(stored_type(), 131, 24, 72)
-                                  : dense_layer(stored_type(), 263, 264, 904);
-  check(test, "gemm");
-  if (is_simulated()) return;
-  TestGraph shallow = dense_layer(stored_type(), 67, 8, 8);
+  TestGraph shallow = dense_layer(stored_type(), 131, 24, 24);
   check(shallow, "gemm");
+  if (!is_simulated()) {
+    TestGraph large = dense_layer(stored_type(), 263, 264, 904);
+    check(large, "gemm");
+  } else if (!target.device.is_cpu && !is_half()) {
+    TestGraph deep = dense_layer(stored_type(), 19, 24, 136);
+    check(deep, "gemm", Variants::split);
+  }
 }
 
 TEST_P(KernelTest, EveryTileConvolves) {
-  TestGraph test = is_simulated() ? residual_layer(stored_type(), {2, 3, 5, 8}, 136, 3)
+  TestGraph test = is_simulated() ? residual_layer(stored_type(), {2, 3, 5, 4}, 136, 3)
                                   : residual_layer(stored_type(), {2, 11, 13, 104}, 264, 3);
   check(test, "gemm");
 }

@@ -57,7 +57,10 @@ std::vector<std::string> variants_to_run(const Launch& launch, Variants variants
   std::map<std::string, std::string> last_of_kind;
   for (const std::string& name : launch.candidates) {
     const size_t split = name.find("_split");
-    const std::string kind = name.substr(0, variants == Variants::all ? split : name.find('_'));
+    if (variants == Variants::split && split == std::string::npos) continue;
+    // The kernels for a few rows are quick to build, and the tests of every tile have more rows.
+    const bool by_engine = variants == Variants::each_engine && !name.starts_with("vector");
+    const std::string kind = name.substr(0, by_engine ? name.find('_') : split);
     last_of_kind[split == std::string::npos ? kind : kind + " split"] = name;
   }
   std::vector<std::string> names;
@@ -137,7 +140,9 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
   std::vector<std::vector<Array>> expected;
   for (const auto& inputs : runs) expected.push_back(reference::evaluate(test.graph, inputs));
 
-  for (const std::string& variant : variants_to_run(*chosen, variants, !is_real_gpu())) {
+  const std::vector<std::string> names = variants_to_run(*chosen, variants, !is_real_gpu());
+  EXPECT_FALSE(names.empty());
+  for (const std::string& variant : names) {
     const std::string subject = sprint("{} ({})", variant, chosen->problem);
     const auto force = [&](Target& adjusted) {
       adjusted = target;

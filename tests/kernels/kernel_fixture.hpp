@@ -28,6 +28,7 @@ void PrintTo(const Flavour& flavour, std::ostream* out);
 
 enum class Variants {
   all,
+  split,        // Each tile with its k axis shared between work-groups.
   each_engine,  // One of each kind of kernel. Each further tile is one more program to build.
   chosen,       // The default.
 };

@@ -248,9 +248,42 @@ Array normalization(const Node& node, const Operands& operands) {
   return result;
 }
 
+Array running_sums(const Node& node, Array x, int64_t axis) {
+  Shape kept;
+  for (Shape& positions : rows_along(x.shape, {axis}, kept)) {
+    if (node.has("reverse")) std::ranges::reverse(positions);
+    for (size_t i = 1; i < positions.size(); ++i)
+      x.values[positions[i]] += x.values[positions[i - 1]];
+  }
+  return x;
+}
+
+// Of each row of a matrix.
+Array greatest(const Array& x, int64_t count) {
+  Array result{{x.shape[0], count}};
+  Shape kept;
+  for (const Shape& positions : rows_along(x.shape, {1}, kept)) {
+    Row row = values_at(x, positions);
+    std::ranges::sort(row, std::greater());
+    result.values.insert(result.values.end(), row.begin(), row.begin() + count);
+  }
+  return result;
+}
+
+// To the rows of a matrix.
+Array with_updates_added(Array x, const Array& rows, const Array& updates) {
+  const auto width = size_t(x.shape[1]);
+  for (size_t i = 0; i < updates.values.size(); ++i)
+    x.values[size_t(rows.values[i / width]) * width + i % width] += updates.values[i];
+  return x;
+}
+
 Array evaluate_node(const Node& node, const Operands& x) {
   if (node.is("Transpose")) return transposed(x[0], node.get<Shape>("perm"));
   if (node.is("MatMul")) return matrix_product(x[0], x[1]);
+  if (node.is("CumSum")) return running_sums(node, x[0], int64_t(x[1].values[0]));
+  if (node.is("TopK")) return greatest(x[0], int64_t(x[1].values[0]));
+  if (node.is("ScatterND")) return with_updates_added(x[0], x[1], x[2]);
   if (node.is("Conv")) return convolution(node, x);
   if (node.op.ends_with("Pool")) return pooling(node, x[0]);
   if (node.op.starts_with("Arg")) return reduction(node, x[0], {node.get<int64_t>("axis")});

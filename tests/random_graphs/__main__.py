@@ -13,6 +13,7 @@ from concurrent.futures import ProcessPoolExecutor
 import onnx
 
 from random_graphs.comparison import BOUNDS, find_faults
+from random_graphs.draft import SCALES
 from random_graphs.generator import generate
 
 
@@ -23,6 +24,7 @@ def parse_arguments():
     parser.add_argument("--batch", type=int, default=10, help="how many graphs in one model")
     parser.add_argument("--jobs", type=int, default=1, help="how many processes")
     parser.add_argument("--seconds", type=float, help="start no further model after this time")
+    parser.add_argument("--scale", choices=SCALES, default="small", help="of the tensors")
     parser.add_argument("--precision", choices=BOUNDS, default="f32")
     parser.add_argument("--optimize", action="store_true", help="let ONNX Runtime rewrite graphs")
     parser.add_argument("--show", action="store_true", help="print the graphs and run nothing")
@@ -33,7 +35,7 @@ def main():
     arguments = parse_arguments()
     seeds = range(arguments.first, arguments.first + arguments.count)
     if arguments.show:
-        print(onnx.printer.to_text(generate(seeds).model))
+        print(onnx.printer.to_text(generate(seeds, arguments.scale).model))
         return 0
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -41,10 +43,8 @@ def main():
     start = time.monotonic()
     compared = failed = 0
     with ProcessPoolExecutor(arguments.jobs, multiprocessing.get_context("spawn")) as pool:
-        futures = [
-            pool.submit(find_faults, batch, arguments.precision, arguments.optimize)
-            for batch in batches
-        ]
+        options = (arguments.scale, arguments.precision, arguments.optimize)
+        futures = [pool.submit(find_faults, batch, *options) for batch in batches]
         for batch, future in zip(batches, futures, strict=True):
             if future.cancelled():
                 break

@@ -1,15 +1,17 @@
 """Steps that compute, among them the patterns that the compiler fuses."""
 
 import numpy as np
+from onnx import TensorProto, helper
 
-from random_graphs.draft import MOST_ELEMENTS, count, integers, is_fixed, shape_of
+from random_graphs.draft import count, integers, is_fixed, shape_of
 
 # Rows of equal values are common here, and a usual epsilon would magnify their rounding errors.
 EPSILON = 0.05
+UNARY_OPERATORS = ("Relu", "Relu", "Neg", "Abs", "Clip", "Sigmoid", "Tanh", "Erf", "Gelu", "Elu")
 
 
 def unary(draft, x):
-    op = draft.choose("Relu", "Relu", "Neg", "Abs", "Sigmoid", "Tanh", "Erf", "Gelu", "Clip")
+    op = draft.choose(*UNARY_OPERATORS)
     if op == "Clip":
         return draft.move(op, x, np.float32(-0.25), np.float32(0.5), shape=x.shape)
     return draft.apply(op, x, exact=x.exact and op in ("Relu", "Neg", "Abs"))
@@ -75,7 +77,7 @@ def layer_normalization(draft, x):
 
 def matmul(draft, x):
     depth, width = x.shape[-1], draft.extent()
-    if count(x.shape[:-1]) * max(width) > MOST_ELEMENTS:
+    if count(x.shape[:-1]) * max(width) > draft.most_elements:
         return None
     batch = [e if draft.chance(0.7) else 1 for e in x.shape[:-2]] if draft.chance(0.4) else []
     if draft.chance(0.3):
@@ -89,7 +91,7 @@ def matmul(draft, x):
 
 def projections(draft, x):
     """Several dense layers on one input."""
-    if not is_fixed(x.shape[-1]) or count(x.shape[:-1]) > MOST_ELEMENTS / 16:
+    if not is_fixed(x.shape[-1]) or count(x.shape[:-1]) > draft.most_elements / 16:
         return None
     depth = x.shape[-1, 0]
     for _ in range(draft.choose(2, 3)):
@@ -104,7 +106,7 @@ def projections(draft, x):
 
 
 def attention(draft, x):
-    if x.rank < 3 or count(x.shape[:-1]) > 64:
+    if x.rank < 3 or count(x.shape[:-1]) > draft.most_elements / 24:
         return None
     batch, rows, depth = x.shape[:-2], x.shape[-2], x.shape[-1]
     length = draft.choose(rows, draft.extent())
@@ -141,10 +143,10 @@ def convolution(draft, x):
         return None
     channels = int(x.shape[1, 0])
     groups = draft.choose(1, 1, channels, 2 if channels % 2 == 0 else 1)
-    outputs = groups * (draft.choose(1, 1, 2) if groups == channels > 1 else draft.choose(3, 4, 8))
+    outputs = groups * (draft.choose(1, 1, 2) if groups == channels > 1 else draft.extent()[0])
     window, extents = _window(draft, x)
     shape = shape_of(x.shape[0], outputs, *extents)
-    if count(shape) > MOST_ELEMENTS:
+    if max(count(shape), outputs * channels // groups) > draft.most_elements:
         return None
     weights = draft.operand(shape_of(outputs, channels // groups, *window["kernel_shape"]), 0.85)
     bias = [draft.operand(shape_of(outputs), constant=0.85)] if draft.chance(0.6) else []
@@ -172,6 +174,58 @@ def pool(draft, x):
     return draft.apply(op, x, shape=shape_of(*x.shape[:2], *extents), **window)
 
 
+def transposed_convolution(draft, x):
+    if x.rank not in (3, 4) or not is_fixed(x.shape[1]) or count(x.shape) > draft.most_elements / 8:
+        return None
+    channels = int(x.shape[1, 0])
+    groups, outputs = draft.choose((1, 3), (1, 4), (channels, channels))
+    sizes, strides = ([draft.choose(1, 2, 3) for _ in x.shape[2:]] for _ in range(2))
+    extents = [(e - 1) * step + n for e, step, n in zip(x.shape[2:], strides, sizes, strict=True)]
+    weights = draft.operand(shape_of(channels, outputs // groups, *sizes), constant=0.85)
+    shape, size = shape_of(x.shape[0], outputs, *extents), x.size * weights.size * channels**0.5
+    window = {"group": groups, "strides": strides}
+    return draft.apply("ConvTranspose", x, weights, shape=shape, size=size, **window)
+
+
+def instance_normalization(draft, x):
+    if x.rank < 3 or not is_fixed(x.shape[1]):
+        return None
+    scale, bias = (draft.array(x.shape[1, 0]) for _ in range(2))
+    return draft.apply("InstanceNormalization", x, scale, bias, size=3, epsilon=EPSILON)
+
+
+def einsum(draft, x):
+    extents = dict(zip("abcde", x.shape, strict=False)) | {"z": shape_of(draft.choose(1, 3, 4))[0]}
+    left = list(extents)[:-1]
+    right = draft.random.sample(list(extents), draft.random.randint(1, min(3, len(extents))))
+    kept = [axis for axis in extents if axis in left + right and draft.chance(0.7)]
+    draft.random.shuffle(kept)
+    other = draft.operand(shape_of(*map(extents.get, right)))
+    terms = count(shape_of(*(extents[axis] for axis in left if axis not in kept)))
+    equation = f"{''.join(left)},{''.join(right)}->{''.join(kept)}"
+    shape, size = shape_of(*map(extents.get, kept)), x.size * other.size * terms**0.5
+    return draft.apply("Einsum", x, other, shape=shape, size=size, equation=equation)
+
+
+def running_sum(draft, x):
+    axis = draft.random.randrange(x.rank)
+    flags = {"exclusive": draft.choose(0, 1), "reverse": draft.choose(0, 1)}
+    return draft.apply("CumSum", x, np.int64(axis), size=x.size * x.shape[axis].max(), **flags)
+
+
+def branch(draft, x):
+    """An If on a size, with bodies that read a value of the enclosing graph."""
+    bodies = {}
+    for key, op in (("then_branch", "Neg"), ("else_branch", "Relu")):
+        name = f"{key}_{len(draft.builder.nodes)}"
+        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
+        bodies[key] = helper.make_graph(
+            [helper.make_node(op, [x.name], [name])], name, [], [output]
+        )
+    condition = draft.node("Less", draft.node("Size", x), np.int64(count(x.shape)))
+    return draft.apply("If", condition, shape=x.shape, size=x.size, exact=x.exact, **bodies)
+
+
 # Each with its share of the choices. The heavy kernels take the longest to compile.
 STEPS = {
     unary: 10,
@@ -187,4 +241,9 @@ STEPS = {
     convolution: 5,
     batch_normalization: 1,
     pool: 3,
+    transposed_convolution: 1,
+    instance_normalization: 1,
+    einsum: 1,
+    running_sum: 1,
+    branch: 1,
 }

@@ -29,8 +29,8 @@ def difference(actual, expected, bound):
     return None if error <= bound else f"has an error of {error:.3g}"
 
 
-def _compare(seeds, precision, optimize):
-    sample = generate(seeds)
+def _compare(seeds, scale, precision, optimize):
+    sample = generate(seeds, scale)
     source = sample.model.SerializeToString()
     cpu = ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
     plugin = sessions.plugin_session(
@@ -46,14 +46,14 @@ def _compare(seeds, precision, optimize):
     return [f"seed {seed}: {fault}" for seed, fault in faults.items()]
 
 
-def find_faults(seeds, precision="f32", optimize=False):
+def find_faults(seeds, scale="small", precision="f32", optimize=False):
     """Runs the graphs as one model, which compiles sooner and has them share memory.
 
     With `optimize`, ONNX Runtime rewrites the graphs before the plugin sees them.
     """
     try:
-        return _compare(seeds, precision, optimize)
+        return _compare(seeds, scale, precision, optimize)
     except Exception as error:
         alone = [[seed] for seed in seeds if len(seeds) > 1]
-        faults = [fault for one in alone for fault in find_faults(one, precision, optimize)]
+        faults = [fault for one in alone for fault in find_faults(one, scale, precision, optimize)]
         return faults or [f"seed {', '.join(map(str, seeds))}: {error}"]

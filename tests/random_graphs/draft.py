@@ -10,8 +10,12 @@ import random
 import numpy as np
 from onnx.helper import np_dtype_to_tensor_dtype as element_type
 
-SIZES = (1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 8, 12, 16)
-MOST_ELEMENTS = 1500
+# The extents to choose from, and about the largest tensor. Large graphs span several tiles, and
+# have constants too large to be folded on the host.
+SCALES = {
+    "small": ((1, 1, 2, 2, 3, 3, 4, 4, 5, 7, 8, 8, 12, 16), 1500),
+    "large": ((1, 2, 3, 8, 16, 24, 32, 37, 64, 96, 130, 256), 400_000),
+}
 
 
 def shape_of(*extents):
@@ -48,7 +52,8 @@ class Value:
 class Draft:
     """Adds one graph to a Builder, which may hold others."""
 
-    def __init__(self, builder, seed):
+    def __init__(self, builder, seed, scale):
+        self.sizes, self.most_elements = SCALES[scale]
         self.builder = builder
         self.random = random.Random(seed)
         self.numbers = np.random.default_rng(seed)
@@ -64,11 +69,13 @@ class Draft:
 
     def extent(self, may_change=True):
         changes = may_change and self.is_dynamic and self.chance(0.4)
-        first = self.choose(*SIZES)
-        return (first, self.choose(*SIZES) if changes else first)
+        first = self.choose(*self.sizes)
+        return (first, self.choose(*self.sizes) if changes else first)
 
     def shape(self, rank):
-        while count(shape := shape_of(*(self.extent() for _ in range(rank)))) > MOST_ELEMENTS / 3:
+        while (
+            count(shape := shape_of(*(self.extent() for _ in range(rank)))) > self.most_elements / 3
+        ):
             pass
         return shape
 

@@ -5,7 +5,7 @@ import dataclasses
 import onnx
 
 from random_graphs import arithmetic, movement
-from random_graphs.draft import MOST_ELEMENTS, Draft, count
+from random_graphs.draft import Draft, count
 from support.builder import Builder
 
 STEPS = movement.STEPS | arithmetic.STEPS
@@ -18,15 +18,15 @@ class Sample:
     seeds: list  # The seed that each output belongs to.
 
 
-def _write_graph(builder, seed):
-    draft = Draft(builder, seed)
+def _write_graph(builder, seed, scale):
+    draft = Draft(builder, seed, scale)
     first_node = len(builder.nodes)
     last = draft.input(draft.shape(draft.choose(1, 2, 2, 3, 3, 4, 4, 4)))
     remaining = draft.random.randint(3, 9)
     while remaining > 0:
         # Going back to an earlier value gives it several readers, and a longer life.
         x = last if draft.chance(0.75) else draft.choose(*draft.values)
-        if 1 <= x.rank <= 5 and count(x.shape) <= MOST_ELEMENTS:
+        if 1 <= x.rank <= 5 and count(x.shape) <= draft.most_elements:
             step = draft.random.choices(list(STEPS), list(STEPS.values()))[0]
             if (result := step(draft, x)) is not None:
                 last, remaining = result, remaining - 1
@@ -41,12 +41,12 @@ def _write_graph(builder, seed):
     return draft.feeds
 
 
-def generate(seeds):
+def generate(seeds, scale="small"):
     builder = Builder(opset=20)
     feeds = ({}, {})
     owners = []
     for seed in seeds:
-        for merged, added in zip(feeds, _write_graph(builder, seed), strict=True):
+        for merged, added in zip(feeds, _write_graph(builder, seed, scale), strict=True):
             merged.update(added)
         owners += [seed] * (len(builder.outputs) - len(owners))
     return Sample(builder.model(), feeds, owners)

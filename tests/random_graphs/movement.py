@@ -3,7 +3,7 @@
 import numpy as np
 from onnx import TensorProto
 
-from random_graphs.draft import MOST_ELEMENTS, Value, count, integers, is_fixed, shape_of
+from random_graphs.draft import Value, count, integers, is_fixed, shape_of
 
 
 def with_extent(shape, axis, extent):
@@ -70,7 +70,7 @@ def concatenate(draft, x):
 
 
 def expand(draft, x):
-    if count(x.shape) > MOST_ELEMENTS / 8:
+    if count(x.shape) > draft.most_elements / 8:
         return None
     axis = draft.random.randint(0, x.rank)
     before, after = x.shape[:axis], x.shape[axis:]
@@ -87,6 +87,77 @@ def gather(draft, x):
     indices = arrays[0] if draft.chance(0.5) else draft.feed(shape, arrays)
     result = shape_of(*x.shape[:axis], *shape, *x.shape[axis + 1 :])
     return draft.move("Gather", x, indices, shape=result, axis=axis)
+
+
+def pad(draft, x):
+    mode = draft.choose("constant", "constant", "edge", "reflect")
+    limits = [min(2, extent.min() - 1) if mode == "reflect" else 2 for extent in x.shape]
+    pads = integers(*(draft.choose(0, draft.random.randint(0, limit)) for limit in limits * 2))
+    shape = x.shape + pads.reshape(2, -1).sum(axis=0)[:, None]
+    return draft.move("Pad", x, pads, shape=shape, mode=mode)
+
+
+def tile(draft, x):
+    repeats = integers(*(draft.choose(1, 1, 2) for _ in x.shape))
+    return draft.move("Tile", x, repeats, shape=x.shape * repeats[:, None])
+
+
+def resize(draft, x):
+    if x.rank != 4:
+        return None
+    scales = integers(1, 1, draft.choose(1, 2), 2)
+    shape, mode = x.shape * scales[:, None], draft.choose("nearest", "linear")
+    return draft.apply("Resize", x, "", scales.astype(np.float32), shape=shape, mode=mode)
+
+
+def depth_to_space(draft, x):
+    if x.rank != 4 or np.any(x.shape[1] % 4):
+        return None
+    shape = shape_of(x.shape[0], x.shape[1] // 4, *x.shape[2:] * 2)
+    return draft.move("DepthToSpace", x, shape=shape, blocksize=2, mode=draft.choose("DCR", "CRD"))
+
+
+def triangle(draft, x):
+    if x.rank < 2:
+        return None
+    diagonal = np.int64(draft.choose(-1, 0, 1))
+    return draft.move("Trilu", x, diagonal, shape=x.shape, upper=draft.choose(0, 1))
+
+
+def _element_indices(draft, x):
+    """An axis, and indices into it for each of the other coordinates."""
+    axis = draft.random.randrange(x.rank)
+    shape = with_extent(x.shape, axis, draft.choose(1, 2, 5))
+    arrays = [draft.numbers.integers(0, x.shape[axis].min(), sizes) for sizes in shape.T]
+    return axis, Value(draft.feed(shape, arrays), shape)
+
+
+def gather_elements(draft, x):
+    axis, indices = _element_indices(draft, x)
+    return draft.move("GatherElements", x, indices, shape=indices.shape, axis=axis)
+
+
+def scatter(draft, x):
+    axis, indices = _element_indices(draft, x)
+    updates = draft.operand(indices.shape)
+    options = {"axis": axis, "reduction": draft.choose("add", "max")}
+    return draft.apply(
+        "ScatterElements", x, indices, updates, size=x.size + updates.size, **options
+    )
+
+
+def rank_elements(draft, x):
+    axis = draft.random.randrange(x.rank)
+    if x.exact and draft.chance(0.5):
+        places = draft.node(draft.choose("ArgMax", "ArgMin"), x, axis=axis)
+        shape, size = with_extent(x.shape, axis, 1), x.shape[axis].max()
+        return draft.apply("Cast", places, shape=shape, size=size, to=TensorProto.FLOAT)
+    kept = draft.random.randint(1, x.shape[axis].min())
+    first_node = len(draft.builder.nodes)
+    shape = with_extent(x.shape, axis, kept)
+    best = draft.move("TopK", x, integers(kept), shape=shape, axis=axis, largest=draft.choose(0, 1))
+    draft.builder.nodes[first_node].output.append(f"{best.name}_indices")
+    return best
 
 
 def copy(draft, x):
@@ -116,6 +187,14 @@ STEPS = {
     concatenate: 5,
     expand: 2,
     gather: 2,
+    pad: 2,
+    tile: 1,
+    resize: 1,
+    depth_to_space: 1,
+    triangle: 1,
+    gather_elements: 1,
+    scatter: 1,
+    rank_elements: 1,
     copy: 1,
     move_in_another_type: 2,
 }
