@@ -189,7 +189,7 @@ ValueId interpolate(Translation& layer) {
   }
   for (const char* key : {"pads_begin", "pads_end"}) {
     const Shape pads = layer.data.integers(key);
-    if (pads != Shape(pads.size(), 0)) refuse("\"{}\" must be zeros", key);
+    if (std::ranges::count(pads, 0) != std::ssize(pads)) refuse("\"{}\" must be zeros", key);
   }
   // Before opset 11, it is given both the sizes and the scales.
   const size_t scales = layer.version < 11 ? 2 : 1;
