@@ -53,7 +53,7 @@ Expr sign(const Expr& x) { return select(x > 0, 1, select(x < 0, -1, x)); }
 // Without `fmod`, the result has the sign of the divisor.
 Expr modulo(const Lowering& op, const Expr& x) {
   const Expr divisor = op.load(1);
-  const Expr rest = x % divisor;
+  Expr rest = x % divisor;
   if (op.flag("fmod") || is_unsigned(x->type)) return rest;
   return select(((rest < 0) & (divisor > 0)) | ((rest > 0) & (divisor < 0)), rest + divisor, rest);
 }

@@ -90,6 +90,12 @@ std::string check_linear_quantization(const Node& node, const Graph& /*graph*/) 
              : sprint("dividing in {} is not supported", type_name(precision));
 }
 
+std::string check_quantize(const Node& node, const Graph& graph) {
+  const DataType type = declared_type(node, graph, 2);
+  return type_size(type) > 2 ? sprint("quantizing to {} is not supported", type_name(type))
+                             : check_linear_quantization(node, graph);
+}
+
 void lower_dynamic_quantize(Lowering& op) {
   const View& input = op.input(0);
   const Expr x = as_f32(load(input));
@@ -171,14 +177,14 @@ void add_quantization_operators(OperatorTable& table) {
   table["QuantizeLinear"] = {.lower = lower_quantize,
                              .attributes = "axis block_size output_dtype precision saturate",
                              .folds = true,
-                             .check = check_linear_quantization,
+                             .check = check_quantize,
                              .limits = "Divides in f32"};
   table["DequantizeLinear"] = {.lower = lower_dequantize,
                                .attributes = "axis block_size output_dtype",
                                .folds = true,
                                .check = check_linear_quantization};
   table["com.microsoft.QuantizeLinear"] = {
-      .lower = lower_quantize, .attributes = "axis", .folds = true};
+      .lower = lower_quantize, .attributes = "axis", .folds = true, .check = check_quantize};
   table["com.microsoft.DequantizeLinear"] = {
       .lower = lower_dequantize, .attributes = "axis", .folds = true};
   table["DynamicQuantizeLinear"] = {.lower = lower_dynamic_quantize, .floats_only = true};
