@@ -4,9 +4,11 @@
 // list the kernel's arguments so that a function can take them all. Functions start their line
 // with INLINE and types with typedef: that is how they get names of their own in a shared program.
 
-// Unrolling is only a wish, but PoCL counts each unmet one on the host's standard error.
+// PoCL prints a count of warnings to the host's standard error. Ours are intended: unrolling is
+// only a wish, and the test for NaN serves integers too.
 #if defined(__clang__) && !NVIDIA_SM
 #pragma clang diagnostic ignored "-Wpass-failed"
+#pragma clang diagnostic ignored "-Wtautological-compare"
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

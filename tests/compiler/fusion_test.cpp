@@ -110,6 +110,16 @@ TEST(Fusion, ConvolutionsStoreStraightIntoTheirConcatenation) {
   EXPECT_EQ(families(plan_of(test)), "gemm gemm gemm");
 }
 
+TEST(Fusion, OnlyALongReductionToFewRowsTakesTwoLaunches) {
+  for (const auto& [columns, expected] :
+       {std::pair{1 << 10, "reduce"}, {1 << 20, "reduce reduce"}}) {
+    TestGraph test;
+    const ValueId x = test.input(Tensor{DataType::f32, {2, columns}});
+    test.output(test.node("ReduceMean", {test.node("Abs", {x}), test.integers({1})}));
+    EXPECT_EQ(families(plan_of(test)), expected);
+  }
+}
+
 TEST(Fusion, ShapeArithmeticLaunchesNothing) {
   TestGraph test;
   const ValueId shape = test.node("Shape", {test.input({3, 5, 7})});

@@ -70,9 +70,10 @@ TEST(Scale, TensorsPastTwoToThe31ElementsAreRefusedByNode) {
   }
 }
 
+// The extents are primes, so the reduction cannot be split into pieces that are within the limit.
 TEST(Scale, ABroadcastPastThatLimitIsRefusedThoughNothingStoresIt) {
   TestGraph test;
-  const ValueId wide = test.node("Expand", {test.input({2}), test.integers({1 << 16, 1 << 16, 2})});
+  const ValueId wide = test.node("Expand", {test.input({2}), test.integers({65537, 65537, 2})});
   test.output(test.node("ReduceSum", {wide}));
   EXPECT_NE(refusal_of(test).find("2^31"), std::string::npos) << refusal_of(test);
 }

@@ -9,6 +9,9 @@ function(add_oclgrind_test name filter)
   add_test(NAME kernels_oclgrind_${name}
            COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/oclgrind.sh ${ARGN} $<TARGET_FILE:kernels_test>
                    --gtest_filter=${filter})
+  # PoCL would print these to its host's standard error.
+  set_tests_properties(kernels_oclgrind_${name} PROPERTIES FAIL_REGULAR_EXPRESSION
+                                                           "warnings? generated")
 endfunction()
 
 add_oclgrind_test(cpu */cpu_*)
