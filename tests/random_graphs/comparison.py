@@ -37,7 +37,8 @@ def _compare(seeds, scale, precision, optimize):
         sample.model, settings=_settings(optimize), precision=precision, log_level="error"
     )
     faults = {}
-    for run, feeds in enumerate(sample.feeds):
+    # The third run goes back to the first plan, after the second may have moved the arena.
+    for run, feeds in enumerate([*sample.feeds, sample.feeds[0]]):
         results = zip(plugin.run(None, feeds), cpu.run(None, feeds), strict=True)
         for index, (actual, expected) in enumerate(results):
             if fault := difference(actual, expected, BOUNDS[precision]):

@@ -1,7 +1,7 @@
 """A random graph while it is being written.
 
-Each graph runs twice. So an extent is a pair, with its size in each run, and a shape is an array of
-such pairs. An extent whose sizes differ is dynamic.
+Each graph has two sets of inputs. So an extent is a pair, with its size in each, and a shape is an
+array of such pairs. An extent whose sizes differ is dynamic.
 """
 
 import dataclasses

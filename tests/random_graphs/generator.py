@@ -14,7 +14,7 @@ STEPS = movement.STEPS | arithmetic.STEPS
 @dataclasses.dataclass
 class Sample:
     model: onnx.ModelProto
-    feeds: tuple  # The inputs of each of two runs.
+    feeds: tuple  # Two sets of inputs.
     seeds: list  # The seed that each output belongs to.
 
 
