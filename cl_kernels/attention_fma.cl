@@ -17,13 +17,15 @@ INLINE void copy_rows(__local float4* to, int to_pitch, int count, int vectors,
     const int row = i / vectors;
     const int column = i % vectors * 4;
     const bool inside = row < rows && column < columns;
-    to[row * to_pitch + column / 4] = inside ? load_four(from + row * from_pitch + column) : (float4)0;
+    to[row * to_pitch + column / 4] =
+        inside ? load_four(from + row * from_pitch + column) : (float4)0;
   }
 }
 
 INLINE float highest_of(float4 four) { return fmax(fmax(four.x, four.y), fmax(four.z, four.w)); }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   __local float4 query_tile[TILE_M * (KEY_VECTORS + 1)];
   __local float4 key_tile[TILE_N * (KEY_VECTORS + 1)];
   __local float4 value_tile[TILE_N * VALUE_VECTORS];
@@ -52,8 +54,10 @@ KERNEL(PARAMETERS) {
   }
 
   ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
-    copy_rows(key_tile, KEY_VECTORS + 1, TILE_N, KEY_VECTORS, own_keys + first_key * keys_pitch, keys_pitch, n - first_key, key_size);
-    copy_rows(value_tile, VALUE_VECTORS, TILE_N, VALUE_VECTORS, own_values + first_key * values_pitch, values_pitch, n - first_key, value_size);
+    copy_rows(key_tile, KEY_VECTORS + 1, TILE_N, KEY_VECTORS, own_keys + first_key * keys_pitch,
+              keys_pitch, n - first_key, key_size);
+    copy_rows(value_tile, VALUE_VECTORS, TILE_N, VALUE_VECTORS,
+              own_values + first_key * values_pitch, values_pitch, n - first_key, value_size);
     LOCAL_BARRIER();
 
     float scores[OWN_ROWS][4] = {{0}};
@@ -72,15 +76,18 @@ KERNEL(PARAMETERS) {
     UNROLLED(i, OWN_ROWS) {
       const int row = down + 16 * i;
       UNROLLED(j, 4) {
-        scores[i][j] = score_of(scores[i][j], batch, first_query + row, first_key + across + 8 * j, ARGUMENTS);
+        scores[i][j] =
+            score_of(scores[i][j], batch, first_query + row, first_key + across + 8 * j, ARGUMENTS);
       }
-      ((__local float*)exchange)[row * 8 + across] = highest_of((float4)(scores[i][0], scores[i][1], scores[i][2], scores[i][3]));
+      ((__local float*)exchange)[row * 8 + across] =
+          highest_of((float4)(scores[i][0], scores[i][1], scores[i][2], scores[i][3]));
     }
     LOCAL_BARRIER();
 
     UNROLLED(i, OWN_ROWS) {
       const int row = down + 16 * i;
-      const float new_highest = fmax(highest[i], highest_of(fmax(exchange[2 * row], exchange[2 * row + 1])));
+      const float new_highest =
+          fmax(highest[i], highest_of(fmax(exchange[2 * row], exchange[2 * row + 1])));
       const float rescale = weight_of(highest[i], new_highest);
       highest[i] = new_highest;
       total[i] *= rescale;
@@ -95,7 +102,8 @@ KERNEL(PARAMETERS) {
 
     _Pragma("unroll 2") for (int key = 0; key < TILE_N; key += 4) {
       float weights[OWN_ROWS][4];
-      UNROLLED(i, OWN_ROWS) unpack_four(weight_tile[((down + 16 * i) * WEIGHT_PITCH + key) / 4], weights[i]);
+      UNROLLED(i, OWN_ROWS)
+        unpack_four(weight_tile[((down + 16 * i) * WEIGHT_PITCH + key) / 4], weights[i]);
       UNROLLED(step, 4) {
         UNROLLED(j, VALUE_SIZE / 32) {
           const float4 value = value_tile[(key + step) * VALUE_VECTORS + across + 8 * j];

@@ -26,7 +26,8 @@ INLINE float from_lane_xor(float value, int mask) {
   return value;
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   __local uint4 memory[TILE_N * (KEY_PITCH + VALUE_PITCH) / 16];
   const uint key_tile = local_address(memory);
   const uint value_tile = key_tile + TILE_N * KEY_PITCH;
@@ -35,7 +36,8 @@ KERNEL(PARAMETERS) {
   int batch = get_group_id(0);
   const int first_query = TAKE_REMAINDER(batch, tiles_m) * TILE_M;
   const int own_query = first_query + 16 * warp + lane / 4;
-  __global const element* own_queries = TENSOR(queries) + queries_batch_offset(batch, ARGUMENTS) + first_query * queries_pitch;
+  __global const element* own_queries =
+      TENSOR(queries) + queries_batch_offset(batch, ARGUMENTS) + first_query * queries_pitch;
   __global const element* own_keys = TENSOR(keys) + keys_batch_offset(batch, ARGUMENTS);
   __global const element* own_values = TENSOR(values) + values_batch_offset(batch, ARGUMENTS);
 
@@ -45,7 +47,8 @@ KERNEL(PARAMETERS) {
   AWAIT_COPIES(0);
   LOCAL_BARRIER();
   UNROLLED(d, KEY_SIZE / 16) {
-    load_matrices(query_fragments[d], key_tile + (16 * warp + lane % 16) * KEY_PITCH + (2 * d + lane / 16) * 16);
+    load_matrices(query_fragments[d],
+                  key_tile + (16 * warp + lane % 16) * KEY_PITCH + (2 * d + lane / 16) * 16);
   }
 
   float highest[2] = {-INFINITY, -INFINITY};
@@ -53,8 +56,10 @@ KERNEL(PARAMETERS) {
   float gathered[VALUE_SIZE / 8][4] = {{0}};
   ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
     LOCAL_BARRIER();
-    COPY_ROWS(key_tile, KEY_SIZE, own_keys + first_key * keys_pitch, keys_pitch, n - first_key, key_size);
-    COPY_ROWS(value_tile, VALUE_SIZE, own_values + first_key * values_pitch, values_pitch, n - first_key, value_size);
+    COPY_ROWS(key_tile, KEY_SIZE, own_keys + first_key * keys_pitch, keys_pitch, n - first_key,
+              key_size);
+    COPY_ROWS(value_tile, VALUE_SIZE, own_values + first_key * values_pitch, values_pitch,
+              n - first_key, value_size);
     AWAIT_COPIES(1);
     LOCAL_BARRIER();
 
@@ -62,7 +67,8 @@ KERNEL(PARAMETERS) {
     UNROLLED(d, KEY_SIZE / 16) {
       UNROLLED(j, TILE_N / 16) {
         uint key[4];
-        load_matrices(key, key_tile + (16 * j + lane / 16 * 8 + lane % 8) * KEY_PITCH + (2 * d + lane / 8 % 2) * 16);
+        load_matrices(key, key_tile + (16 * j + lane / 16 * 8 + lane % 8) * KEY_PITCH +
+                               (2 * d + lane / 8 % 2) * 16);
         multiply_fragments(scores[2 * j], query_fragments[d], key);
         multiply_fragments(scores[2 * j + 1], query_fragments[d], key + 2);
       }
@@ -72,7 +78,8 @@ KERNEL(PARAMETERS) {
       float new_highest = highest[row];
       UNROLLED(j, TILE_N / 4) {
         float* score = scores[j / 2] + 2 * row + j % 2;
-        *score = score_of(*score, batch, own_query + 8 * row, first_key + j / 2 * 8 + lane % 4 * 2 + j % 2, ARGUMENTS);
+        *score = score_of(*score, batch, own_query + 8 * row,
+                          first_key + j / 2 * 8 + lane % 4 * 2 + j % 2, ARGUMENTS);
         new_highest = fmax(new_highest, *score);
       }
       new_highest = fmax(new_highest, from_lane_xor(new_highest, 1));
@@ -98,7 +105,8 @@ KERNEL(PARAMETERS) {
       }
       UNROLLED(j, VALUE_SIZE / 16) {
         uint value[4];
-        load_matrices_transposed(value, value_tile + (16 * step + lane % 16) * VALUE_PITCH + (2 * j + lane / 16) * 16);
+        load_matrices_transposed(
+            value, value_tile + (16 * step + lane % 16) * VALUE_PITCH + (2 * j + lane / 16) * 16);
         multiply_fragments(gathered[2 * j], weights, value);
         multiply_fragments(gathered[2 * j + 1], weights, value + 2);
       }
@@ -110,8 +118,10 @@ KERNEL(PARAMETERS) {
     total[row] += from_lane_xor(total[row], 2);
     UNROLLED(j, VALUE_SIZE / 8) {
       const int column = 8 * j + lane % 4 * 2;
-      const float pair[2] = {weighted_mean(gathered[j][2 * row], total[row]), weighted_mean(gathered[j][2 * row + 1], total[row])};
-      if (own_query + 8 * row < m && column < value_size) tail(pair, batch, own_query + 8 * row, column, ARGUMENTS);
+      const float pair[2] = {weighted_mean(gathered[j][2 * row], total[row]),
+                             weighted_mean(gathered[j][2 * row + 1], total[row])};
+      if (own_query + 8 * row < m && column < value_size)
+        tail(pair, batch, own_query + 8 * row, column, ARGUMENTS);
     }
   }
 }

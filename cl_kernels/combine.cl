@@ -3,7 +3,9 @@
 // The lanes of a row are `lane_pitch` apart in the work-group, and its rows `row_pitch` apart.
 // Without COOPERATIVE a row has one lane. Needs the type State and merge_states.
 
-INLINE int own_lane(PARAMETERS) { return COOPERATIVE ? (int)get_local_id(0) / lane_pitch & (lanes - 1) : 0; }
+INLINE int own_lane(PARAMETERS) {
+  return COOPERATIVE ? (int)get_local_id(0) / lane_pitch & (lanes - 1) : 0;
+}
 
 // May be past the last row.
 INLINE int own_row(PARAMETERS) {

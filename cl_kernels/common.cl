@@ -1,8 +1,9 @@
 // What every kernel starts with.
 //
 // The selector defines GROUP_SIZE, NVIDIA_SM (0 elsewhere), and PARAMETERS and ARGUMENTS, which
-// list the kernel's arguments so that a function can take them all. Functions start their line
-// with INLINE and types with typedef: that is how they get names of their own in a shared program.
+// list the kernel's arguments so that a function can take them all. Numbers arrive packed, and
+// UNPACK_ARGUMENTS gives them their names. Functions start their line with INLINE and types with
+// typedef: that is how they get names of their own in a shared program.
 
 // PoCL prints a count of warnings to the host's standard error. Ours are intended: unrolling is
 // only a wish, and the test for NaN serves integers too.
@@ -12,7 +13,8 @@
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
-#define KERNEL __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME
+#define KERNEL \
+  __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME(SIGNATURE)
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #define ROLLED _Pragma("unroll 1")
 #define LOCAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)

@@ -5,7 +5,8 @@
 
 #define COLUMNS ((SPAN - 1) * STRIDE_X + SIZE_X)
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   int row = get_global_id(0);
   if (row >= items) return;
   const int channel = TAKE_REMAINDER(row, channel_runs) * TAIL_WIDTH;

@@ -15,7 +15,8 @@
 #define RUNS_IN_FLIGHT (STAGED_RUNS < 4 ? STAGED_RUNS : 4)
 
 INLINE __global real4* own_partials(int tile_index, int split, PARAMETERS) {
-  return (__global real4*)TENSOR(partials) + (tile_index * splits + split) * (SUMS / 4 * GROUP_SIZE) + get_local_id(0);
+  return (__global real4*)TENSOR(partials) +
+         (tile_index * splits + split) * (SUMS / 4 * GROUP_SIZE) + get_local_id(0);
 }
 
 INLINE void save_partials(const real* sums, int tile_index, int split, PARAMETERS) {
@@ -69,7 +70,8 @@ INLINE void store_staged(__local const real* staged, Tile tile, int first_row, P
     UNROLLED(i, RUNS_IN_FLIGHT) {
       const uint id = get_local_id(0);
 #if GROUP_SIZE % (TILE_N / TAIL_WIDTH) == 0
-      const int row = id / (TILE_N / TAIL_WIDTH) + (first + i) * (GROUP_SIZE / (TILE_N / TAIL_WIDTH));
+      const int row =
+          id / (TILE_N / TAIL_WIDTH) + (first + i) * (GROUP_SIZE / (TILE_N / TAIL_WIDTH));
       const int column = id % (TILE_N / TAIL_WIDTH) * TAIL_WIDTH;
 #else
       const int row = ((first + i) * GROUP_SIZE + id) / (TILE_N / TAIL_WIDTH);
@@ -82,15 +84,18 @@ INLINE void store_staged(__local const real* staged, Tile tile, int first_row, P
       rows[i] = first_row + row;
       columns[i] = tile.column + column;
       // Clamped and not skipped, so that no branch keeps the loads apart.
-      tail_compute(run, values[i], tile.batch, min(rows[i], m - 1), min(columns[i], n - TAIL_WIDTH), ARGUMENTS);
+      tail_compute(run, values[i], tile.batch, min(rows[i], m - 1), min(columns[i], n - TAIL_WIDTH),
+                   ARGUMENTS);
     }
     UNROLLED(i, RUNS_IN_FLIGHT) {
-      if (rows[i] < m && columns[i] < n) tail_store(values[i], tile.batch, rows[i], columns[i], ARGUMENTS);
+      if (rows[i] < m && columns[i] < n)
+        tail_store(values[i], tile.batch, rows[i], columns[i], ARGUMENTS);
     }
   }
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   DECLARE_LOCAL_MEMORY(memory);
   int tile_index = get_group_id(0);
   const int split = TAKE_REMAINDER(tile_index, groups_per_tile);

@@ -9,7 +9,8 @@ typedef PASTE(REAL, 16) real16;
 INLINE real16 load_sixteen(__global const element* from, int available) {
 #if RIGHT_MULTIPLE < 16
   return (real16)(load_four(from), load_four(from + (available > 4 ? 4 : 0)),
-                  load_four(from + (available > 8 ? 8 : 0)), load_four(from + (available > 12 ? 12 : 0)));
+                  load_four(from + (available > 8 ? 8 : 0)),
+                  load_four(from + (available > 12 ? 12 : 0)));
 #elif ELEMENT_IS_HALF
   return vload_half16(0, (__global const half*)from);
 #else
@@ -17,7 +18,8 @@ INLINE real16 load_sixteen(__global const element* from, int available) {
 #endif
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   if (get_global_id(0) >= tiles) return;
   const Tile tile = tile_at(get_global_id(0), ARGUMENTS);
   Row rows[TILE_M];

@@ -13,7 +13,8 @@
 #define RIGHT_LOADS (TILE_N * TILE_K / 4 / GROUP_SIZE)
 
 // A work-item owns blocks of 4 x 4, spread evenly over the tile. Each 32 work-items cover 4 x 8
-// blocks in a zigzag, so that neighbours read the same address and local memory serves them at once.
+// blocks in a zigzag, so that neighbours read the same address and local memory serves them at
+// once.
 #define ROW_BLOCK_PITCH (TILE_M / (PART_M / 4))
 #define COLUMN_BLOCK_PITCH (TILE_N / (PART_N / 4))
 
@@ -34,10 +35,12 @@ INLINE void multiply_stage(real* sums, __local const real* stage) {
     real a[PART_M];
     real b[PART_N];
     UNROLLED(i, PART_M / 4) {
-      unpack_four(*(__local const real4*)(left + step * LEFT_PITCH + i * ROW_BLOCK_PITCH), a + 4 * i);
+      unpack_four(*(__local const real4*)(left + step * LEFT_PITCH + i * ROW_BLOCK_PITCH),
+                  a + 4 * i);
     }
     UNROLLED(j, PART_N / 4) {
-      unpack_four(*(__local const real4*)(right + step * TILE_N + j * COLUMN_BLOCK_PITCH), b + 4 * j);
+      unpack_four(*(__local const real4*)(right + step * TILE_N + j * COLUMN_BLOCK_PITCH),
+                  b + 4 * j);
     }
     UNROLLED(i, PART_M) {
       UNROLLED(j, PART_N) sums[i * PART_N + j] += a[i] * b[j];
@@ -45,7 +48,8 @@ INLINE void multiply_stage(real* sums, __local const real* stage) {
   }
 }
 
-INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory, PARAMETERS) {
+INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
+                          PARAMETERS) {
   const uint id = get_local_id(0);
   const int left_k = id % (TILE_K / 4) * 4;
   const int left_m = id / (TILE_K / 4);
@@ -66,7 +70,8 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
     const Column column = left_column(next + left_k, ARGUMENTS);
     UNROLLED(i, LEFT_LOADS) {
       int offset;
-      const bool inside = left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
+      const bool inside =
+          left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
       a[i] = inside ? load_four(tile.left + offset) : (real4)0;
     }
     UNROLLED(i, RIGHT_LOADS) {
@@ -80,7 +85,8 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
     UNROLLED(i, LEFT_LOADS) {
       real four[4];
       unpack_four(a[i], four);
-      UNROLLED(j, 4) memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
+      UNROLLED(j, 4)
+        memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
     }
     UNROLLED(i, RIGHT_LOADS) {
       const int row = right_k + i * RIGHT_ROW_STEP;
@@ -97,8 +103,8 @@ INLINE void stage_sums(const real* sums, int first_row, __local real* staged) {
     UNROLLED(i, 4) {
       UNROLLED(j, PART_N / 4) {
         const real* from = sums + (4 * block + i) * PART_N + 4 * j;
-        *(__local real4*)(staged + (row + i) * STAGED_PITCH + own_first_column() + j * COLUMN_BLOCK_PITCH) =
-            (real4)(from[0], from[1], from[2], from[3]);
+        *(__local real4*)(staged + (row + i) * STAGED_PITCH + own_first_column() +
+                          j * COLUMN_BLOCK_PITCH) = (real4)(from[0], from[1], from[2], from[3]);
       }
     }
   }

@@ -20,12 +20,14 @@ INLINE void multiply_stage(float* sums, uint stage) {
       load_matrices_transposed(b[j], right + step * 16 * 128);
     }
     UNROLLED(i, PART_M / 16) {
-      UNROLLED(j, PART_N / 8) multiply_fragments(sums + 4 * (i * PART_N / 8 + j), a[i], b[j / 2] + j % 2 * 2);
+      UNROLLED(j, PART_N / 8)
+        multiply_fragments(sums + 4 * (i * PART_N / 8 + j), a[i], b[j / 2] + j % 2 * 2);
     }
   }
 }
 
-INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory, PARAMETERS) {
+INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory,
+                          PARAMETERS) {
   const uint ring = local_address(memory);
   const Feed feed = start_feed(tile, k_end, ARGUMENTS);
   fill_pipeline(&feed, k_begin, ring, ARGUMENTS);

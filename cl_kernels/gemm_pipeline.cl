@@ -3,6 +3,7 @@
 // A stage holds the left operand as [TILE_M][TILE_K], then the right as [TILE_N / 64][TILE_K][64].
 // The 16-byte chunks of each row are permuted by the row's number, so that any eight rows lie in
 // different banks. With rows of 128 bytes this is the layout that wgmma reads.
+// LEFT_VIA_L1 keeps the left operand in the first-level cache on its way.
 
 #define LEFT_CHUNKS (TILE_K / 8)
 #define RIGHT_CHUNKS (TILE_N / 8)
@@ -54,14 +55,17 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
     const uint left_to = stage + left_chunk(id / LEFT_CHUNKS, id % LEFT_CHUNKS);
     UNROLLED(i, LEFT_LOADS) {
       int offset;
-      const bool inside = left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
-      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0), inside, LEFT_VIA_L1);
+      const bool inside =
+          left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
+      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0),
+                 inside, LEFT_VIA_L1);
     }
     const uint right_to = stage + right_chunk(id / RIGHT_CHUNKS, id % RIGHT_CHUNKS);
     UNROLLED(i, RIGHT_LOADS) {
       const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
       const bool inside = (row < feed->k_end) & feed->has_column;
-      copy_async(right_to + i * RIGHT_ROW_STEP * 128, feed->right + (inside ? row * right_pitch : 0), inside, RIGHT_VIA_L1);
+      copy_async(right_to + i * RIGHT_ROW_STEP * 128,
+                 feed->right + (inside ? row * right_pitch : 0), inside, false);
     }
   }
   COMMIT_COPIES();
@@ -73,7 +77,9 @@ INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, PARAMETERS) 
   }
 }
 
-INLINE uint next_stage(uint offset) { return offset == (STAGES - 1) * STAGE_BYTES ? 0 : offset + STAGE_BYTES; }
+INLINE uint next_stage(uint offset) {
+  return offset == (STAGES - 1) * STAGE_BYTES ? 0 : offset + STAGE_BYTES;
+}
 
 // Stages the 16 x 8 fragment whose corner is at (row, column) of the staged rows.
 INLINE void stage_fragment(const float* sums, int row, int column, __local float* staged) {

@@ -6,7 +6,8 @@
 #define ACROSS (TILE_N / 4)
 #define SLICES (GROUP_SIZE / ACROSS)
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   __local real4 shared[TILE_M][GROUP_SIZE];
   const Tile tile = tile_at(get_group_id(0), ARGUMENTS);
   const int id = get_local_id(0);
@@ -16,7 +17,8 @@ KERNEL(PARAMETERS) {
   UNROLLED(i, TILE_M) sums[i] = 0;
   _Pragma("unroll 8") for (int step = id / ACROSS; step < k; step += SLICES) {
     const real4 b = load_four(right + step * right_pitch);
-    UNROLLED(i, TILE_M) sums[i] += load_one(tile.left + left_row(tile.row + i, ARGUMENTS) + step) * b;
+    UNROLLED(i, TILE_M)
+      sums[i] += load_one(tile.left + left_row(tile.row + i, ARGUMENTS) + step) * b;
   }
 
   UNROLLED(i, TILE_M) shared[i][id] = sums[i];

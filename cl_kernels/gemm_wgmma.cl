@@ -25,7 +25,8 @@ INLINE void pin_sums(float* sums) {
   UNROLLED(i, TILE_N / 2) asm volatile("" : "+f"(sums[i])::"memory");
 }
 
-INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory, PARAMETERS) {
+INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory,
+                          PARAMETERS) {
   const uint ring = local_address(memory);
   const uint own_rows = (uint)get_local_id(0) / 128 * 64 * TILE_K * 2;
   const Feed feed = start_feed(tile, k_end, ARGUMENTS);
@@ -41,7 +42,8 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
     const ulong right = matrix_descriptor(ring + reading + LEFT_BYTES);
     pin_sums(sums);
     asm volatile(SM_90A("wgmma.fence.sync.aligned;")::: "memory");
-    UNROLLED(step, TILE_K / 16) WGMMA(sums, left + step * (32 / 16), right + step * (16 * 128 / 16));
+    UNROLLED(step, TILE_K / 16)
+      WGMMA(sums, left + step * (32 / 16), right + step * (16 * 128 / 16));
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;")::: "memory");
     // The tensor cores work while the next copies are issued.
     feed_slice(&feed, first_k + (STAGES - 1) * TILE_K, ring + writing, ARGUMENTS);
@@ -54,5 +56,6 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
 }
 
 INLINE void stage_sums(const float* sums, int first_row, __local float* staged) {
-  UNROLLED(j, TILE_N / 8) stage_fragment(sums + 4 * j, (uint)get_local_id(0) / 32 * 16, 8 * j, staged);
+  UNROLLED(j, TILE_N / 8)
+    stage_fragment(sums + 4 * j, (uint)get_local_id(0) / 32 * 16, 8 * j, staged);
 }

@@ -3,7 +3,8 @@
 // One pass gathers the statistics, and a second computes the source again, from cache, and stores.
 // So one kernel serves rows of any length. TAIL_WIDTH is SOURCE_WIDTH or 1.
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   __local State shared[COOPERATIVE ? GROUP_SIZE : 1];
   const int row = own_row(ARGUMENTS);
   const uint first = own_lane(ARGUMENTS) * SOURCE_WIDTH;

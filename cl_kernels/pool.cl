@@ -14,7 +14,8 @@ INLINE bool is_within_padding(Place origin, Place tap, PARAMETERS) {
   return origin.y + tap.y < input_y + pad_end_y && origin.x + tap.x < input_x + pad_end_x;
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   int pixel = get_global_id(0);
   if (pixel >= runs) return;
   const int channel = TAKE_REMAINDER(pixel, channel_runs) * TAIL_WIDTH;

@@ -4,7 +4,8 @@
 // error of a long sum small.
 #define BLOCK 256
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   __local State shared[COOPERATIVE ? GROUP_SIZE : 1];
   const int row = own_row(ARGUMENTS);
   const int lane = own_lane(ARGUMENTS);

@@ -4,7 +4,8 @@
 // leaves the total of each chunk in `totals`, [chunks, rows], and the second starts each chunk from
 // the totals of those before it. COMBINE(a, b) adds or multiplies.
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   int chunk = get_global_id(0);
   if (chunk >= items) return;
   const int row = TAKE_REMAINDER(chunk, rows);

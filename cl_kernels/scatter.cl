@@ -18,7 +18,8 @@ INLINE int updates_through(int slot, PARAMETERS) {
   return low;
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   int slot = get_global_id(0);
   if (slot >= items) return;
   const int column = TAKE_REMAINDER(slot, width);

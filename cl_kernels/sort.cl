@@ -1,9 +1,10 @@
 // One pass of a merge sort of each row of the source, [rows, columns].
 //
-// A row has `count` entries in sorted runs of `run_length`, and the runs within each `span` of entries
-// are merged. A work-item takes one entry and finds its place by a binary search of each run, so
-// none waits for another. Only the first `next_length` places of a merged run are kept. The first
-// pass reads the source, the last calls the tail, and the others go between two parts of `entries`.
+// A row has `count` entries in sorted runs of `run_length`, and the runs within each `span` of
+// entries are merged. A work-item takes one entry and finds its place by a binary search of each
+// run, so none waits for another. Only the first `next_length` places of a merged run are kept. The
+// first pass reads the source, the last calls the tail, and the others go between two parts of
+// `entries`.
 
 typedef struct {
   source_value key;
@@ -28,7 +29,8 @@ INLINE Entry entry_at(int row, int place, PARAMETERS) {
   return entry;
 }
 
-KERNEL(PARAMETERS) {
+KERNEL {
+  UNPACK_ARGUMENTS
   int row = get_global_id(0);
   if (row >= items) return;
   const int place = TAKE_REMAINDER(row, count);

@@ -7,9 +7,11 @@ INLINE uint local_address(__local const void* pointer) { return (uint)(size_t)po
 INLINE void copy_async(uint to, __global const ushort* from, bool inside, bool via_l1) {
   const int bytes = inside ? 16 : 0;
   if (via_l1) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                 : "memory");
   } else {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes) : "memory");
+    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
+                 : "memory");
   }
 }
 

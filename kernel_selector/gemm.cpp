@@ -139,7 +139,6 @@ class GemmWriter {
     } else {
       // With few channels, one slice of k holds several taps, and neighbouring rows share them.
       kernel.define("LEFT_VIA_L1", window_ != nullptr && primitive_.inputs[0].extent(-1) < tile.k);
-      kernel.define("RIGHT_VIA_L1", false);
       kernel.include("tensor_core.cl");
       kernel.include("gemm_pipeline.cl");
       if (tile.engine == GemmEngine::wgmma) {

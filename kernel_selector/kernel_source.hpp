@@ -1,6 +1,8 @@
 // One kernel, ready to compile.
 #pragma once
 
+#include <array>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -15,6 +17,10 @@ enum class Dialect {
 };
 
 inline constexpr std::string_view sm_90a_marker = "//sm_90a:";
+
+// A kernel argument of the type uint16, which carries sixteen numbers. NVIDIA's driver takes 0.07
+// us for each argument of a launch, whatever its size, and a convolution needs some sixty numbers.
+using PackedWords = std::array<uint32_t, 16>;
 
 struct KernelSource {
   // Of its one __kernel function: the family and a digest of the rest, such as "gemm_0f3a...".

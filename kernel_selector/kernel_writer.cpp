@@ -12,6 +12,8 @@
 namespace embercl {
 namespace {
 
+constexpr size_t words_per_argument = std::tuple_size_v<PackedWords>;
+
 constexpr std::string_view identifier_characters =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 
@@ -89,23 +91,36 @@ KernelWriter::KernelWriter(std::string family, const Target& target, int64_t gro
 void KernelWriter::parameter(std::string_view type, std::string_view name) {
   parameters_.push_back(sprint("{} {}", type, name));
   names_.emplace_back(name);
+  signature_.push_back(parameters_.back());
+}
+
+void KernelWriter::packed_parameter(std::string_view type, std::string_view name,
+                                    std::string_view value) {
+  parameters_.push_back(sprint("{} {}", type, name));
+  names_.emplace_back(name);
+  unpacking_ += sprint(" const {0} {1} = as_{0}({2});", type, name, value);
+}
+
+std::string KernelWriter::pack(uint32_t word) {
+  const size_t index = words_.size();
+  words_.push_back(word);
+  return sprint("packed{}.s{:x}", index / words_per_argument, index % words_per_argument);
 }
 
 void KernelWriter::integer(std::string_view name, int64_t value) {
   if (value != int32_t(value)) {
     fail(ErrorKind::unsupported, "the size {} is past the limit of 2^31 - 1", value);
   }
-  parameter("int", name);
-  arguments_.emplace_back(int32_t(value));
+  packed_parameter("int", name, pack(uint32_t(value)));
 }
 
 void KernelWriter::scalar(std::string_view name, Scalar value, DataType type) {
   if (is_float(type)) {
-    parameter("float", name);
-    arguments_.emplace_back(value.real);
+    packed_parameter("float", name, pack(std::bit_cast<uint32_t>(value.real)));
   } else if (type_size(type) == 8) {
-    parameter("long", name);
-    arguments_.emplace_back(value.integer);
+    const std::string high = pack(uint32_t(value.integer >> 32));
+    packed_parameter("long", name,
+                     sprint("(ulong){} << 32 | {}", high, pack(uint32_t(value.integer))));
   } else {
     integer(name, int32_t(value.integer));
   }
@@ -153,13 +168,24 @@ Dispatch KernelWriter::finish(int64_t groups, std::string options) const {
     fail(ErrorKind::unsupported, "{} work-groups of {} are past the limit of 2^31 - 1 work-items",
          groups, group_size_);
   }
-  const std::string text = sprint("{}#define PARAMETERS {}\n#define ARGUMENTS {}\n{}", defines_,
-                                  join(parameters_), join(names_), code_);
+  std::vector<std::string> signature = signature_;
+  std::vector<KernelArgument> arguments = arguments_;
+  for (size_t first = 0; first < words_.size(); first += words_per_argument) {
+    PackedWords packed{};
+    std::copy_n(&words_[first], std::min(words_per_argument, words_.size() - first),
+                packed.begin());
+    signature.push_back(sprint("uint16 packed{}", first / words_per_argument));
+    arguments.emplace_back(packed);
+  }
+  const std::string text = sprint(
+      "{}#define PARAMETERS {}\n#define ARGUMENTS {}\n#define SIGNATURE {}\n#define "
+      "UNPACK_ARGUMENTS{}\n{}",
+      defines_, join(parameters_), join(names_), join(signature), unpacking_, code_);
   const std::string suffix = digest_fields({text, options}).hex().substr(0, 24);
   const std::string name = sprint("{}_{}", family_, suffix);
   KernelSource kernel{name, isolate(sprint("#define KERNEL_NAME {}\n{}", name, text), suffix),
                       std::move(options)};
-  return {std::move(kernel), groups, group_size_, arguments_};
+  return {std::move(kernel), groups, group_size_, std::move(arguments)};
 }
 
 }  // namespace embercl

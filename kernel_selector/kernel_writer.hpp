@@ -48,7 +48,11 @@ class KernelWriter {
   Dispatch finish(int64_t groups, std::string options = {}) const;
 
  private:
+  // An argument of its own, and one that the kernel takes out of its packed words.
   void parameter(std::string_view type, std::string_view name);
+  void packed_parameter(std::string_view type, std::string_view name, std::string_view value);
+  // Returns the code that reads the word.
+  std::string pack(uint32_t word);
   void tensor(std::string_view qualifier, std::string_view name, const View& view);
 
   std::string family_;
@@ -58,7 +62,10 @@ class KernelWriter {
   std::string code_;
   std::vector<std::string> parameters_;
   std::vector<std::string> names_;
+  std::vector<std::string> signature_;
+  std::string unpacking_;
   std::vector<KernelArgument> arguments_;
+  std::vector<uint32_t> words_;
 };
 
 }  // namespace embercl

@@ -28,7 +28,7 @@ struct FaultArgument {
   std::string message;
 };
 
-using KernelArgument = std::variant<BufferArgument, FaultArgument, int32_t, int64_t, float>;
+using KernelArgument = std::variant<BufferArgument, FaultArgument, PackedWords>;
 
 struct Dispatch {
   KernelSource kernel;

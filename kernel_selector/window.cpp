@@ -95,8 +95,8 @@ Selection select_for(const Depthwise& depthwise, const Primitive& primitive, con
   const int64_t group_size = group_size_for(target.device, 128);
   KernelWriter kernel("depthwise", target, group_size);
   kernel.element_type(input.type);
-  const int width =
-      write_tail(kernel, primitive, input.type, {4, 1}, channel_width(primitive.inputs, 4));
+  const int width = write_tail(kernel, primitive, input.type, {4, 1},
+                               channel_width(primitive.inputs, natural_width(input.type)));
   write_window(kernel, depthwise.window, input, output);
   kernel.define("SPAN", span);
   kernel.define("SIZE_X", across.size);

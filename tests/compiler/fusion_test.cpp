@@ -156,8 +156,8 @@ TEST(Fusion, NoKernelTakesMoreThan1024BytesOfArguments) {
     size_t bytes = 0;
     for (const Argument& argument : launch.arguments) {
       const bool is_tensor = std::holds_alternative<Location>(argument);
-      const bool is_wide = is_tensor || std::holds_alternative<int64_t>(argument);
-      bytes = is_wide ? round_up(int64_t(bytes), 8) + (is_tensor ? 16 : 8) : bytes + 4;
+      const int64_t size = std::holds_alternative<PackedWords>(argument) ? 64 : is_tensor ? 8 : 4;
+      bytes = round_up(int64_t(bytes), size) + (is_tensor ? 2 : 1) * size;
     }
     EXPECT_LE(bytes, 1024U) << launch.variant;
   }
