@@ -133,6 +133,7 @@ FAULTS = {
         'Conjure layer "times"',
         "not supported",
     ),
+    "result with an output": (replaced('type="Subtract"', 'type="Result"'), '"minus"', "no output"),
     "state": (replaced('type="Subtract"', 'type="ReadValue"'), '"minus"', "--disable-stateful"),
     "later opset": (
         edited(lambda root: layer(root, "minus").set("version", "opset99")),

@@ -135,6 +135,8 @@ CASES = {
         ops.gather(X, i64([[0, 3], [2, 1]]), i64(1), 1),
         ops.scatter_update(X, i64([4, 1]), real(2, 4, 2, 6), i64(-2)),
         ops.scatter_update(i64([5, 6, 7]), i64([1]), i64([9]), i64(0)),
+        ops.scatter_elements_update(i64([5, 6, 7]), i64([-1, 0]), i64([8, 9]), i64(0)),
+        ops.scatter_nd_update(i64([5, 6, 7]), i64([[2], [1]]), i64([8, 9])),
         ops.one_hot(i64([0, 2, 5]), i64(3), f32(4), f32(-1), 0),
     ],
     "reductions": lambda: [

@@ -38,6 +38,7 @@ std::string tensor_name(std::string_view list, const std::string& layer_name) {
 
 std::vector<Dimension> dimensions(const Shape& extents) {
   std::vector<Dimension> shape;
+  shape.reserve(extents.size());
   for (const int64_t extent : extents) shape.push_back({extent});
   return shape;
 }
@@ -164,6 +165,7 @@ class GraphAssembly {
     std::vector<Node>& nodes = scope.body.nodes;
     const size_t first_node = nodes.size();
     std::vector<Operand> operands;
+    operands.reserve(layer.inputs.size());
     for (const Source& source : layer.inputs) operands.push_back(operand(scope, source));
     Translation translation(layer, opset_number(layer), std::move(operands), graph_, nodes);
     translation.is_read = scope.is_read[index];
@@ -207,6 +209,7 @@ class GraphAssembly {
   }
 
   void add_result(Scope& scope, const Layer& layer, Translation& translation) {
+    if (!layer.outputs.empty()) fail(ErrorKind::invalid_model, "it must have no output");
     const ValueId output = translation.add("Identity", {translation.input(0)});
     const Value& source = graph_.values[translation.input(0)];
     const std::string name = tensor_name(layer.output_names, source.name);

@@ -15,7 +15,7 @@ using NodeAttributes = decltype(Node::attributes);
 // The ONNX opset whose meanings the nodes have.
 inline constexpr int onnx_opset = 21;
 
-// What a layer reads. Only ranks and the extents of weights can be relied on: as in OpenVINO, a
+// What a layer reads. Prefer `Translation::extent` to the extents in the file: as in OpenVINO, a
 // Parameter's shape may be edited without touching the ports behind it.
 struct Operand {
   ValueId value = no_value;
@@ -34,10 +34,9 @@ class Translation {
         nodes_(nodes) {}
 
   const Attributes& data;
-  const int version;  // The number of the layer's opset.
-  // Outputs after the first. Those that something reads are true in `is_read`.
-  std::map<size_t, ValueId> further_outputs;
-  std::vector<bool> is_read;
+  const int version;                          // The number of the layer's opset.
+  std::map<size_t, ValueId> further_outputs;  // The translator sets those after the first.
+  std::vector<bool> is_read;                  // For each output, whether an edge leaves it.
 
   size_t input_count() const { return inputs_.size(); }
   size_t output_count() const { return layer_.outputs.size(); }

@@ -1,5 +1,6 @@
 // Layers that read or write at indices given in a tensor.
 #include "plugin/readers/ir/translation.hpp"
+#include "plugin/readers/limits.hpp"
 
 namespace embercl::ir {
 namespace {
@@ -36,20 +37,10 @@ std::string scatter_reduction(const Translation& layer) {
       {{"none", "none"}, {"sum", "add"}, {"prod", "mul"}, {"min", "min"}, {"max", "max"}});
 }
 
-ValueId scatter_elements(Translation& layer) {
-  const std::string reduction = scatter_reduction(layer);
-  if (reduction != "none" && !layer.data.flag("use_init_val", true)) {
-    refuse("use_init_val=\"false\" is not supported");
-  }
-  return layer.add("ScatterElements", {layer.input(0), indices_of(layer, 1), layer.input(2)},
-                   {{"axis", layer.integer(3)}, {"reduction", reduction}});
-}
-
 // A Gather from the data and the updates joined. Converters use this layer to edit shapes, and the
 // host can compute it in this form.
-ValueId scatter_slices(Translation& layer) {
+ValueId scatter_slices(Translation& layer, int64_t axis) {
   const ValueId data = layer.input(0);
-  const int64_t axis = layer.axis_of(0, layer.integer(3));
   const ValueId given = layer.as_list(1);
   const ValueId extent = layer.extent(data, axis);
   const ValueId wrapped = layer.add("Add", {given, extent});
@@ -67,6 +58,23 @@ ValueId scatter_slices(Translation& layer) {
       layer.add("ReduceMax", {all_choices, layer.list({1})}, {{"keepdims", int64_t{0}}});
   return layer.add("Gather", {layer.add("Concat", {data, updates}, {{"axis", axis}}), sources},
                    {{"axis", axis}});
+}
+
+// On a list, all three kinds of scatter mean the same.
+bool edits_a_shape(const Translation& layer) {
+  if (is_float(layer.type(0)) || !layer.has_rank(0) || layer.rank(0) != 1) return false;
+  const int64_t length = layer.extents(0)[0];
+  return length > 0 && length <= int64_t(2 * limits::rank) && scatter_reduction(layer) == "none";
+}
+
+ValueId scatter_elements(Translation& layer) {
+  if (edits_a_shape(layer)) return scatter_slices(layer, 0);
+  const std::string reduction = scatter_reduction(layer);
+  if (reduction != "none" && !layer.data.flag("use_init_val", true)) {
+    refuse("use_init_val=\"false\" is not supported");
+  }
+  return layer.add("ScatterElements", {layer.input(0), indices_of(layer, 1), layer.input(2)},
+                   {{"axis", layer.integer(3)}, {"reduction", reduction}});
 }
 
 ValueId one_hot(Translation& layer) {
@@ -89,13 +97,21 @@ void add_indexing_layers(TranslatorTable& table) {
   table["Gather"] = gather;
   table["GatherND"] = gather_nd;
   table["ScatterElementsUpdate"] = scatter_elements;
-  table["ScatterUpdate"] = scatter_slices;
+  table["ScatterUpdate"] = [](Translation& layer) {
+    return scatter_slices(layer, layer.axis_of(0, layer.integer(3)));
+  };
   table["OneHot"] = one_hot;
+  table["ReverseSequence"] = [](Translation& layer) {
+    return layer.add("ReverseSequence", {layer.input(0), layer.as_list(1)},
+                     {{"batch_axis", layer.axis_of(0, layer.data.integer("batch_axis", 0))},
+                      {"time_axis", layer.axis_of(0, layer.data.integer("seq_axis", 1))}});
+  };
   table["GatherElements"] = [](Translation& layer) {
     return layer.add("GatherElements", {layer.input(0), indices_of(layer, 1)},
                      {{"axis", layer.data.integer("axis")}});
   };
   table["ScatterNDUpdate"] = [](Translation& layer) {
+    if (edits_a_shape(layer)) return scatter_slices(layer, 0);
     return layer.add("ScatterND", {layer.input(0), indices_of(layer, 1), layer.input(2)},
                      {{"reduction", scatter_reduction(layer)}});
   };
