@@ -24,12 +24,10 @@ tidy=(clang-tidy -p "$build" --quiet --config-file .clang-tidy
   --extra-arg=-Wno-unknown-warning-option)
 
 # The build has one translation unit a target, so each heavy header is parsed only once for each.
-# Test programs are left out: GoogleTest's macros take longer to check than all the rest.
 python - "$build" <<'EOF' | xargs -d '\n' -n 1 -P "$jobs" "${tidy[@]}"
 import json, pathlib, sys
 
 build = pathlib.Path(sys.argv[1]).resolve()
 for unit in json.loads((build / "compile_commands.json").read_text()):
-    if "_test.dir/" not in unit["command"]:
-        print(unit["file"])
+    print(unit["file"])
 EOF

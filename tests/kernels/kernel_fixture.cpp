@@ -64,6 +64,7 @@ std::vector<std::string> variants_to_run(const Launch& launch, Variants variants
     last_of_kind[split == std::string::npos ? kind : kind + " split"] = name;
   }
   std::vector<std::string> names;
+  names.reserve(names.size() + last_of_kind.size());
   for (const auto& [kind, name] : last_of_kind) names.push_back(name);
   return names;
 }
@@ -138,6 +139,7 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
   std::vector<std::vector<Tensor>> runs{test.inputs};
   if (!is_simulated()) runs.push_back(test.other_inputs());
   std::vector<std::vector<Array>> expected;
+  expected.reserve(runs.size());
   for (const auto& inputs : runs) expected.push_back(reference::evaluate(test.graph, inputs));
 
   const std::vector<std::string> names = variants_to_run(*chosen, variants, !is_real_gpu());

@@ -43,7 +43,8 @@ Planner Planner::retarget(Target target) const {
   return Planner(std::make_shared<const State>(State{state_->script, std::move(target)}));
 }
 
-Compilation compile_graph(Graph, const Target& target) {
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is the compiler's.
+Compilation compile_graph(Graph /*graph*/, const Target& target) {
   Planner::State state{*script_being_compiled, target};
   state.script.weight_plan = nullptr;
   return {script_being_compiled->weight_plan(target),
@@ -52,7 +53,8 @@ Compilation compile_graph(Graph, const Target& target) {
 
 namespace scripted {
 
-Model scripted_model(Script script, const ModelOptions& options, std::shared_ptr<Runtime> runtime) {
+Model scripted_model(const Script& script, const ModelOptions& options,
+                     std::shared_ptr<Runtime> runtime) {
   Graph graph;
   for (const Value& input : script.inputs) graph.inputs.push_back(graph.add_value(input));
   for (size_t i = 0; i < script.outputs; ++i) {

@@ -21,7 +21,7 @@ struct Script {
   bool reads_input_values = false;
 };
 
-Model scripted_model(Script script, const ModelOptions& options = {},
+Model scripted_model(const Script& script, const ModelOptions& options = {},
                      std::shared_ptr<Runtime> runtime = nullptr);
 
 // A runtime that keeps its warnings.
