@@ -40,8 +40,8 @@ struct Operator {
   // Why a node cannot run whatever its shapes, or an empty text. Declared types may be undefined.
   std::string (*check)(const Node&, const Graph&) = nullptr;
 
-  // Rearranges input 1 for the kernel, without looking at any other input. Where that input is a
-  // constant this runs once, and only its result stays on the device.
+  // Rearranges input 1 for the kernel, looking at no other input and only at integer attributes.
+  // Where that input is a constant this runs once, and only its result stays on the device.
   View (*pack)(Lowering&) = nullptr;
 
   // What `check` refuses, for docs/operators.md.
