@@ -49,10 +49,11 @@ def image_model():
 
 
 @pytest.mark.installed
-def test_the_onnxruntime_page(tmp_path, monkeypatch):
+@pytest.mark.parametrize("page", ["README.md", "docs/onnxruntime.md"])
+def test_the_onnxruntime_snippets(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     onnx.save(dense.model(), "model.onnx")
-    steps = [snippet + USE_THE_SESSION for snippet in snippets("docs/onnxruntime.md", "python")]
+    steps = [snippet + USE_THE_SESSION for snippet in snippets(page, "python")]
     result = run_python("from runtime import dense\n" + "".join(steps), HOME=tmp_path)
     assert result.returncode == 0, result.stderr
     assert any((tmp_path / ".cache" / "embercl").glob("*.embercl"))
