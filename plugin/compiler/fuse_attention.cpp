@@ -35,7 +35,7 @@ bool same_rows(const View& a, const View& b) {
 class AttentionFusion {
  public:
   AttentionFusion(PrimitiveGraph& graph, const Target& target)
-      : primitives_(graph.primitives), target_(target), dataflow_(graph) {}
+      : primitives_(graph.primitives), builder_(graph, target), dataflow_(graph) {}
 
   void run() {
     for (size_t i = 0; i < primitives_.size(); ++i) fuse_ending_at(i);
@@ -75,11 +75,10 @@ class AttentionFusion {
         product.output.shape != mix.inputs[0].shape || !is_float(product.inputs[0].type)) {
       return;
     }
-    const DataType type =
-        target_.precision == Precision::f16 ? DataType::f16 : product.inputs[0].type;
-    if (!has_attention_kernel(target_.device, type, product.inputs[0].extent(-1),
+    const DataType type = builder_.working_type(product.inputs[0].type);
+    if (!has_attention_kernel(builder_.target().device, type, product.inputs[0].extent(-1),
                               mix.inputs[1].extent(-1)) ||
-        (target_.precision == Precision::f32 && mix.inputs[1].type != type)) {
+        builder_.working_type(mix.inputs[1].type) != type) {
       return;
     }
 
@@ -111,7 +110,7 @@ class AttentionFusion {
   }
 
   std::vector<Primitive>& primitives_;
-  const Target& target_;
+  Builder builder_;
   Dataflow dataflow_;
 };
 
