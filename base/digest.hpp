@@ -4,6 +4,7 @@
 #include <compare>
 #include <cstdint>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -14,6 +15,9 @@ struct Digest {
   uint64_t low = 0;
 
   std::string hex() const;  // 32 lower-case digits.
+  // Nothing for any other text.
+  static std::optional<Digest> from_hex(std::string_view text);
+
   bool operator==(const Digest&) const = default;
   // NOLINTNEXTLINE(modernize-use-nullptr): clang-tidy 14 mistakes the comparison with 0.
   std::strong_ordering operator<=>(const Digest&) const = default;

@@ -96,10 +96,6 @@ std::pair<Descriptor, std::string> create_temporary(const Descriptor& folder, mo
 
 }  // namespace
 
-Descriptor::~Descriptor() {
-  if (number_ >= 0) close(number_);
-}
-
 uint64_t file_size(const Descriptor& file) { return describe(file).st_size; }
 
 void append_to_file(const Descriptor& file, std::string_view bytes) {

@@ -1,7 +1,6 @@
 #include "cache/entry.hpp"
 
 #include <array>
-#include <charconv>
 
 #include "base/text.hpp"
 
@@ -39,7 +38,7 @@ Digest digest_at(std::string_view bytes, size_t offset) {
 }
 
 // Labels are printed, and a damaged one must not upset a terminal or a JSON writer.
-std::string printable(std::string_view text) {
+std::string plain_ascii(std::string_view text) {
   std::string result(text);
   for (char& letter : result) {
     if (letter < ' ' || letter > '~') letter = '?';
@@ -52,14 +51,9 @@ std::string printable(std::string_view text) {
 std::string entry_file_name(const Digest& key) { return key.hex().append(entry_suffix); }
 
 std::optional<Digest> entry_key(std::string_view file_name) {
-  if (file_name.find_first_not_of("0123456789abcdef") != 32 ||
-      file_name.substr(32) != entry_suffix) {
-    return std::nullopt;
-  }
-  Digest key;
-  std::from_chars(file_name.data(), file_name.data() + 16, key.high, 16);
-  std::from_chars(file_name.data() + 16, file_name.data() + 32, key.low, 16);
-  return key;
+  if (!file_name.ends_with(entry_suffix)) return std::nullopt;
+  file_name.remove_suffix(entry_suffix.size());
+  return Digest::from_hex(file_name);
 }
 
 std::string encode_entry(const Digest& key, const EntryLabel& label, std::string_view payload) {
@@ -93,7 +87,7 @@ DecodedEntry decode_entry_head(const Digest& key, std::string_view head, uint64_
     const uint64_t length = number_at(head, length_at);
     if (length > max_label_bytes) return {.fault = "its header is damaged"};
     if (position + length > head.size()) return {.fault = "it is cut short"};
-    *field = printable(head.substr(position, length));
+    *field = plain_ascii(head.substr(position, length));
     position += length;
     length_at += 8;
   }

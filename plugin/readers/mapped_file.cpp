@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 #include <cerrno>
 #include <system_error>
+#include "base/file.hpp"
 
 namespace embercl {
 namespace {
@@ -15,29 +15,14 @@ namespace {
   fail(ErrorKind::file, "cannot read \"{}\": {}", path, std::generic_category().message(errno));
 }
 
-class OpenFile {
- public:
-  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
-  explicit OpenFile(const std::string& path)
-      : descriptor_(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK)) {
-    if (descriptor_ < 0) fail_to_read(path);
-  }
-  OpenFile(const OpenFile&) = delete;
-  OpenFile& operator=(const OpenFile&) = delete;
-  ~OpenFile() { ::close(descriptor_); }
-
-  int descriptor() const { return descriptor_; }
-
- private:
-  int descriptor_;
-};
-
 }  // namespace
 
 SharedBytes map_file(const std::string& path) {
-  const OpenFile file(path);
+  // Without O_NONBLOCK, opening a named pipe would wait for a writer.
+  const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) fail_to_read(path);
   struct stat status {};
-  if (::fstat(file.descriptor(), &status) != 0) fail_to_read(path);
+  if (::fstat(file.get(), &status) != 0) fail_to_read(path);
   if (!S_ISREG(status.st_mode)) {
     fail(ErrorKind::file, "cannot read \"{}\": it is {}", path,
          S_ISDIR(status.st_mode) ? "a folder, not a file" : "not a regular file");
@@ -45,7 +30,7 @@ SharedBytes map_file(const std::string& path) {
   const auto size = size_t(status.st_size);
   if (size == 0) return {};
 
-  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.descriptor(), 0);
+  void* start = ::mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
   if (start == MAP_FAILED) fail_to_read(path);
   return {{static_cast<const std::byte*>(start), size},
           std::shared_ptr<void>(start, [size](void* mapping) { ::munmap(mapping, size); })};

@@ -1,7 +1,6 @@
 #include "plugin/readers/reader.hpp"
 
-#include <cstdlib>
-
+#include "base/file.hpp"
 #include "plugin/readers/file_kind.hpp"
 #include "plugin/readers/ir/ir_reader.hpp"
 #include "plugin/readers/mapped_file.hpp"
@@ -10,11 +9,6 @@
 
 namespace embercl {
 namespace {
-
-std::string with_home_directory(const std::string& path) {
-  const char* home = std::getenv("HOME");
-  return path.starts_with("~/") && home != nullptr ? home + path.substr(1) : path;
-}
 
 Graph read_any_format(std::string_view label, const SharedBytes& model, WeightFiles weights) {
   try {
@@ -30,7 +24,7 @@ Graph read_any_format(std::string_view label, const SharedBytes& model, WeightFi
 }  // namespace
 
 Graph read_model(const std::string& path) {
-  const std::string file = with_home_directory(path);
+  const std::string file = expand_home(path);
   return read_any_format(sprint("\"{}\"", file), map_file(file), WeightFiles::beside(file));
 }
 

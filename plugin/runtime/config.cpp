@@ -6,6 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/file.hpp"
 
 namespace embercl {
 namespace {
@@ -148,12 +149,6 @@ Config parse_config(const Options& options) {
     }
   }
   return config;
-}
-
-std::string expand_home(std::string_view path) {
-  const char* home = std::getenv("HOME");
-  if (home == nullptr || (path != "~" && !path.starts_with("~/"))) return std::string(path);
-  return sprint("{}{}", home, path.substr(1));
 }
 
 }  // namespace embercl

@@ -51,7 +51,4 @@ using Options = std::vector<std::pair<std::string, std::string>>;
 // unknown key or a bad value.
 Config parse_config(const Options& options = {});
 
-// Replaces a leading "~" with the home directory, as a shell would have.
-std::string expand_home(std::string_view path);
-
 }  // namespace embercl

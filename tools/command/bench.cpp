@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/digest.hpp"
+#include "base/stopwatch.hpp"
 #include "base/text.hpp"
 #include "tools/command/files.hpp"
 #include "tools/command/fresh_process.hpp"

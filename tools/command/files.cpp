@@ -38,12 +38,6 @@ bool write_parts(const std::string& path, const char* mode,
 
 }  // namespace
 
-std::string with_home_directory(const std::string& path) {
-  const char* home = std::getenv("HOME");
-  const bool is_in_home = path == "~" || path.starts_with("~/");
-  return is_in_home && home != nullptr ? home + path.substr(1) : path;
-}
-
 bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
 void make_folder(const std::string& path) {

@@ -7,9 +7,6 @@
 
 namespace embercl::command {
 
-// Shells leave the "~" of NAME=~/FILE and --flag=~/FILE as it is.
-std::string with_home_directory(const std::string& path);
-
 bool path_exists(const std::string& path);
 void make_folder(const std::string& path);
 

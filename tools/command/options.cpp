@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
+#include "base/file.hpp"
 #include "base/text.hpp"
 #include "tools/command/files.hpp"
 
@@ -57,7 +58,7 @@ std::vector<Shapes> parse_shape_sets(const std::vector<std::string>& arguments) 
 std::map<std::string, std::string> parse_input_files(const std::vector<std::string>& arguments) {
   std::map<std::string, std::string> files;
   for (const std::string& argument : arguments) {
-    const auto file_after = [&](size_t at) { return with_home_directory(argument.substr(at + 1)); };
+    const auto file_after = [&](size_t at) { return expand_home(argument.substr(at + 1)); };
     size_t sign = argument.find('=');
     while (sign != std::string::npos && !path_exists(file_after(sign))) {
       sign = argument.find('=', sign + 1);
@@ -111,7 +112,7 @@ class CommandLine {
       throw UsageError("--shape: only warm and tune take several shapes for one input");
     }
     for (std::string* path : {&options_.model, &options_.output_dir, &options_.trace_file}) {
-      *path = with_home_directory(*path);
+      *path = expand_home(*path);
     }
     return options_;
   }

@@ -1,6 +1,7 @@
 #include "tools/command/started_model.hpp"
 
 #include "base/error.hpp"
+#include "base/stopwatch.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {

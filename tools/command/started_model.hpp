@@ -1,7 +1,6 @@
 // A model that has been compiled and run once, and what that cost.
 #pragma once
 
-#include <chrono>
 #include <string>
 #include <vector>
 
@@ -9,15 +8,6 @@
 #include "tools/command/library.hpp"
 
 namespace embercl::command {
-
-class Stopwatch {
- public:
-  double seconds() const { return std::chrono::duration<double>(Clock::now() - start_).count(); }
-
- private:
-  using Clock = std::chrono::steady_clock;
-  Clock::time_point start_ = Clock::now();
-};
 
 class StartedModel {
  public:

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <functional>
 
+#include "base/stopwatch.hpp"
 #include "tools/command/started_model.hpp"
 #include "tools/command/terminal.hpp"
 

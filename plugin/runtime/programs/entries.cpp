@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/text.hpp"
 
@@ -60,12 +59,7 @@ bool ProgramEntries::put(const Digest& code, EntryKind kind, const std::string& 
 std::optional<Digest> ProgramEntries::bundle_of(const Digest& kernel, std::string& fault) const {
   const Lookup lookup = get(kernel, EntryKind::member);
   if (!lookup.fault.empty()) fault = lookup.fault;
-  if (!lookup.bytes || lookup.bytes->size() != 32) return std::nullopt;
-  const char* digits = lookup.bytes->data();
-  Digest bundle;
-  std::from_chars(digits, digits + 16, bundle.high, 16);
-  std::from_chars(digits + 16, digits + 32, bundle.low, 16);
-  return bundle;
+  return Digest::from_hex(lookup.bytes.value_or(""));
 }
 
 std::vector<DriverIdentity> ProgramEntries::recorded_drivers() const {
