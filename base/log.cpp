@@ -13,7 +13,8 @@ void Log::write(LogLevel level, std::string_view message) const {
   }
   static constexpr std::array labels{"error", "warning", "info", "debug"};
   // One write per line keeps the lines of several threads and processes whole.
-  const std::string line = sprint("embercl: {}: {}\n", labels.at(size_t(level)), message);
+  const std::string line =
+      sprint("embercl: {}: {}\n", labels.at(size_t(level)), printable(message, true));
   std::fwrite(line.data(), 1, line.size(), stderr);
 }
 

@@ -16,7 +16,7 @@ class Log {
   // May be called from any thread, for as long as a copy of the Log lives.
   using Sink = std::function<void(LogLevel, std::string_view)>;
 
-  // Without a sink, messages go to standard error.
+  // Without a sink, messages go to standard error, with control characters spelled out.
   explicit Log(LogLevel level = LogLevel::warning, Sink sink = {})
       : level_(level), sink_(std::move(sink)) {}
 

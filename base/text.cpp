@@ -17,4 +17,21 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+std::string printable(std::string_view text, bool keep_line_breaks) {
+  std::string shown;
+  for (size_t index = 0; index < text.size(); ++index) {
+    const auto byte = static_cast<unsigned char>(text[index]);
+    const auto next = static_cast<unsigned char>(index + 1 < text.size() ? text[index + 1] : 0);
+    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // The second range of controls, in UTF-8.
+      shown += sprint("\\u{:04x}", int(next));
+      ++index;
+    } else if ((byte < ' ' || byte == 0x7f) && !(byte == '\n' && keep_line_breaks)) {
+      shown += sprint("\\x{:02x}", int(byte));
+    } else {
+      shown += char(byte);
+    }
+  }
+  return shown;
+}
+
 }  // namespace embercl

@@ -30,4 +30,7 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 // Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 
+// For a terminal: spells out control characters, except for line breaks where they are to be kept.
+std::string printable(std::string_view text, bool keep_line_breaks = false);
+
 }  // namespace embercl

@@ -97,6 +97,15 @@ def test_the_warning_comes_although_no_node_is_taken(capfd):
     assert capfd.readouterr().err.count("1 of 1 nodes stay on") == 1
 
 
+def test_the_warning_spells_out_control_characters_in_a_name(capfd):
+    net = Builder()
+    net.output(host_node(net, net.input("a", [8]), name="\x1b[2Jwiped"))
+    plugin_session(net.model(), allow_cpu=True).run(None, vectors("a"))
+    messages = capfd.readouterr().err
+    assert r"\x1b[2Jwiped" in messages
+    assert "\x1b[2J" not in messages
+
+
 def test_the_warning_explains_a_session_that_may_not_use_the_cpu(capfd):
     with pytest.raises(Fail, match="fallback"):
         plugin_session(diamond())

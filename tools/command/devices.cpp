@@ -15,7 +15,8 @@ void show_devices(const Json& report) {
                device.at("platform"), device.at("driver_version")});
   }
   table.print();
-  for (const Json& problem : report.at("problems")) print_message("warning", std::string(problem));
+  for (const Json& problem : report.at("problems"))
+    print_message(LogLevel::warning, std::string(problem));
 }
 
 }  // namespace embercl::command

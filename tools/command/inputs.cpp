@@ -77,8 +77,9 @@ Inputs complete_inputs(const Options& options, Shapes shapes, Inputs inputs) {
     }
     const Shape shape = model.at("shapes").at(name);
     if (has_guessed_extent(port, model.at("inputs"), shapes)) {
-      print_message("warning", sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name,
-                                      shape_text(shape)));
+      print_message(
+          LogLevel::warning,
+          sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name, shape_text(shape)));
     }
     inputs[name] = generate_array(name, type_named(port.at("type"), name), shape);
   }

@@ -1,7 +1,5 @@
 #include "tools/command/library.hpp"
 
-#include <array>
-
 #include "base/text.hpp"
 #include "tools/command/fresh_process.hpp"
 #include "tools/command/terminal.hpp"
@@ -10,8 +8,7 @@ namespace embercl::command {
 namespace {
 
 void on_log(void* /*user*/, embercl_log_level level, const char* message) {
-  constexpr std::array labels{"error", "warning", "info", "debug"};
-  print_message(labels.at(level), message);
+  print_message(LogLevel(level), message);
 }
 
 void on_progress(void* /*user*/, const char* task, size_t done, size_t total) {

@@ -54,15 +54,15 @@ int exit_status(int count, const char* const* arguments) {
     if (const auto options = parse_arguments(count, arguments, config_flags())) perform(*options);
     return exit_done;
   } catch (const UsageError& error) {
-    print_message("error", error.what() + std::string("\nSee `embercl --help`."));
+    print_message(LogLevel::error, error.what() + std::string("\nSee `embercl --help`."));
     return exit_wrong_usage;
   } catch (const Interrupted& interruption) {
     clear_progress();
     std::raise(interruption.signal);
   } catch (const std::bad_alloc&) {
-    print_message("error", "out of memory");
+    print_message(LogLevel::error, "out of memory");
   } catch (const std::exception& error) {
-    print_message("error", error.what());
+    print_message(LogLevel::error, error.what());
   }
   return exit_failed;
 }

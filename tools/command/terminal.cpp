@@ -21,28 +21,11 @@ size_t text_width(std::string_view text) {
 
 }  // namespace
 
-std::string printable(std::string_view text, bool keep_line_breaks) {
-  std::string shown;
-  for (size_t index = 0; index < text.size(); ++index) {
-    const auto byte = static_cast<unsigned char>(text[index]);
-    const auto next = static_cast<unsigned char>(index + 1 < text.size() ? text[index + 1] : 0);
-    if (byte == 0xc2 && next >= 0x80 && next < 0xa0) {  // The second range of controls, in UTF-8.
-      shown += sprint("\\u{:04x}", int(next));
-      ++index;
-    } else if ((byte < ' ' || byte == 0x7f) && !(byte == '\n' && keep_line_breaks)) {
-      shown += sprint("\\x{:02x}", int(byte));
-    } else {
-      shown += char(byte);
-    }
-  }
-  return shown;
-}
-
 void print_line(std::string_view text) { write_text(stdout, printable(text) + '\n'); }
 
-void print_message(std::string_view level, std::string_view message) {
+void print_message(LogLevel level, std::string_view message) {
   clear_progress();
-  write_text(stderr, sprint("embercl: {}: {}\n", level, printable(message, true)));
+  Log(LogLevel::debug).write(level, message);
 }
 
 void show_progress(std::string_view text) {

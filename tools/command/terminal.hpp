@@ -4,16 +4,14 @@
 #include <string>
 #include <string_view>
 #include <vector>
+#include "base/log.hpp"
 
 namespace embercl::command {
-
-// Spells out control characters, except for line breaks where they are to be kept.
-std::string printable(std::string_view text, bool keep_line_breaks = false);
 
 void print_line(std::string_view text = {});
 
 // A line on standard error, after the command's name.
-void print_message(std::string_view level, std::string_view message);
+void print_message(LogLevel level, std::string_view message);
 
 // Replaces the last line of progress, or just removes it. Silent unless standard error is a
 // terminal.

@@ -25,7 +25,7 @@ void show_tuning(const Json& tuning) {
                variant_time(problem, problem.at("chosen"))});
     for (const Json& candidate : problem.at("candidates")) {
       if (candidate.at("error").is_null()) continue;
-      print_message("warning",
+      print_message(LogLevel::warning,
                     sprint("{} was left out for {}: {}", std::string(candidate.at("variant")),
                            std::string(problem.at("problem")), std::string(candidate.at("error"))));
     }
