@@ -5,9 +5,21 @@
 
 namespace embercl {
 
+std::vector<Dimension> dimensions(const Shape& extents) {
+  std::vector<Dimension> shape;
+  shape.reserve(extents.size());
+  for (const int64_t extent : extents) shape.push_back({extent});
+  return shape;
+}
+
+void Value::set_constant(Tensor tensor) {
+  type = tensor.type;
+  shape = dimensions(tensor.shape);
+  constant = std::move(tensor);
+}
+
 std::string Node::describe() const {
-  const std::string full_op = domain.empty() ? op : domain + "." + op;
-  return name.empty() ? full_op + " node" : sprint("{} node \"{}\"", full_op, name);
+  return name.empty() ? full_op() + " node" : sprint("{} node \"{}\"", full_op(), name);
 }
 
 ValueId Graph::add_value(Value value) {
@@ -16,10 +28,9 @@ ValueId Graph::add_value(Value value) {
 }
 
 ValueId Graph::add_constant(std::string name, Tensor tensor) {
-  std::vector<Dimension> dimensions;
-  for (const int64_t extent : tensor.shape) dimensions.push_back({extent});
-  const DataType type = tensor.type;
-  return add_value({std::move(name), type, std::move(dimensions), std::move(tensor)});
+  const ValueId id = add_value({std::move(name)});
+  values[id].set_constant(std::move(tensor));
+  return id;
 }
 
 std::vector<ValueId> values_read(const Node& node) {

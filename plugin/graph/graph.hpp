@@ -24,11 +24,17 @@ struct Dimension {
   std::string name;     // Its symbol, if it has one.
 };
 
+// Without symbols.
+std::vector<Dimension> dimensions(const Shape& extents);
+
 struct Value {
   std::string name;
   DataType type = DataType::undefined;          // Undefined where the model does not say.
   std::optional<std::vector<Dimension>> shape;  // As declared. Empty where the rank is not.
   std::optional<Tensor> constant;
+
+  // Takes the tensor's type and shape too.
+  void set_constant(Tensor tensor);
 };
 
 struct Body;
@@ -46,6 +52,8 @@ struct Node {
   std::vector<ValueId> outputs;
   std::map<std::string, Attribute, std::less<>> attributes;
 
+  // With the domain and a dot before it, unless that is ONNX's own.
+  std::string full_op() const { return domain.empty() ? op : domain + "." + op; }
   // Such as `Conv node "stem"`, for messages.
   std::string describe() const;
 

@@ -43,8 +43,7 @@ DataType declared_type(const Node& node, const Graph& graph, size_t index) {
 }
 
 const Operator* find_operator(const Node& node) {
-  const auto found =
-      operator_table().find(node.domain.empty() ? node.op : node.domain + "." + node.op);
+  const auto found = operator_table().find(node.full_op());
   return found == operator_table().end() ? nullptr : &found->second;
 }
 

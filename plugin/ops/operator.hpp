@@ -55,7 +55,7 @@ DataType declared_type(const Node& node, const Graph& graph, size_t index);
 
 using OperatorTable = std::map<std::string, Operator, std::less<>>;
 
-// Keyed by name, with the domain and a dot before it unless that is ONNX's own.
+// Keyed by `Node::full_op`.
 const OperatorTable& operator_table();
 const Operator* find_operator(const Node& node);
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include <string_view>
 #include "base/shape.hpp"
 
 namespace embercl::limits {
@@ -23,6 +24,9 @@ inline constexpr int64_t widening = 4;  // Copies of IR constants, over the size
 }  // namespace embercl::limits
 
 namespace embercl {
+
+// Throws when `count` is past the limit. `things` is a plural noun.
+void check_count(size_t count, size_t limit, std::string_view things);
 
 // Throws when the shape has a negative extent, or is past the limit on rank or on elements.
 void check_tensor_size(const Shape& shape);

@@ -11,10 +11,6 @@
 namespace embercl {
 namespace {
 
-std::string operator_name(const Node& node) {
-  return node.domain.empty() ? node.op : sprint("{}.{}", node.domain, node.op);
-}
-
 void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
   const auto [weight_plan, planner] = compile_graph(std::move(graph), target);
@@ -34,10 +30,10 @@ void add_plan(Inspection& inspection, Graph graph, const Target& target,
 Inspection inspect(Graph graph, InputShapes shapes, Config config, const RuntimeOptions& options) {
   Inspection inspection{declarations(graph, graph.inputs), declarations(graph, graph.outputs),
                         graph.nodes.size()};
-  for (const Node& node : graph.nodes) ++inspection.operators[operator_name(node)];
+  for (const Node& node : graph.nodes) ++inspection.operators[node.full_op()];
   for (const auto& [index, reason] : find_unsupported(graph)) {
     const Node& node = graph.nodes[index];
-    inspection.unsupported.push_back({node.describe(), operator_name(node), reason});
+    inspection.unsupported.push_back({node.describe(), node.full_op(), reason});
   }
   inspection.shapes = settle_shapes(inspection.inputs, std::move(shapes), 1);
   const auto inputs = inputs_of_shapes(inspection.inputs, inspection.shapes);

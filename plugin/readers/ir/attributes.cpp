@@ -101,9 +101,7 @@ std::vector<std::string> parse_names(std::string_view text) {
       if (!trimmed(name).empty()) names.emplace_back(trimmed(name));
       name.clear();
     }
-    if (names.size() > limits::values) {
-      fail(ErrorKind::unsupported, "it is past the limit of {} names", limits::values);
-    }
+    check_count(names.size(), limits::values, "names");
   }
   return names;
 }

@@ -36,13 +36,6 @@ std::string tensor_name(std::string_view list, const std::string& layer_name) {
   return word == names.end() ? names.front() : *word;
 }
 
-std::vector<Dimension> dimensions(const Shape& extents) {
-  std::vector<Dimension> shape;
-  shape.reserve(extents.size());
-  for (const int64_t extent : extents) shape.push_back({extent});
-  return shape;
-}
-
 class GraphAssembly {
  public:
   explicit GraphAssembly(WeightFiles& weights) : constants_(weights) {}
@@ -105,13 +98,9 @@ class GraphAssembly {
 
   // A layer's name is copied to each of its nodes and values.
   void check_growth() const {
-    if (graph_.values.size() > limits::values) {
-      refuse("it is past the limit of {} values", limits::values);
-    }
-    if (node_count_ > limits::nodes) refuse("it is past the limit of {} nodes", limits::nodes);
-    if (name_bytes_ > limits::inlined_bytes) {
-      refuse("it is past the limit of {} bytes of names", limits::inlined_bytes);
-    }
+    check_count(graph_.values.size(), limits::values, "values");
+    check_count(node_count_, limits::nodes, "nodes");
+    check_count(name_bytes_, limits::inlined_bytes, "bytes of names");
   }
 
   ValueId declare(const Layer& layer, const Port& port) {
@@ -127,8 +116,7 @@ class GraphAssembly {
     if (values.size() != 1) fail(ErrorKind::invalid_model, "it must have one output");
     Value& value = graph_.values[values[0]];
     if (layer.type == "Const") {
-      const Tensor tensor = constants_.read(layer.data);
-      value = {value.name, tensor.type, dimensions(tensor.shape), tensor};
+      value.set_constant(constants_.read(layer.data));
     } else if (scope.branch != nullptr) {
       const auto input = scope.branch->inputs.find(layer.id);
       if (input == scope.branch->inputs.end()) fail(ErrorKind::invalid_model, "no port feeds it");

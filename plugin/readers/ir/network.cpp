@@ -10,10 +10,6 @@
 namespace embercl::ir {
 namespace {
 
-void check_count(size_t count, size_t limit, std::string_view what) {
-  if (count > limit) fail(ErrorKind::unsupported, "it is past the limit of {} {}", limit, what);
-}
-
 // Bounds the recursion into branches. The parser and this walk use no stack.
 struct DepthCheck : pugi::xml_tree_walker {
   bool for_each(pugi::xml_node& /*node*/) override {

@@ -109,7 +109,8 @@ Translator same_as(std::string op) {
 }
 
 const TranslatorTable& translator_table() {
-  static const TranslatorTable table = [] {
+  // Never destroyed, because a thread may still be reading while the process exits.
+  static const TranslatorTable* const table = [] {
     TranslatorTable rows;
     add_elementwise_layers(rows);
     add_indexing_layers(rows);
@@ -118,9 +119,9 @@ const TranslatorTable& translator_table() {
     add_reduction_layers(rows);
     add_shape_layers(rows);
     add_window_layers(rows);
-    return rows;
+    return new TranslatorTable(std::move(rows));
   }();
-  return table;
+  return *table;
 }
 
 }  // namespace embercl::ir

@@ -45,7 +45,8 @@ class GraphBuilder {
   Body build_body(const GraphRecord& record, Scope scope) {
     for (const std::string_view message : record.initializers) {
       NamedTensor initializer = read_tensor(message, source_);
-      set_constant(define(scope, initializer.name, message), std::move(initializer.tensor));
+      const ValueId id = define(scope, initializer.name, message);
+      graph_.values[id].set_constant(std::move(initializer.tensor));
     }
     Body body;
     for (const std::string_view message : record.inputs) {
@@ -122,14 +123,6 @@ class GraphBuilder {
     if (info.shape) value.shape = std::move(info.shape);
   }
 
-  void set_constant(ValueId id, Tensor tensor) {
-    Value& value = graph_.values[id];
-    value.type = tensor.type;
-    value.shape.emplace();
-    for (const int64_t extent : tensor.shape) value.shape->push_back({extent});
-    value.constant = std::move(tensor);
-  }
-
   void add_node(const NodeRecord& record, const Scope& scope, std::vector<Node>& nodes) {
     Node node{full_name(scope, record.name, record.message), std::string(record.op),
               std::string(record.domain)};
@@ -159,7 +152,8 @@ class GraphBuilder {
       fail_at(record.message, ErrorKind::unsupported, "the {} does not give one dense tensor",
               node.describe());
     }
-    if (node.outputs[0] != no_value) set_constant(node.outputs[0], std::move(*tensor));
+    if (node.outputs[0] != no_value)
+      graph_.values[node.outputs[0]].set_constant(std::move(*tensor));
   }
 
   std::vector<ValueId> find_all(const Views& names, const Scope& scope, const Node& node) {
