@@ -4,7 +4,7 @@
 #include <cmath>
 #include <limits>
 
-#include "base/text.hpp"
+#include "base/error.hpp"
 
 namespace embercl {
 namespace {
@@ -39,6 +39,12 @@ std::string type_name(DataType type) {
 size_t type_size(DataType type) { return is_listed(type) ? type_facts[size_t(type)].size : 0; }
 
 bool is_device_type(DataType type) { return is_listed(type) && type_facts[size_t(type)].on_device; }
+
+std::string type_refusal(DataType type) {
+  return is_device_type(type) ? "" : sprint("the type {} is not supported", type_name(type));
+}
+
+void fail_type(DataType type) { throw Error(ErrorKind::unsupported, type_refusal(type)); }
 
 float half_to_float(uint16_t bits) {
   const int exponent = (bits >> 10) & 31;

@@ -34,6 +34,10 @@ size_t type_size(DataType type);
 // Whether kernels compute on this type.
 bool is_device_type(DataType type);
 
+// Why they do not, or an empty text. The second throws it.
+std::string type_refusal(DataType type);
+[[noreturn]] void fail_type(DataType type);
+
 constexpr bool is_float(DataType type) { return type == DataType::f32 || type == DataType::f16; }
 
 constexpr bool is_unsigned(DataType type) {

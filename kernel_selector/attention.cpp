@@ -73,15 +73,12 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
   if (batch * ceil_div(m, variants.front().queries) < target.device.compute_units) {
     std::ranges::reverse(variants);
   }
-  std::vector<std::string> names;
-  names.reserve(variants.size());
-  for (const AttentionVariant& variant : variants) names.push_back(variant.name());
   Selection selection;
-  const AttentionVariant& variant =
-      variants[choose_variant(selection,
-                              sprint("attention {} batch={} m={} n={} d={}",
-                                     type_name(queries.type), batch, m, n, keys.extent(-1)),
-                              names, target)];
+  const AttentionVariant variant =
+      choose_variant(selection,
+                     sprint("attention {} batch={} m={} n={} d={}", type_name(queries.type), batch,
+                            m, n, keys.extent(-1)),
+                     variants, target);
 
   KernelWriter kernel("attention", target, attention_group_size);
   kernel.element_type(queries.type);

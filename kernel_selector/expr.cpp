@@ -75,9 +75,7 @@ Expr require(const Expr& condition, const Expr& value, std::string fault) {
 
 Expr cast(const Expr& value, DataType type) {
   if (value->type == type) return value;
-  if (!is_device_type(type)) {
-    fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
-  }
+  if (!is_device_type(type)) fail_type(type);
   if (value->op == Op::scalar) return scalar(convert(value->scalar, value->type, type), type);
   return Expr(Term{Op::cast, type, {value}});
 }

@@ -27,8 +27,18 @@ int natural_width(DataType type);
 
 // Starts a selection among `candidates`, of which the first is the default, and returns the index
 // of the one to use: the tuning table's, if it names one of them.
-size_t choose_variant(Selection& selection, std::string problem,
-                      std::vector<std::string> candidates, const Target& target);
+size_t choose_name(Selection& selection, std::string problem, std::vector<std::string> candidates,
+                   const Target& target);
+
+// The same among variants that have a `name()`.
+template <class Variant>
+Variant choose_variant(Selection& selection, std::string problem,
+                       const std::vector<Variant>& candidates, const Target& target) {
+  std::vector<std::string> names;
+  names.reserve(candidates.size());
+  for (const Variant& candidate : candidates) names.push_back(candidate.name());
+  return candidates[choose_name(selection, std::move(problem), std::move(names), target)];
+}
 
 // Passes the window and the extents and strides that window.cl reads. Both views end in
 // [images, depth, height, width, channels].

@@ -38,12 +38,9 @@ class GemmWriter {
   }
 
   Selection select() const {
-    const std::vector<GemmVariant> variants = gemm_variants(problem_, target_.device);
-    std::vector<std::string> names;
-    names.reserve(variants.size());
-    for (const GemmVariant& variant : variants) names.push_back(variant.name());
     Selection selection;
-    const GemmVariant& variant = variants[choose_variant(selection, describe(), names, target_)];
+    const GemmVariant variant =
+        choose_variant(selection, describe(), gemm_variants(problem_, target_.device), target_);
     selection.flops = 2.0 * double(primitive_.output.count()) * double(problem_.k);
     if (variant.tile.engine == GemmEngine::direct || variant.tile.engine == GemmEngine::vector) {
       selection.dispatches = {untiled(variant.tile)};

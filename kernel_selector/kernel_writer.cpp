@@ -73,7 +73,7 @@ std::string_view storage_type_code(DataType type) {
     case DataType::i64:
       return "long";
     default:
-      fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
+      fail_type(type);
   }
 }
 

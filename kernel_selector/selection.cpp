@@ -19,8 +19,8 @@ int64_t group_size_for(const DeviceFacts& device, int64_t on_gpu) {
 
 int natural_width(DataType type) { return type_size(type) <= 2 ? 8 : 4; }
 
-size_t choose_variant(Selection& selection, std::string problem,
-                      std::vector<std::string> candidates, const Target& target) {
+size_t choose_name(Selection& selection, std::string problem, std::vector<std::string> candidates,
+                   const Target& target) {
   auto tuned = target.tuning.find(problem);
   if (tuned == target.tuning.end()) tuned = target.tuning.find("*");
   const auto named = tuned == target.tuning.end() ? candidates.end()

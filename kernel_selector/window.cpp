@@ -7,6 +7,12 @@
 namespace embercl {
 namespace {
 
+struct DepthwiseVariant {
+  int span;  // How many neighbouring pixels a work-item computes.
+
+  std::string name() const { return sprint("depthwise_{}", span); }
+};
+
 // The widest run of channels that divides them evenly and can be loaded as one vector.
 int channel_width(const std::vector<View>& inputs, int widest) {
   const auto suits = [&](int width) {
@@ -79,18 +85,15 @@ Selection select_for(const Depthwise& depthwise, const Primitive& primitive, con
   // work-items to hide the latency of small layers.
   const bool can_share = across.dilation == 1 && across.stride <= 2 && across.size <= 7;
   const bool is_large = output.count() / target.device.compute_units >= 8192;
-  std::vector<int> spans{1};
-  if (can_share)
-    spans = is_large && across.stride == 1 ? std::vector{2, 4, 1} : std::vector{1, 2, 4};
-  std::vector<std::string> names;
-  names.reserve(spans.size());
-  for (const int span : spans) names.push_back(sprint("depthwise_{}", span));
+  std::vector<DepthwiseVariant> variants{{1}};
+  if (can_share) variants = {{1}, {2}, {4}};
+  if (can_share && is_large && across.stride == 1) variants = {{2}, {4}, {1}};
   Selection selection;
-  const int span = spans[choose_variant(
-      selection,
-      sprint("depthwise {} output={} window={}x{} stride={}", type_name(input.type),
-             shape_text(output.shape), down.size, across.size, across.stride),
-      names, target)];
+  const auto [span] =
+      choose_variant(selection,
+                     sprint("depthwise {} output={} window={}x{} stride={}", type_name(input.type),
+                            shape_text(output.shape), down.size, across.size, across.stride),
+                     variants, target);
 
   const int64_t group_size = group_size_for(target.device, 128);
   KernelWriter kernel("depthwise", target, group_size);

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "plugin/compiler/passes.hpp"
-
 namespace embercl {
 
 Dataflow::Dataflow(PrimitiveGraph& graph)
@@ -68,20 +66,6 @@ std::optional<View> reindex(const View& view, const View& from, const View& to) 
   const std::optional<View> reshaped =
       try_reshape(permute(view, memory_order(from)), permute(to, order).shape);
   return reshaped ? std::optional(permute(*reshaped, inverse(order))) : std::nullopt;
-}
-
-void remove_dead_primitives(PrimitiveGraph& graph) {
-  std::vector<bool> is_read(graph.buffers.size());
-  std::vector<Primitive> kept;
-  for (auto primitive = graph.primitives.rbegin(); primitive != graph.primitives.rend();
-       ++primitive) {
-    const BufferId buffer = primitive->output.buffer;
-    if (!is_read[buffer] && graph.buffers[buffer].role == Buffer::Role::temporary) continue;
-    for (const View& view : views_read(*primitive)) is_read[view.buffer] = true;
-    kept.push_back(std::move(*primitive));
-  }
-  std::ranges::reverse(kept);
-  graph.primitives = std::move(kept);
 }
 
 }  // namespace embercl

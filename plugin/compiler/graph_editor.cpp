@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "plugin/compiler/graph_passes.hpp"
-
 namespace embercl {
 
 GraphEditor::GraphEditor(Graph& graph)
@@ -87,21 +85,6 @@ void GraphEditor::apply() {
     if (!is_removed_[i]) nodes.push_back(std::move(graph_.nodes[i]));
   }
   graph_.nodes = std::move(nodes);
-}
-
-void remove_dead_nodes(Graph& graph) {
-  std::vector<bool> is_needed(graph.values.size());
-  for (const ValueId output : graph.outputs) is_needed[output] = true;
-  std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
-    if (std::ranges::none_of(node->outputs,
-                             [&](ValueId value) { return value != no_value && is_needed[value]; }))
-      continue;
-    for (const ValueId value : values_read(*node)) is_needed[value] = true;
-    kept.push_back(std::move(*node));
-  }
-  std::ranges::reverse(kept);
-  graph.nodes = std::move(kept);
 }
 
 }  // namespace embercl

@@ -55,7 +55,7 @@ int64_t Tensor::integer_at(int64_t index) const {
       return std::isnan(value) ? 0 : int64_t(std::clamp(value, -0x1p63, 0x1p63 - 1024));
     }
     default:
-      fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
+      fail_type(type);
   }
 }
 

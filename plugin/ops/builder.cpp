@@ -45,8 +45,7 @@ DataType Builder::working_type(DataType type) const {
 }
 
 View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
-  if (!is_device_type(type))
-    fail(ErrorKind::unsupported, "the type {} is not supported", type_name(type));
+  if (!is_device_type(type)) fail_type(type);
   const int64_t count = element_count(shape);
   if (count > std::numeric_limits<int32_t>::max() || shape.size() > max_view_rank) {
     fail(ErrorKind::unsupported,

@@ -152,8 +152,7 @@ void lower_cast(Lowering& op, DataType type) {
 }
 
 std::string check_cast(const Node& node, const Graph& /*graph*/) {
-  const auto type = DataType(node.get<int64_t>("to"));
-  return is_device_type(type) ? "" : sprint("the type {} is not supported", type_name(type));
+  return type_refusal(DataType(node.get<int64_t>("to")));
 }
 
 void add_arithmetic(OperatorTable& table) {

@@ -5,14 +5,11 @@
 #include <vector>
 
 #include "plugin/graph/graph.hpp"
+#include "plugin/ops/axes.hpp"
 #include "plugin/ops/builder.hpp"
+#include "plugin/ops/expect.hpp"
 
 namespace embercl {
-
-template <class... Args>
-void expect(bool condition, fmt::format_string<const Args&...> pattern, const Args&... arguments) {
-  if (!condition) throw Error(ErrorKind::invalid_model, sprint(pattern, arguments...));
-}
 
 // What lowering knows of each value of a graph, by ValueId.
 struct Bindings {
@@ -74,18 +71,5 @@ class Lowering {
 // Errors name the node.
 void lower_node(const Node& node, Builder& builder, Bindings& bindings);
 View pack_node(const Node& node, Builder& builder, Bindings& bindings);
-
-// Counts a negative axis from the end, and throws when it is out of range.
-int resolve_axis(int64_t axis, int rank);
-// The same for each. Also throws on a repeat.
-Axes resolve_axes(const std::vector<int64_t>& axes, int rank);
-
-// first, ..., rank - 1.
-Axes axes_from(int first, int rank);
-// All axes in their order, but with `axis` last.
-Axes with_axis_last(int axis, int rank);
-
-// A vector as a view that broadcasts along `axis` of a tensor of this rank.
-View along_axis(const View& vector, int axis, int rank);
 
 }  // namespace embercl

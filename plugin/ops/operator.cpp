@@ -17,25 +17,28 @@ const OperatorTable& operator_table() {
     add_microsoft_operators(*rows);
     add_movement_operators(*rows);
     add_normalization_operators(*rows);
+    add_ordered_operators(*rows);
     add_padding_operators(*rows);
     add_pooling_operators(*rows);
     add_quantization_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);
     add_scatter_operators(*rows);
-    add_sequence_operators(*rows);
     add_shape_operators(*rows);
     return rows;
   }();
   return *table;
 }
 
+bool is_among(std::string_view word, std::string_view words) {
+  return !word.empty() && word.find(' ') == std::string_view::npos &&
+         sprint(" {} ", words).find(sprint(" {} ", word)) != std::string::npos;
+}
+
 std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices) {
   if (!node.has(attribute)) return {};
   const auto& choice = node.get<std::string>(attribute);
-  const bool is_listed = choice.find(' ') == std::string::npos &&
-                         sprint(" {} ", choices).find(sprint(" {} ", choice)) != std::string::npos;
-  return is_listed ? "" : sprint("{}=\"{}\" is not supported", attribute, choice);
+  return is_among(choice, choices) ? "" : sprint("{}=\"{}\" is not supported", attribute, choice);
 }
 
 DataType declared_type(const Node& node, const Graph& graph, size_t index) {

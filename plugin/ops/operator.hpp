@@ -48,7 +48,9 @@ struct Operator {
   std::string_view limits;
 };
 
-// For `Operator::check`: refuses a text attribute that is none of `choices`, with spaces between.
+// `words` have spaces between.
+bool is_among(std::string_view word, std::string_view words);
+// For `Operator::check`: refuses a text attribute that is not among the `choices`.
 std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices);
 // The type that the model declares for an input. Undefined if it does not, or leaves the input out.
 DataType declared_type(const Node& node, const Graph& graph, size_t index);
@@ -70,13 +72,13 @@ void add_matmul_operators(OperatorTable& table);
 void add_microsoft_operators(OperatorTable& table);
 void add_movement_operators(OperatorTable& table);
 void add_normalization_operators(OperatorTable& table);
+void add_ordered_operators(OperatorTable& table);
 void add_padding_operators(OperatorTable& table);
 void add_pooling_operators(OperatorTable& table);
 void add_quantization_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);
 void add_scatter_operators(OperatorTable& table);
-void add_sequence_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
 
 }  // namespace embercl

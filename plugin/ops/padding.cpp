@@ -112,8 +112,7 @@ void lower_eye_like(Lowering& op) {
 }
 
 std::string check_eye_like(const Node& node, const Graph& /*graph*/) {
-  const auto type = DataType(node.get<int64_t>("dtype", int64_t(DataType::f32)));
-  return is_device_type(type) ? "" : sprint("the type {} is not supported", type_name(type));
+  return type_refusal(DataType(node.get<int64_t>("dtype", int64_t(DataType::f32))));
 }
 
 }  // namespace

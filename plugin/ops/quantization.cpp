@@ -82,8 +82,7 @@ void lower_dequantize(Lowering& op) {
 
 std::string check_linear_quantization(const Node& node, const Graph& /*graph*/) {
   const auto type = DataType(node.get<int64_t>("output_dtype", 0));
-  if (type != DataType::undefined && !is_device_type(type))
-    return sprint("the type {} is not supported", type_name(type));
+  if (type != DataType::undefined && !is_device_type(type)) return type_refusal(type);
   const auto precision = DataType(node.get<int64_t>("precision", 0));
   return precision == DataType::undefined || precision == DataType::f32
              ? ""

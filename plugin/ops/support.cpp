@@ -50,7 +50,7 @@ class SupportCheck {
     return value != no_value && only_on_device_[value];
   }
 
-  std::string type_refusal(const std::vector<ValueId>& values) const {
+  std::string declared_type_refusal(const std::vector<ValueId>& values) const {
     for (const ValueId id : values) {
       if (id == no_value) continue;
       const Value& value = graph_.values[id];
@@ -66,13 +66,12 @@ class SupportCheck {
     if (node.opset < definition.since)
       return sprint("the operator is supported from opset {} on", definition.since);
     if (node.output(0) == no_value) return "its first output is left out";
-    const std::string known = sprint(" {} ", definition.attributes);
     for (const auto& [key, attribute] : node.attributes) {
-      if (known.find(sprint(" {} ", key)) == std::string::npos)
+      if (!is_among(key, definition.attributes))
         return sprint("the attribute \"{}\" is not supported", key);
     }
     for (const std::vector<ValueId>& values : {values_read(node), node.outputs}) {
-      if (std::string reason = type_refusal(values); !reason.empty()) return reason;
+      if (std::string reason = declared_type_refusal(values); !reason.empty()) return reason;
     }
     if (definition.floats_only && node.input(0) != no_value) {
       const DataType type = graph_.values[node.input(0)].type;

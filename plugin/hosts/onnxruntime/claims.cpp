@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include <map>
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
 #include "plugin/hosts/onnxruntime/partition.hpp"
 
@@ -29,6 +30,25 @@ std::vector<Refusal> all_refusals(const ImportedGraph& imported) {
 // a holder that can run whole.
 bool holder_runs_whole(Api api, const OrtNode* holder) {
   return all_refusals(import_graph(api, std::span(&holder, 1), {})).empty();
+}
+
+// Says which nodes are left to the host and why, with a line for each operator and reason.
+std::string describe_refusals(const Graph& graph, std::span<const Refusal> refusals) {
+  constexpr size_t most_lines = 20;
+  std::map<std::pair<std::string, std::string>, std::vector<size_t>> alike;
+  for (const Refusal& refusal : refusals) {
+    alike[{graph.nodes[refusal.node].op, refusal.reason}].push_back(refusal.node);
+  }
+
+  std::string text = sprint("{} of {} nodes stay on ONNX Runtime's CPU provider:", refusals.size(),
+                            graph.nodes.size());
+  size_t lines = 0;
+  for (const auto& [key, nodes] : alike) {
+    if (++lines > most_lines) return text + "\n  and others: `embercl inspect` lists them all";
+    const std::string more = nodes.size() > 1 ? sprint(" and {} like it", nodes.size() - 1) : "";
+    text += sprint("\n  {}{}: {}", graph.nodes[nodes.front()].describe(), more, key.second);
+  }
+  return text;
 }
 
 }  // namespace

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <limits>
-#include <map>
 
 namespace embercl::ort {
 namespace {
@@ -77,24 +76,6 @@ std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& cl
   }
   std::erase_if(groups, [](const NodeGroup& group) { return group.empty(); });
   return groups;
-}
-
-std::string describe_refusals(const Graph& graph, std::span<const Refusal> refusals) {
-  constexpr size_t most_lines = 20;
-  std::map<std::pair<std::string, std::string>, std::vector<size_t>> alike;
-  for (const Refusal& refusal : refusals) {
-    alike[{graph.nodes[refusal.node].op, refusal.reason}].push_back(refusal.node);
-  }
-
-  std::string text = sprint("{} of {} nodes stay on ONNX Runtime's CPU provider:", refusals.size(),
-                            graph.nodes.size());
-  size_t lines = 0;
-  for (const auto& [key, nodes] : alike) {
-    if (++lines > most_lines) return text + "\n  and others: `embercl inspect` lists them all";
-    const std::string more = nodes.size() > 1 ? sprint(" and {} like it", nodes.size() - 1) : "";
-    text += sprint("\n  {}{}: {}", graph.nodes[nodes.front()].describe(), more, key.second);
-  }
-  return text;
 }
 
 }  // namespace embercl::ort

@@ -1,12 +1,9 @@
 // Splits a graph between the plugin and its host.
 #pragma once
 
-#include <span>
-#include <string>
 #include <vector>
 
 #include "plugin/graph/graph.hpp"
-#include "plugin/ops/support.hpp"
 
 namespace embercl::ort {
 
@@ -16,8 +13,5 @@ using NodeGroup = std::vector<size_t>;
 // Puts the claimed nodes into the fewest groups that can each become one node without closing a
 // cycle. Takes time in proportion to the graph's size.
 std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& claimed);
-
-// Says which nodes are left to the host and why, with a line for each operator and reason.
-std::string describe_refusals(const Graph& graph, std::span<const Refusal> refusals);
 
 }  // namespace embercl::ort

@@ -42,7 +42,7 @@ void lower_top_k(Lowering& op) {
 
 }  // namespace
 
-void add_sequence_operators(OperatorTable& table) {
+void add_ordered_operators(OperatorTable& table) {
   table["CumSum"] = running_total(Reduce::Kind::sum);
   table["CumProd"] = running_total(Reduce::Kind::product);
   table["TopK"] = {
