@@ -2,6 +2,7 @@
 #include "base/text.hpp"
 
 #include <fmt/format.h>
+#include <algorithm>
 
 namespace embercl {
 
@@ -15,6 +16,11 @@ std::string lower_case(std::string_view text) {
     if (c >= 'A' && c <= 'Z') c += 'a' - 'A';
   }
   return lowered;
+}
+
+std::string_view trimmed(std::string_view text, std::string_view junk) {
+  text.remove_prefix(std::min(text.find_first_not_of(junk), text.size()));
+  return text.substr(0, text.find_last_not_of(junk) + 1);
 }
 
 std::string printable(std::string_view text, bool keep_line_breaks) {

@@ -30,6 +30,9 @@ std::string join(const Range& items, std::string_view separator = ", ") {
 // Changes ASCII letters only.
 std::string lower_case(std::string_view text);
 
+// Without any of `junk` at either end.
+std::string_view trimmed(std::string_view text, std::string_view junk = " \t\r\n");
+
 // For a terminal: spells out control characters, except for line breaks where they are to be kept.
 std::string printable(std::string_view text, bool keep_line_breaks = false);
 

@@ -28,7 +28,7 @@ struct Location {
 
 // A Location is two kernel arguments: the buffer, then the offset as a ulong. Its block may be
 // empty or unused, and then any buffer will do. Each other alternative is one argument.
-using Argument = std::variant<Location, int32_t, int64_t, float, PackedWords>;
+using Argument = std::variant<Location, int32_t, PackedWords>;
 
 // All launches have one dimension.
 struct Launch {

@@ -31,8 +31,7 @@ constexpr std::array<Signature, 8> signatures{{
 std::string opening_text(std::string_view contents) {
   std::string_view start = contents.substr(0, 1024);
   if (start.starts_with("\xef\xbb\xbf")) start.remove_prefix(3);
-  start.remove_prefix(std::min(start.find_first_not_of(" \t\r\n"), start.size()));
-  return lower_case(start);
+  return lower_case(trimmed(start));
 }
 
 bool is_plain_text(std::string_view contents) {

@@ -22,9 +22,7 @@ ContextRegistry& context_registry() {
 }
 
 cl::Context create_context(const Device& device) {
-  cl_platform_id platform = nullptr;
-  check_cl(clGetDeviceInfo(device.id, CL_DEVICE_PLATFORM, sizeof(void*), &platform, nullptr),
-           "query a device");
+  auto* platform = device_value<cl_platform_id>(device.id, CL_DEVICE_PLATFORM);
   const std::array<cl_context_properties, 3> properties{
       CL_CONTEXT_PLATFORM, reinterpret_cast<cl_context_properties>(platform), 0};
   cl_int status = CL_SUCCESS;

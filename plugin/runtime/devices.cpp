@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
-#include <cstdio>
-#include <cstring>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -13,28 +11,10 @@
 namespace embercl {
 namespace {
 
-// From cl_nv_device_attribute_query.
-constexpr cl_device_info nvidia_capability_major = 0x4000;
-constexpr cl_device_info nvidia_capability_minor = 0x4001;
-
-template <class T>
-T device_value(cl_device_id id, cl_device_info name) {
-  T value{};
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles.
-  check_cl(clGetDeviceInfo(id, name, sizeof(T), &value, nullptr), "query a device");
-  return value;
-}
-
+// Some drivers pad their names with spaces.
 template <class Query, class Object>
 std::string info_text(Query query, Object object, cl_uint name) {
-  size_t size = 0;
-  check_cl(query(object, name, 0, nullptr, &size), "query a name");
-  std::string text(size, '\0');
-  check_cl(query(object, name, size, text.data(), nullptr), "query a name");
-  text.resize(std::strlen(text.c_str()));
-  text.erase(text.find_last_not_of(' ') + 1);
-  text.erase(0, text.find_first_not_of(' '));
-  return text;
+  return std::string(trimmed(query_text(query, object, name)));
 }
 
 std::string device_text(cl_device_id id, cl_device_info name) {

@@ -21,4 +21,27 @@ inline void check_cl(cl_int status, std::string_view action) {
   if (status != CL_SUCCESS) fail_cl(status, action);
 }
 
+// From cl_nv_device_attribute_query.
+inline constexpr cl_device_info nvidia_capability_major = 0x4000;
+inline constexpr cl_device_info nvidia_capability_minor = 0x4001;
+inline constexpr cl_device_info nvidia_pci_bus = 0x4008;
+
+template <class T>
+T device_value(cl_device_id id, cl_device_info name) {
+  T value{};
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): some values are handles.
+  check_cl(clGetDeviceInfo(id, name, sizeof(T), &value, nullptr), "query a device");
+  return value;
+}
+
+// Calls a clGet...Info function that gives text. `what` are its arguments before the size.
+template <class Function, class... Arguments>
+std::string query_text(Function function, Arguments... what) {
+  size_t size = 0;
+  check_cl(function(what..., 0, nullptr, &size), "answer a query");
+  std::string text(size, '\0');
+  if (size > 0) check_cl(function(what..., size, text.data(), nullptr), "answer a query");
+  return text.substr(0, text.find('\0'));
+}
+
 }  // namespace embercl

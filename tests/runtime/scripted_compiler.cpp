@@ -1,4 +1,5 @@
 #include "tests/runtime/scripted_compiler.hpp"
+#include <bit>
 
 namespace embercl {
 namespace {
@@ -8,18 +9,22 @@ thread_local const scripted::Script* script_being_compiled = nullptr;
 const KernelSource test_kernel{"scripted", R"(
 __kernel __attribute__((reqd_work_group_size(16, 1, 1))) void scripted(
     __global char* x_block, ulong x_offset, __global char* y_block, ulong y_offset,
-    __global char* state_block, ulong state_offset, long count, float scale, float bias,
+    __global char* state_block, ulong state_offset, int count, int scale_bits, int bias_bits,
     int delay, int checked) {
-  const long i = get_global_id(0);
+  const int i = get_global_id(0);
   if (i >= count) return;
   const float x = ((__global float*)(x_block + x_offset))[i];
   volatile float idle = x;
   for (int round = 0; round < delay; ++round) idle = idle * 0.5f + 1.0f;
   if (checked && x < 0) *(__global int*)(state_block + state_offset) = 1;
-  ((__global float*)(y_block + y_offset))[i] = x * scale + bias;
+  ((__global float*)(y_block + y_offset))[i] = x * as_float(scale_bits) + as_float(bias_bits);
 })"};
 
-void add_test_launch(Plan& plan, int64_t count, std::vector<Argument> arguments) {
+void add_test_launch(Plan& plan, Location x, Location y, int64_t count, float scale, float bias,
+                     int32_t delay, bool checked) {
+  std::vector<Argument> arguments{x, y, Location{Space::state}};
+  arguments.insert(arguments.end(), {int32_t(count), std::bit_cast<int32_t>(scale),
+                                     std::bit_cast<int32_t>(bias), delay, int32_t(checked)});
   plan.kernels = {test_kernel};
   plan.steps.emplace_back(Launch{0, size_t(ceil_div(count, 16)), 16, std::move(arguments)});
 }
@@ -76,13 +81,13 @@ LoggedRuntime::LoggedRuntime(const Options& options, Progress progress) {
 
 void add_affine(Plan& plan, Location x, Location y, int64_t count, float scale, float bias,
                 int32_t delay) {
-  add_test_launch(plan, count, {x, y, Location{Space::state}, count, scale, bias, delay, 0});
+  add_test_launch(plan, x, y, count, scale, bias, delay, false);
 }
 
 void add_checked_copy(Plan& plan, Location x, Location y, int64_t count) {
   plan.state.resize(4);
   plan.faults = {"negative"};
-  add_test_launch(plan, count, {x, y, Location{Space::state}, count, 1.0F, 0.0F, 0, 1});
+  add_test_launch(plan, x, y, count, 1, 0, 0, true);
 }
 
 Script doubling_script() {

@@ -10,11 +10,6 @@
 namespace embercl::ir {
 namespace {
 
-std::string_view trimmed(std::string_view text, std::string_view junk = " \t\r\n") {
-  text.remove_prefix(std::min(text.find_first_not_of(junk), text.size()));
-  return text.substr(0, text.find_last_not_of(junk) + 1);
-}
-
 template <class Number>
 Number parse_number(std::string_view text, std::string_view key) {
   std::string_view digits = trimmed(text);

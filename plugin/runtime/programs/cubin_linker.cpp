@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "kernel_selector/kernel_source.hpp"
+#include "plugin/runtime/programs/ptx.hpp"
 #include "plugin/runtime/programs/time_text.hpp"
 
 namespace embercl {
@@ -24,10 +24,6 @@ constexpr int jit_error_log_size = 6;
 constexpr int jit_target = 9;
 constexpr int jit_input_ptx = 1;
 constexpr uintptr_t jit_target_90a = 0x10000 + 90;
-// And of cl_nv_device_attribute_query.
-constexpr cl_uint opencl_nv_major = 0x4000;
-constexpr cl_uint opencl_nv_minor = 0x4001;
-constexpr cl_uint opencl_nv_pci_bus = 0x4008;
 
 void* open_cuda() {
   // Never closed: it keeps threads of its own.
@@ -49,14 +45,6 @@ uintptr_t register_limit(std::string_view options) {
     std::from_chars(options.data() + at + flag.size(), options.data() + options.size(), limit);
   }
   return limit;
-}
-
-// The architecture in the .target line, such as "sm_90", as a view into `ptx`.
-std::string_view ptx_target(std::string_view ptx) {
-  const size_t line = ptx.find("\n.target");
-  const size_t start = ptx.find("sm_", line);
-  if (start == std::string_view::npos) fail(ErrorKind::device, "the binary is not PTX");
-  return ptx.substr(start, ptx.find_first_of(", \t\r\n", start) - start);
 }
 
 }  // namespace
@@ -114,8 +102,10 @@ struct CubinLinker::Cuda {
         return get_attribute(&value, cuda_name, candidate) == 0 &&
                value == opencl_attribute(wanted, opencl_name);
       };
-      if (!agree(cuda_major, opencl_nv_major) || !agree(cuda_minor, opencl_nv_minor)) continue;
-      if (agree(cuda_pci_bus, opencl_nv_pci_bus)) return candidate;
+      if (!agree(cuda_major, nvidia_capability_major) ||
+          !agree(cuda_minor, nvidia_capability_minor))
+        continue;
+      if (agree(cuda_pci_bus, nvidia_pci_bus)) return candidate;
       if (!found) found = candidate;
     }
     if (!found) fail(ErrorKind::device, "none of {} CUDA devices has this architecture", count);
@@ -191,25 +181,6 @@ std::string CubinLinker::link(const std::string& ptx, const std::string& options
     }
   }
   return api.assemble(ptx, 0, register_limit(options));
-}
-
-std::string reveal_sm_90a(std::string ptx) {
-  const std::string_view target = ptx_target(ptx);
-  if (target != "sm_90" && target != "sm_90a") {
-    fail(ErrorKind::device, "the compiler's target is {}, not sm_90", target);
-  }
-  ptx.replace(target.data() - ptx.data(), target.size(), "sm_90a");
-
-  std::string revealed;
-  size_t copied = 0;
-  for (size_t at = ptx.find(sm_90a_marker); at != std::string::npos;
-       at = ptx.find(sm_90a_marker, copied)) {
-    revealed.append(ptx, copied, at - copied);
-    copied = at + sm_90a_marker.size();
-  }
-  // A compiler that drops comments would leave a kernel that runs and computes nonsense.
-  if (copied == 0) fail(ErrorKind::device, "the compiler kept none of the marked lines");
-  return revealed.append(ptx, copied);
 }
 
 }  // namespace embercl

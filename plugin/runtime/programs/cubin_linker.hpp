@@ -32,8 +32,4 @@ class CubinLinker {
   std::string fault_;  // Why there is no context, once that is known.
 };
 
-// Turns the PTX of a `Dialect::sm_90a` kernel's source build into the PTX to run. Throws if the
-// text is not as that dialect expects.
-std::string reveal_sm_90a(std::string ptx);
-
 }  // namespace embercl

@@ -10,28 +10,6 @@
 namespace embercl {
 namespace {
 
-// `query(size, value, size_out)` is a clGet...Info call with its first arguments bound.
-template <class Query>
-cl_int query_string(std::string& text, Query query) {
-  size_t size = 0;
-  cl_int status = query(0, nullptr, &size);
-  if (status != CL_SUCCESS) return status;
-  text.assign(size, '\0');
-  if (size > 0) status = query(size, text.data(), nullptr);
-  text.resize(std::min(text.find('\0'), text.size()));
-  return status;
-}
-
-template <class Function, class Object>
-std::string identity_field(Function function, Object object, cl_uint name) {
-  std::string text;
-  const auto query = [&](size_t size, void* value, size_t* size_out) {
-    return function(object, name, size, value, size_out);
-  };
-  check_cl(query_string(text, query), "identify the driver");
-  return text;
-}
-
 // Drivers add these to the build options, or change their code generation by them.
 std::string compiler_environment() {
   std::string text;
@@ -43,23 +21,27 @@ std::string compiler_environment() {
   return text;
 }
 
+std::string build_log(const cl::Program& program, const cl::Device& device) {
+  constexpr size_t max_bytes = 4000;
+  try {
+    const auto log = query_text(clGetProgramBuildInfo, program(), device(), CL_PROGRAM_BUILD_LOG);
+    return std::string(trimmed(log).substr(0, max_bytes));
+  } catch (const Error&) {
+    return {};  // The build's own status says more than this one.
+  }
+}
+
 }  // namespace
 
 Driver::Driver(cl::Context context, cl::Device device)
     : context_(std::move(context)), device_(std::move(device)) {
-  cl_platform_id platform = nullptr;
-  // NOLINTNEXTLINE(bugprone-sizeof-expression): the value asked for is a pointer.
-  check_cl(clGetDeviceInfo(device_(), CL_DEVICE_PLATFORM, sizeof platform, &platform, nullptr),
-           "identify the driver");
-  const auto of_device = [&](cl_uint name) {
-    return identity_field(clGetDeviceInfo, device_(), name);
-  };
-  const std::string platform_name = identity_field(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  auto* platform = device_value<cl_platform_id>(device_(), CL_DEVICE_PLATFORM);
+  const auto of_device = [&](cl_uint name) { return query_text(clGetDeviceInfo, device_(), name); };
+  const std::string platform_name = query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
   identity_.device = of_device(CL_DEVICE_NAME);
   identity_.version = of_device(CL_DRIVER_VERSION);
   identity_.digest =
-      digest_fields({platform_name,
-                     identity_field(clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
+      digest_fields({platform_name, query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
                      of_device(CL_DEVICE_VENDOR), identity_.device, of_device(CL_DEVICE_VERSION),
                      identity_.version, compiler_environment()})
           .hex();
@@ -83,12 +65,7 @@ Driver::Built Driver::build(cl::Program program, cl_int status, const std::strin
   status = clBuildProgram(program(), 1, &device_(), options.c_str(), nullptr, nullptr);
   if (status == CL_SUCCESS) return {.program = std::move(program)};
 
-  constexpr size_t max_log_bytes = 4000;
-  std::string log;
-  query_string(log, [&](size_t size, void* value, size_t* size_out) {
-    return clGetProgramBuildInfo(program(), device_(), CL_PROGRAM_BUILD_LOG, size, value, size_out);
-  });
-  log.resize(std::min(log.find_last_not_of(" \n") + 1, max_log_bytes));
+  const std::string log = build_log(program, device_);
   return {.status = status, .fault = cl_status_text(status) + (log.empty() ? "" : "\n" + log)};
 }
 

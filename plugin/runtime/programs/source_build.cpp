@@ -6,6 +6,7 @@
 
 #include "plugin/runtime/programs/entries.hpp"
 #include "plugin/runtime/programs/program_library.hpp"
+#include "plugin/runtime/programs/ptx.hpp"
 #include "plugin/runtime/programs/time_text.hpp"
 
 namespace embercl {
