@@ -33,7 +33,7 @@ constexpr std::array<StartKind, 4> start_kinds{{
 
 std::string digest_outputs(const StartedModel& started) {
   Digest digest;
-  for (const embercl_tensor& tensor : started.outputs()) {
+  for (const TensorView& tensor : started.outputs()) {
     digest = digest_fields({digest.hex(), bytes_of(tensor)});
   }
   return digest.hex();
@@ -48,7 +48,7 @@ class Bench {
     report_ = {{"version", 1},
                {"model", options_.model},
                {"device", nullptr},
-               {"precision", setting_in_force(options_.settings, "precision")},
+               {"precision", make_core(options_.settings).get("precision")},
                {"inputs", describe_inputs(inputs_)}};
     if (options_.only != "steady") add_starts();
     if (options_.only != "starts") add_steady();
@@ -78,8 +78,7 @@ class Bench {
     for (size_t kind = 0; kind < start_kinds.size(); ++kind) {
       report_["starts"][start_kinds[kind].key] = median_start(std::move(starts[kind]));
     }
-    const auto core = make_core(start_settings(true));
-    report_["cache_bytes"] = receive_report(embercl_core_cache, core.get(), "stats").at("bytes");
+    report_["cache_bytes"] = parse_json(make_core(start_settings(true)).cache("stats")).at("bytes");
     report_["same_bits"] = digests.size() == 1;
     if (digests.size() != 1) report_[failure_field] = "the starts did not give the same outputs";
   }
@@ -91,7 +90,7 @@ class Bench {
       redirect_driver_caches(driver_cache);
       const StartedModel started(settings, options_.model, inputs_);
       const Stopwatch writing;
-      check(embercl_model_flush_cache(started.model()));
+      started.model().flush_cache();
       const double cache_write_seconds = writing.seconds();
       Json start = started.report();
       start["seconds"]["cache_write"] = cache_write_seconds;
@@ -126,7 +125,7 @@ class Bench {
     Settings settings = options_.settings;
     settings["cache_mode"] = "read_only";
     settings["cache_seed_dirs"] =
-        setting_in_force(options_.settings, "cache_seed_dirs") + ":" + cache_;
+        make_core(options_.settings).get("cache_seed_dirs") + ":" + cache_;
 
     Json steady =
         report_from_fresh_process([&] { return measure_steady(options_, settings, inputs_); });

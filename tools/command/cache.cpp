@@ -64,8 +64,7 @@ void show_removed(const Json& report) {
 
 Json cache_report(const Options& options) {
   required_cache_dir(options.settings, "no cache is named");
-  Json report = receive_report(embercl_core_cache, make_core(options.settings).get(),
-                               options.cache_action.c_str());
+  Json report = parse_json(make_core(options.settings).cache(options.cache_action));
   report["action"] = options.cache_action;
   if (options.cache_action == "verify" && report.at("damaged") > 0) {
     report[failure_field] = "the cache has damaged entries. `embercl cache prune` removes them";

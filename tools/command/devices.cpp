@@ -4,7 +4,7 @@
 
 namespace embercl::command {
 
-Json devices_report(const Options& /*options*/) { return receive_report(embercl_devices); }
+Json devices_report(const Options& /*options*/) { return parse_json(Core::devices()); }
 
 void show_devices(const Json& report) {
   Table table("><<>><<");

@@ -48,7 +48,7 @@ Array generate_array(const std::string& name, DataType type, const Shape& shape)
 }
 
 // Whether an extent was taken as 1 only because nothing gave it or its symbol.
-bool has_guessed_extent(const Json& port, const Json& ports, const Shapes& given) {
+bool has_guessed_extent(const Json& port, const Json& ports, const InputShapes& given) {
   const auto is_settled = [&](const Json& extent) {
     if (!extent.is_string()) return extent >= 0;
     return std::ranges::any_of(ports, [&](const Json& other) {
@@ -60,7 +60,7 @@ bool has_guessed_extent(const Json& port, const Json& ports, const Shapes& given
   return !given.contains(port.at("name")) && !std::ranges::all_of(port.at("shape"), is_settled);
 }
 
-Inputs complete_inputs(const Options& options, Shapes shapes, Inputs inputs) {
+Inputs complete_inputs(const Options& options, InputShapes shapes, Inputs inputs) {
   for (const auto& [name, array] : inputs) {
     if (shapes.emplace(name, array.shape).first->second != array.shape) {
       throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
@@ -107,14 +107,14 @@ std::vector<Inputs> complete_input_sets(const Options& options) {
   quiet.settings["log_level"] = "error";
   std::vector<Inputs> sets;
   sets.reserve(options.shape_sets.size());
-  for (const Shapes& shapes : options.shape_sets) {
+  for (const InputShapes& shapes : options.shape_sets) {
     sets.push_back(complete_inputs(quiet, shapes, given));
   }
   return sets;
 }
 
-Shapes shapes_of(const Inputs& inputs) {
-  Shapes shapes;
+InputShapes shapes_of(const Inputs& inputs) {
+  InputShapes shapes;
   for (const auto& [name, array] : inputs) shapes[name] = array.shape;
   return shapes;
 }

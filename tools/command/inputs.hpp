@@ -18,7 +18,7 @@ Inputs read_inputs(const Options& options);
 // A fresh process looks at the model, so call it before this one starts a driver.
 std::vector<Inputs> complete_input_sets(const Options& options);
 
-Shapes shapes_of(const Inputs& inputs);
+InputShapes shapes_of(const Inputs& inputs);
 
 // An array of {name, type, shape}, and one line that says the same.
 Json describe_inputs(const Inputs& inputs);

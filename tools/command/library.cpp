@@ -17,23 +17,19 @@ void on_progress(void* /*user*/, const char* task, size_t done, size_t total) {
 
 }  // namespace
 
-void check(embercl_status status) {
-  if (status != EMBERCL_OK) throw std::runtime_error(embercl_last_error());
-}
-
-Json parse_json(const char* text) { return Json::parse(text); }
+Json parse_json(const std::string& text) { return Json::parse(text); }
 
 std::string json_text(const Json& json, int indent) {
   return json.dump(indent, ' ', false, Json::error_handler_t::replace);
 }
 
 Json report_from_fresh_process(const std::function<Json()>& work) {
-  return parse_json(in_fresh_process([&] { return json_text(work()); }).c_str());
+  return parse_json(in_fresh_process([&] { return json_text(work()); }));
 }
 
 std::vector<ConfigFlag> config_flags() {
   std::vector<ConfigFlag> flags;
-  const Json report = receive_report(embercl_config_keys);
+  const Json report = parse_json(Core::config_keys());
   for (const Json& key : report.at("keys")) {
     const std::string fallback = key.at("default");
     flags.push_back(
@@ -44,41 +40,27 @@ std::vector<ConfigFlag> config_flags() {
   return flags;
 }
 
-Owned<embercl_core> make_core(const Settings& settings) {
-  auto core = receive<embercl_core>(embercl_core_create);
-  for (const auto& [key, value] : settings) {
-    if (embercl_core_set(core.get(), key.c_str(), value.c_str()) != EMBERCL_OK) {
-      throw UsageError(embercl_last_error());
-    }
+Core make_core(const Settings& settings) {
+  Core core;
+  try {
+    for (const auto& [key, value] : settings) core.set(key, value);
+  } catch (const Exception& refusal) {
+    throw UsageError(refusal.what());
   }
-  check(embercl_core_set_log_callback(core.get(), on_log, nullptr));
-  check(embercl_core_set_progress_callback(core.get(), on_progress, nullptr));
+  core.set_log_callback(on_log, nullptr);
+  core.set_progress_callback(on_progress, nullptr);
   return core;
 }
 
-std::string setting_in_force(const Settings& settings, const char* key) {
-  return receive<char>(embercl_core_get, make_core(settings).get(), key).get();
-}
-
 std::string required_cache_dir(const Settings& settings, std::string_view need) {
-  std::string folder = setting_in_force(settings, "cache_dir");
+  std::string folder = make_core(settings).get("cache_dir");
   if (folder.empty())
     throw UsageError(sprint("{}: give --cache-dir or set EMBERCL_CACHE_DIR", need));
   return folder;
 }
 
-std::vector<embercl_input_shape> shape_arguments(const Shapes& shapes) {
-  std::vector<embercl_input_shape> arguments;
-  for (const auto& [name, shape] : shapes) {
-    arguments.push_back({name.c_str(), shape.size(), shape.data()});
-  }
-  return arguments;
-}
-
-Json inspect_model(const Options& options, const Shapes& shapes) {
-  const auto arguments = shape_arguments(shapes);
-  return receive_report(embercl_core_inspect, make_core(options.settings).get(),
-                        options.model.c_str(), arguments.data(), arguments.size());
+Json inspect_model(const Options& options, const InputShapes& shapes) {
+  return parse_json(make_core(options.settings).inspect(options.model, shapes));
 }
 
 }  // namespace embercl::command

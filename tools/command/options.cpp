@@ -1,7 +1,5 @@
 #include "tools/command/options.hpp"
 
-#include <embercl/embercl.h>
-
 #include <CLI/CLI.hpp>
 #include <charconv>
 
@@ -36,8 +34,8 @@ Shape parse_extents(const std::string& text) {
 
 // A name's first shape goes into the first set, its second into the second, and so on. A name
 // that has fewer shapes than another keeps its last.
-std::vector<Shapes> parse_shape_sets(const std::vector<std::string>& arguments) {
-  std::vector<Shapes> sets(1);
+std::vector<InputShapes> parse_shape_sets(const std::vector<std::string>& arguments) {
+  std::vector<InputShapes> sets(1);
   std::map<std::string, size_t> counts;
   for (const std::string& argument : arguments) {
     const size_t sign = argument.rfind('=');
@@ -46,7 +44,7 @@ std::vector<Shapes> parse_shape_sets(const std::vector<std::string>& arguments) 
     }
     const std::string name = argument.substr(0, sign);
     const size_t first_set = counts[name]++;
-    if (first_set == sets.size()) sets.push_back(Shapes(sets.back()));
+    if (first_set == sets.size()) sets.push_back(InputShapes(sets.back()));
     for (size_t set = first_set; set < sets.size(); ++set) {
       sets[set][name] = parse_extents(argument.substr(sign + 1));
     }

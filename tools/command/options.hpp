@@ -1,13 +1,12 @@
 // What the command line asks for.
 #pragma once
 
+#include <embercl/embercl.hpp>
 #include <map>
 #include <optional>
 #include <stdexcept>
 #include <string>
 #include <vector>
-
-#include "base/shape.hpp"
 
 namespace embercl::command {
 
@@ -17,7 +16,6 @@ struct UsageError : std::runtime_error {
 };
 
 using Settings = std::map<std::string, std::string>;  // By config key.
-using Shapes = std::map<std::string, Shape>;          // By input name.
 
 struct Options {
   std::string subcommand;
@@ -26,7 +24,7 @@ struct Options {
 
   std::string model;
   std::map<std::string, std::string> input_files;
-  std::vector<Shapes> shape_sets;  // At least one. Only warm and tune take more.
+  std::vector<InputShapes> shape_sets;  // At least one. Only warm and tune take more.
 
   std::string output_dir;
   std::string trace_file;

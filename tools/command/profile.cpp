@@ -76,12 +76,12 @@ void show_kernels(const Json& launches, double all_seconds) {
 
 Json profile_report(const Options& options) {
   const Inputs inputs = std::move(complete_input_sets(options).front());
-  const StartedModel started(options.settings, options.model, inputs);
+  StartedModel started(options.settings, options.model, inputs);
   // Background work for the cache would disturb the times.
-  check(embercl_model_flush_cache(started.model()));
+  started.model().flush_cache();
 
-  Json report = receive_report(embercl_request_profile, started.request(),
-                               options.runs > 0 ? options.runs : default_profile_runs);
+  Json report =
+      parse_json(started.request().profile(options.runs > 0 ? options.runs : default_profile_runs));
   report["device"] = started.report().at("device");
   report["inputs"] = describe_inputs(inputs);
   if (!options.trace_file.empty()) write_file(options.trace_file, {json_text(report), "\n"});

@@ -14,20 +14,19 @@ Json run_report(const Options& options) {
   const StartedModel started(options.settings, options.model, inputs);
 
   Json outputs = Json::array();
-  for (const embercl_tensor& tensor : started.outputs()) {
-    embercl_port port{};
-    check(embercl_model_output(started.model(), outputs.size(), &port));
+  const std::vector<Port> ports = started.model().outputs();
+  for (const TensorView& tensor : started.outputs()) {
     const auto type = DataType(tensor.type);
     Json file;
     if (!options.output_dir.empty()) {
       // Numbers, because a name from a model is not safe as a file's.
       const std::string path = sprint("{}/{}.npy", options.output_dir, outputs.size());
-      write_file(path, {npy_header(type, shape_of(tensor)), bytes_of(tensor)});
+      write_file(path, {npy_header(type, tensor.shape), bytes_of(tensor)});
       file = path;
     }
-    outputs.push_back({{"name", port.name},
+    outputs.push_back({{"name", ports[outputs.size()].name},
                        {"type", type_name(type)},
-                       {"shape", shape_of(tensor)},
+                       {"shape", tensor.shape},
                        {"file", file}});
   }
   Json report = started.report();

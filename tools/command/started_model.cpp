@@ -1,62 +1,47 @@
 #include "tools/command/started_model.hpp"
 
 #include "base/error.hpp"
-#include "base/stopwatch.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {
 namespace {
 
-std::string port_text(const embercl_port& port) {
+std::string port_text(const Port& port) {
   std::vector<std::string> extents;
-  for (int64_t axis = 0; axis < port.rank; ++axis) {
-    const std::string symbol = *port.symbols[axis] == '\0' ? "?" : port.symbols[axis];
+  for (size_t axis = 0; axis < port.shape.size(); ++axis) {
+    const std::string symbol = port.symbols[axis].empty() ? "?" : port.symbols[axis];
     extents.push_back(port.shape[axis] < 0 ? symbol : std::to_string(port.shape[axis]));
   }
   return sprint("\"{}\" ({} {})", port.name, type_name(DataType(port.type)),
-                port.rank < 0 ? "of any shape" : "[" + join(extents) + "]");
+                port.has_rank ? "[" + join(extents) + "]" : "of any shape");
 }
 
 }  // namespace
 
-StartedModel::StartedModel(const Settings& settings, const std::string& path,
-                           const Inputs& inputs) {
-  const Shapes shapes = shapes_of(inputs);
-  const auto expected = shape_arguments(shapes);
-
-  const Stopwatch total;
-  model_ = receive<embercl_model>(embercl_core_compile_file, make_core(settings).get(),
-                                  path.c_str(), expected.data(), expected.size());
-  const Stopwatch first_run;
-  request_ = new_request(inputs);
-  check(embercl_request_run(request()));
+StartedModel::StartedModel(const Settings& settings, const std::string& path, const Inputs& inputs)
+    : model_(make_core(settings).compile_file(path, shapes_of(inputs))),
+      request_(new_request(inputs)) {
+  request_.run();
   outputs();
-  first_run_seconds_ = first_run.seconds();
-  total_seconds_ = total.seconds();
+  first_run_seconds_ = running_.seconds();
+  total_seconds_ = starting_.seconds();
 }
 
-Owned<embercl_request> StartedModel::new_request(const Inputs& inputs) const {
-  auto created = receive<embercl_request>(embercl_request_create, model());
-  set_inputs(created.get(), inputs);
-  return created;
+Request StartedModel::new_request(const Inputs& inputs) const {
+  Request request = model_.create_request();
+  set_inputs(request, inputs);
+  return request;
 }
 
 void StartedModel::run_again(const Inputs& inputs) {
-  set_inputs(request(), inputs);
-  check(embercl_request_run(request()));
+  set_inputs(request_, inputs);
+  request_.run();
 }
 
-void StartedModel::set_inputs(embercl_request* request, const Inputs& inputs) const {
-  for (const auto& [name, array] : inputs) {
-    size_t index = 0;
-    check(embercl_model_find_input(model(), name.c_str(), &index));
-    const embercl_tensor tensor = array.view();
-    check(embercl_request_set_input(request, index, &tensor));
-  }
+void StartedModel::set_inputs(Request& request, const Inputs& inputs) const {
+  for (const auto& [name, array] : inputs) request.set_input(model_.find_input(name), array.view());
   std::vector<std::string> missing;
-  for (size_t index = 0; index < embercl_model_input_count(model()); ++index) {
-    embercl_port port{};
-    check(embercl_model_input(model(), index, &port));
+  for (const Port& port : model_.inputs()) {
     if (!inputs.contains(port.name)) missing.push_back(port_text(port));
   }
   if (!missing.empty()) {
@@ -65,19 +50,17 @@ void StartedModel::set_inputs(embercl_request* request, const Inputs& inputs) co
   }
 }
 
-std::vector<embercl_tensor> StartedModel::outputs() const {
-  std::vector<embercl_tensor> tensors(embercl_model_output_count(model()));
-  for (size_t index = 0; index < tensors.size(); ++index) {
-    check(embercl_request_output(request(), index, &tensors[index]));
-  }
+std::vector<TensorView> StartedModel::outputs() const {
+  std::vector<TensorView> tensors(model_.outputs().size());
+  for (size_t index = 0; index < tensors.size(); ++index) tensors[index] = request_.output(index);
   return tensors;
 }
 
 Json StartedModel::report() const {
-  Json report = receive_report(embercl_model_report, model());
+  Json report = parse_json(model_.report());
   report["seconds"]["first_run"] = first_run_seconds_;
   report["seconds"]["total"] = total_seconds_;
-  report["launches"] = receive_report(embercl_request_report, request()).at("launches").size();
+  report["launches"] = parse_json(request_.report()).at("launches").size();
   return report;
 }
 

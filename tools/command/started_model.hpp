@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "base/stopwatch.hpp"
 #include "tools/command/inputs.hpp"
 #include "tools/command/library.hpp"
 
@@ -14,23 +15,26 @@ class StartedModel {
   // Requests borrow the inputs.
   StartedModel(const Settings& settings, const std::string& path, const Inputs& inputs);
 
-  embercl_model* model() const { return model_.get(); }
-  embercl_request* request() const { return request_.get(); }
+  const CompiledModel& model() const { return model_; }
+  Request& request() { return request_; }
 
-  Owned<embercl_request> new_request(const Inputs& inputs) const;
+  Request new_request(const Inputs& inputs) const;
   void run_again(const Inputs& inputs);
 
   // Of the last run, in the model's order.
-  std::vector<embercl_tensor> outputs() const;
+  std::vector<TensorView> outputs() const;
 
   // The library's report on the model, with the first run's times and the last run's launches.
   Json report() const;
 
  private:
-  void set_inputs(embercl_request* request, const Inputs& inputs) const;
+  void set_inputs(Request& request, const Inputs& inputs) const;
 
-  Owned<embercl_model> model_;
-  Owned<embercl_request> request_;
+  // These four are in the order in which a start goes through them.
+  Stopwatch starting_;
+  CompiledModel model_;
+  Stopwatch running_;
+  Request request_;
   double first_run_seconds_ = 0;
   double total_seconds_ = 0;
 };

@@ -43,20 +43,20 @@ Json time_runs(size_t runs, const std::function<void()>& run) {
 // Starts each request again as soon as it has finished, so that the device always has work.
 Json measure_throughput(const StartedModel& started, const Inputs& inputs, size_t request_count,
                         size_t least_runs) {
-  std::vector<Owned<embercl_request>> requests;
+  std::vector<Request> requests;
   for (size_t index = 0; index < request_count; ++index) {
     requests.push_back(started.new_request(inputs));
-    check(embercl_request_run(requests.back().get()));
+    requests.back().run();
   }
 
   const size_t runs = round_up(int64_t(least_runs), int64_t(request_count));
   const Stopwatch all;
   for (size_t run = 0; run < runs; ++run) {
-    embercl_request* request = requests[run % request_count].get();
-    check(embercl_request_wait(request));
-    check(embercl_request_start(request));
+    Request& request = requests[run % request_count];
+    request.wait();
+    request.start();
   }
-  for (const auto& request : requests) check(embercl_request_wait(request.get()));
+  for (Request& request : requests) request.wait();
   const double seconds = all.seconds();
   return {{"requests", request_count}, {"runs", runs}, {"runs_per_second", double(runs) / seconds}};
 }
@@ -64,18 +64,17 @@ Json measure_throughput(const StartedModel& started, const Inputs& inputs, size_
 }  // namespace
 
 Json measure_steady(const Options& options, const Settings& settings, const Inputs& inputs) {
-  const StartedModel started(settings, options.model, inputs);
-  check(embercl_model_flush_cache(started.model()));
-  embercl_request* request = started.request();
+  StartedModel started(settings, options.model, inputs);
+  started.model().flush_cache();
+  Request& request = started.request();
   const Json start = started.report();
   Json steady{{"device", start.at("device")},
               {"launches", start.at("launches")},
               {"programs", start.at("programs")}};
 
   show_progress("timing steady runs");
-  steady["with_copies"] = time_runs(options.runs, [&] { check(embercl_request_run(request)); });
-  steady["without_copies"] =
-      time_runs(options.runs, [&] { check(embercl_request_replay(request, 1)); });
+  steady["with_copies"] = time_runs(options.runs, [&] { request.run(); });
+  steady["without_copies"] = time_runs(options.runs, [&] { request.replay(1); });
   if (options.requests > 0) {
     const size_t runs = steady["with_copies"]["runs"];
     steady["throughput"] = measure_throughput(started, inputs, options.requests, runs);

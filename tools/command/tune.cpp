@@ -41,8 +41,8 @@ void show_tuning(const Json& tuning) {
 Json tune_report(const Options& options) {
   Json report{{"version", 1}, {"device", nullptr}, {"file", nullptr}, {"tunings", Json::array()}};
   for (const Inputs& inputs : complete_input_sets(options)) {
-    const StartedModel started(options.settings, options.model, inputs);
-    Json tuning = receive_report(embercl_request_tune, started.request());
+    StartedModel started(options.settings, options.model, inputs);
+    Json tuning = parse_json(started.request().tune());
     for (const char* field : {"version", "device", "file"}) {
       report[field] = tuning.at(field);
       tuning.erase(field);

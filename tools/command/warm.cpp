@@ -14,7 +14,7 @@ Json run_each_set(const Settings& settings, const std::string& model,
     StartedModel started(settings, model, sets.front());
     for (size_t set = 1; set < sets.size(); ++set) started.run_again(sets[set]);
     show_progress("writing the cache");
-    check(embercl_model_flush_cache(started.model()));
+    started.model().flush_cache();
     return started.report();
   });
 }
@@ -23,7 +23,7 @@ Json run_each_set(const Settings& settings, const std::string& model,
 
 Json warm_report(const Options& options) {
   const std::string folder = required_cache_dir(options.settings, "warm needs a cache to fill");
-  const std::string mode = setting_in_force(options.settings, "cache_mode");
+  const std::string mode = make_core(options.settings).get("cache_mode");
   if (mode == "read_only") throw UsageError("warm cannot fill a cache whose mode is read_only");
 
   const std::vector<Inputs> sets = complete_input_sets(options);
@@ -43,7 +43,7 @@ Json warm_report(const Options& options) {
          "leave room for them. A start from it says: {}",
          folder, error.what());
   }
-  report["cache"] = receive_report(embercl_core_cache, make_core(options.settings).get(), "stats");
+  report["cache"] = parse_json(make_core(options.settings).cache("stats"));
   return report;
 }
 
