@@ -7,7 +7,9 @@
 // Declared in PTX, because a source build allows only 48 KiB.
 #define DECLARE_LOCAL_MEMORY(name)                                     \
   uint name##_address;                                                 \
-  asm volatile("mov.u32 %0, 0;" SM_90A(".shared .align 1024 .b8 tiles[%1];") SM_90A("mov.u32 %0, tiles;") \
+  asm volatile("mov.u32 %0, 0;"                                        \
+               SM_90A(".shared .align 1024 .b8 tiles[%1];")            \
+               SM_90A("mov.u32 %0, tiles;")                            \
                : "=r"(name##_address)                                  \
                : "n"(LOCAL_BYTES));                                    \
   __local float* name = (__local float*)(size_t)name##_address
