@@ -18,7 +18,7 @@ USES: dict[str, tuple[str, ...]] = {
     "plugin/ops": ("plugin/graph", "kernel_selector"),
     "plugin/compiler": ("plugin/ops",),
     "plugin/runtime": ("plugin/compiler", "cache"),
-    "plugin/readers": ("plugin/ops",),
+    "plugin/readers": ("plugin/graph",),
     "plugin/hosts": ("plugin/runtime", "plugin/readers"),
     "tools": ("base",),  # And the public headers, as any application.
     "examples": (),
