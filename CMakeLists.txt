@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(embercl VERSION 0.1.0 LANGUAGES C CXX)
 
 option(EMBERCL_BUILD_TESTS "Build the test programs" OFF)
+option(CMAKE_UNITY_BUILD "Compile each target as one file, which is several times as fast" ON)
 option(EMBERCL_WERROR "Treat compiler warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)

@@ -1,6 +1,7 @@
 # make demo       rank sentences with a real model, and show a cold start against a warm one
 # make test       run the tests
-# make test-slow  run those that it leaves out: Optimum, Ray, and installing from git
+# make test-slow  run those that it leaves out: exported networks, Optimum, Ray, each way to install
+# make fuzz       run each of FUZZERS for FUZZ_SECONDS, under ASan and UBSan
 # make lint       check formatting, types and static analysis
 # make benchmark  time EmberCL beside its peers (ARGS="--help" lists the choices)
 # make setup      install what is missing: system packages, and Python's in .venv
@@ -10,6 +11,8 @@ BUILD ?= build/release
 VENV ?= .venv
 JOBS ?= $(shell nproc)
 WERROR ?= OFF
+FUZZERS ?= onnx ir plan npy cache_entry tuning
+FUZZ_SECONDS ?= 600
 OLDEST_ONNXRUNTIME := 1.26.0
 
 PYTHON := $(VENV)/bin/python
@@ -19,12 +22,12 @@ export CMAKE_BUILD_PARALLEL_LEVEL := $(JOBS)
 export PIP_DISABLE_PIP_VERSION_CHECK := 1
 
 # The dependency groups of pyproject.toml that the goals need.
-NEEDS := demo $(filter test test-slow lint benchmark,$(MAKECMDGOALS))
+NEEDS := demo $(filter test test-slow fuzz lint benchmark,$(MAKECMDGOALS))
 TESTS := $(if $(filter test test-slow lint,$(NEEDS)),ON,OFF)
 
 .DEFAULT_GOAL := build
 .NOTPARALLEL:
-.PHONY: setup build demo test test-slow lint benchmark clean
+.PHONY: setup build build-tsan demo test test-slow fuzz lint benchmark clean
 
 setup:
 	@tools/setup.sh $(VENV) $(NEEDS)
@@ -35,14 +38,18 @@ build: setup
 	  -C build-dir=$(BUILD) -C cmake.define.EMBERCL_BUILD_TESTS=$(TESTS) \
 	  -C cmake.define.EMBERCL_WERROR=$(WERROR)
 
+build-tsan: setup
+	cmake --preset tsan --log-level=WARNING
+	cmake --build build/tsan --target embercl eight_threads
+
 demo: build
 	$(PYTHON) tools/demo.py
 
 build/onnxruntime-$(OLDEST_ONNXRUNTIME): | setup
 	$(PYTHON) -m pip install --quiet --no-deps --target $@ onnxruntime==$(OLDEST_ONNXRUNTIME)
 
-test: export POCL_CACHE_DIR ?= $(HOME)/.cache/embercl-tests/pocl
-test: build build/onnxruntime-$(OLDEST_ONNXRUNTIME)
+test test-slow: export POCL_CACHE_DIR ?= $(HOME)/.cache/embercl-tests/pocl
+test: build build-tsan build/onnxruntime-$(OLDEST_ONNXRUNTIME)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure
 	PYTHONPATH=$(abspath build/onnxruntime-$(OLDEST_ONNXRUNTIME)) \
 	  $(PYTHON) -m pytest -q --timeout 600 tests/onnxruntime
@@ -50,6 +57,9 @@ test: build build/onnxruntime-$(OLDEST_ONNXRUNTIME)
 
 test-slow: build
 	$(PYTHON) -m pytest -q --timeout 600 -m slow
+
+fuzz: setup
+	tools/fuzz.sh $(FUZZ_SECONDS) $(JOBS) $(FUZZERS)
 
 lint: build
 	tools/lint.sh $(BUILD) $(JOBS)

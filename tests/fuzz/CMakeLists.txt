@@ -1,4 +1,4 @@
-# libFuzzer targets. docs/limits.md says how to run them.
+# libFuzzer targets. `make fuzz` builds and runs them.
 option(EMBERCL_BUILD_FUZZERS "Build the libFuzzer targets (needs Clang)" OFF)
 if(NOT EMBERCL_BUILD_FUZZERS)
   return()
@@ -16,6 +16,7 @@ endfunction()
 
 embercl_fuzzer(onnx embercl_readers)
 embercl_fuzzer(ir embercl_readers)
+embercl_fuzzer(plan embercl_readers embercl_compiler)
 embercl_fuzzer(npy embercl_base)
 target_sources(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/tools/command/npy.cpp)
 target_include_directories(npy_fuzzer PRIVATE ${PROJECT_SOURCE_DIR}/plugin/hosts/include)

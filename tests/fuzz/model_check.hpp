@@ -1,6 +1,7 @@
 // Any bytes must be refused with an Error, or give a graph that keeps the promises of graph.hpp.
 #pragma once
 
+#include <algorithm>
 #include <cstdlib>
 
 #include "base/digest.hpp"
@@ -46,14 +47,24 @@ inline void check_graph(const Graph& graph) {
   check_body(graph, defined);
 }
 
-inline void check_model(std::span<const uint8_t> model, std::span<const uint8_t> weights) {
-  std::optional<Graph> graph;
+inline std::optional<Graph> read_or_refuse(std::span<const uint8_t> model,
+                                           std::span<const uint8_t> weights) {
   try {
-    graph = read_model_from_memory({std::as_bytes(model)}, {std::as_bytes(weights)});
+    return read_model_from_memory({std::as_bytes(model)}, {std::as_bytes(weights)});
   } catch (const Error&) {
-    return;
+    return std::nullopt;
   }
-  check_graph(*graph);
+}
+
+// The input is a model, and serves as its own external data.
+inline std::optional<Graph> read_onnx(std::span<const uint8_t> input) {
+  return read_or_refuse(input, input);
+}
+
+// The input is an .xml file, a zero byte, and the .bin file.
+inline std::optional<Graph> read_ir(std::span<const uint8_t> input) {
+  const auto zero = std::ranges::find(input, 0);
+  return read_or_refuse({input.begin(), zero}, {zero + (zero == input.end() ? 0 : 1), input.end()});
 }
 
 }  // namespace embercl::fuzz

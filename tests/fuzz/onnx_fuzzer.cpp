@@ -1,7 +1,7 @@
-// The input is a model, and serves as its own external data.
 #include "tests/fuzz/model_check.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  embercl::fuzz::check_model({data, size}, {data, size});
+  using namespace embercl::fuzz;
+  if (const auto graph = read_onnx({data, size})) check_graph(*graph);
   return 0;
 }

@@ -10,6 +10,8 @@ from onnx import AttributeProto, TensorProto, helper, numpy_helper
 
 from command.test_npy import BAD_FILES, TYPES, encoded, sample
 from compatibility import format_1
+from ops.test_against_cpu import CASES
+from random_graphs.generator import generate
 from readers import protos
 from readers.protos import call, node
 from readers.test_bad_models import BROKEN
@@ -17,7 +19,7 @@ from readers.test_external_data import external_model
 from support import ir, ir_layers
 
 
-def onnx_seeds():
+def onnx_models():
     yield from BROKEN.values()
     yield external_model("w.bin", offset=4, length=16)
     yield protos.constants_model(
@@ -35,6 +37,10 @@ def onnx_seeds():
     yield protos.model([other, call("F", ["x"], ["y", "z"], by=[1, 2])], functions=[function])
 
 
+def onnx_seeds():
+    return (model.SerializeToString() for model in onnx_models())
+
+
 def ir_seeds():
     with tempfile.TemporaryDirectory() as folder:
         for case in ir_layers.CASES.values():
@@ -42,6 +48,13 @@ def ir_seeds():
                 path = ir.save(ir.ov.Model([ir.ops.result(output)], []), Path(folder, "seed.xml"))
                 text = re.sub(rb">\s+<", b"><", path.read_bytes())
                 yield text + b"\0" + path.with_suffix(".bin").read_bytes()
+
+
+def plan_seeds():
+    yield from onnx_seeds()
+    yield from ir_seeds()
+    yield from (case.model().SerializeToString() for case in CASES)
+    yield from (generate([seed]).model.SerializeToString() for seed in range(200))
 
 
 def npy_seeds():
@@ -69,8 +82,5 @@ def write_seeds(folder, seeds):
 
 
 if __name__ == "__main__":
-    write_seeds(Path(sys.argv[1], "onnx"), (model.SerializeToString() for model in onnx_seeds()))
-    write_seeds(Path(sys.argv[1], "ir"), ir_seeds())
-    write_seeds(Path(sys.argv[1], "npy"), npy_seeds())
-    write_seeds(Path(sys.argv[1], "cache_entry"), cache_entry_seeds())
-    write_seeds(Path(sys.argv[1], "tuning"), tuning_seeds())
+    for seeds in (onnx_seeds, ir_seeds, plan_seeds, npy_seeds, cache_entry_seeds, tuning_seeds):
+        write_seeds(Path(sys.argv[1], seeds.__name__.removesuffix("_seeds")), seeds())
