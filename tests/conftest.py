@@ -5,7 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from support import accuracy, models, sessions
+from command.cli import Embercl
+from support import accuracy, models, sessions, small_models
 
 
 def pytest_configure():
@@ -30,6 +31,19 @@ def build_dir():
 def command(build_dir):
     """The path of the `embercl` program."""
     return _built(build_dir / "bin" / "embercl")
+
+
+@pytest.fixture
+def embercl(command, tmp_path):
+    """Calls the program in the test's own folder."""
+    return Embercl(command, tmp_path)
+
+
+@pytest.fixture(scope="session")
+def device_name(command, tmp_path_factory):
+    """That of the device under test: the best one, or the one that $EMBERCL_DEVICE chooses."""
+    embercl = Embercl(command, tmp_path_factory.mktemp("device"))
+    return embercl.json("inspect", embercl.save(small_models.difference()))["device"]["name"]
 
 
 @pytest.fixture(scope="session")

@@ -1,12 +1,6 @@
 import pytest
 
-from command.cli import Embercl
 from support.builder import Builder
-
-
-@pytest.fixture
-def embercl(command, tmp_path):
-    return Embercl(command, tmp_path)
 
 
 @pytest.fixture

@@ -30,21 +30,18 @@ def entry(key, kind, payload):
 
 
 class Writer(Application):
-    def __init__(self, folder):
-        super().__init__()
+    def __init__(self, folder, device_name):
+        super().__init__(device_name)
         self.folder = folder
         folder.mkdir(mode=0o700)
         self.identity = digest(
-            *(self._text("Platform", self.platform, n) for n in (PLATFORM_NAME, PLATFORM_VERSION)),
+            *(self.text("Platform", self.platform, n) for n in (PLATFORM_NAME, PLATFORM_VERSION)),
             *(
-                self._text("Device", self.device, name)
+                self.text("Device", self.device, name)
                 for name in (DEVICE_VENDOR, DEVICE_NAME, DEVICE_VERSION, DRIVER_VERSION)
             ),
             b"",
         )
-
-    def device_name(self):
-        return self._text("Device", self.device, DEVICE_NAME).decode()
 
     def add_program(self, source, options):
         """Builds it and stores it, with no launch covered. Returns its code."""
@@ -60,11 +57,6 @@ class Writer(Application):
         path = self.folder / f"{key.decode()}.embercl"
         path.write_bytes(entry(key, kind, payload))
         path.chmod(0o600)
-
-    def _text(self, kind, handle, name):
-        text = ctypes.create_string_buffer(1024)
-        assert getattr(self.cl, f"clGet{kind}Info")(handle, name, c_size_t(1024), text, None) == 0
-        return text.value
 
     def _binary(self, source, options):
         program = self.new("ProgramWithSource", self.context, 1, byref(c_char_p(source)), None)

@@ -1,4 +1,4 @@
-"""The manual's snippets work as they are written. tests/command runs those of docs/command.md."""
+"""The manual's snippets work as they are written. test_commands.py runs its commands."""
 
 import os
 import re
@@ -8,13 +8,10 @@ import subprocess
 import onnx
 import pytest
 
-from command.cli import Embercl
 from runtime import dense
 from support.builder import Builder
-from support.manual import ROOT, snippets
+from support.manual import PAGES, ROOT, snippets
 from support.sessions import run_python
-
-PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
 
 USE_THE_SESSION = """
 assert session.get_providers()[0] == "EmberCLExecutionProvider"
@@ -72,13 +69,12 @@ def test_the_c_api_page(build_dir, image_model, tmp_path):
     assert subprocess.check_output(["./a.out"], cwd=tmp_path) == b"2.5"
 
 
-def test_the_recipe_for_an_image_warms_a_seed_that_serves_alone(command, image_model, tmp_path):
+def test_the_recipe_for_an_image_warms_a_seed_that_serves_alone(embercl, image_model, tmp_path):
     """Without Docker: the two containers' commands and variables, with their folders moved here."""
 
     def here(text):
         return re.sub(r"(?<=[ =])/(?=kernels|opt|tmp)", "./", text)
 
-    embercl = Embercl(command, tmp_path)
     embercl.save(image_model)
     warm = re.search(r"embercl (warm .*)", "".join(snippets("docs/cache.md", "text")))[1]
     embercl(*shlex.split(here(warm)))

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import pytest
 
 from layer import events
+from start.harness import driver_cache
 from support.sessions import run_python
 
 SCRIPT = """
@@ -33,7 +34,7 @@ def start(build_dir, tmp_path_factory):
         folder = tmp_path_factory.mktemp("start")
         variables = events.environment(build_dir, folder / "events")
         if empty_driver_cache:
-            variables |= {"POCL_CACHE_DIR": folder, "CUDA_CACHE_PATH": folder}
+            variables |= driver_cache(folder)
         process = run_python(SCRIPT, name, cache_dir, json.dumps(list(lengths)), **variables)
         assert process.returncode == 0, process.stderr
         seen = events.read(folder / "events")

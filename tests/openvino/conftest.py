@@ -3,14 +3,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from command.cli import Embercl
 from support import ir
 from support.ir import ops, ov
-
-
-@pytest.fixture
-def embercl(command, tmp_path):
-    return Embercl(command, tmp_path)
 
 
 @pytest.fixture

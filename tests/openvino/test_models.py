@@ -1,7 +1,6 @@
 """Real networks as OpenVINO converts them, against its CPU plugin and against their ONNX files."""
 
 import collections
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -15,21 +14,9 @@ from support.accuracy import F32_BOUND, relative_error
 slow, download = pytest.mark.slow, pytest.mark.download
 
 
-def exported_vit():
-    """google/vit-base-patch16-224, exported by $EMBERCL_TORCH_PYTHON or else this Python."""
-    root = os.environ.get("EMBERCL_TEST_MODELS") or Path.home() / ".cache" / "embercl-tests"
-    path = Path(root, "exported", "vit.torchscript.onnx")
-    if not path.with_suffix(".npz").exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        python = os.environ.get("EMBERCL_TORCH_PYTHON", sys.executable)
-        script = Path(__file__).parents[1] / "ops" / "export_models.py"
-        subprocess.run([python, script, path.parent, path.stem], check=True)
-    return path, list(np.load(path.with_suffix(".npz")))
-
-
 def source_and_inputs(name):
     if name == "vit":
-        path, (port,) = exported_vit()
+        path, (port,) = models.exported("vit", "torchscript")
         return path, [{port: models.images(1, 224, seed)} for seed in (0, 1)]
     if name == "minilm":
         return models.path(name), [models.tokens(2, 16), models.tokens(3, 7, seed=1)]

@@ -1,13 +1,6 @@
-"""Networks as PyTorch exports them, against ONNX Runtime's CPU provider.
-
-`make test` leaves these out. They run with `pytest -m real_models tests/ops`, and export each model
-on first use with $EMBERCL_TORCH_PYTHON (by default this Python) into $EMBERCL_TEST_MODELS/exported.
-"""
+"""Networks as PyTorch exports them, against ONNX Runtime's CPU provider."""
 
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -20,33 +13,16 @@ from support import models
 from support.accuracy import F32_BOUND, relative_error
 from support.sessions import PROVIDER, cpu_session, plugin_session
 
-pytestmark = [pytest.mark.real_models, pytest.mark.download]
+pytestmark = [pytest.mark.slow, pytest.mark.download]
 each_exporter = pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
-
-
-@pytest.fixture(scope="module")
-def folder():
-    root = os.environ.get("EMBERCL_TEST_MODELS") or Path.home() / ".cache" / "embercl-tests"
-    path = Path(root) / "exported"
-    path.mkdir(parents=True, exist_ok=True)
-    return path
-
-
-def exported(folder, stem):
-    """The model's path and example inputs."""
-    if not (folder / f"{stem}.npz").exists():
-        python = os.environ.get("EMBERCL_TORCH_PYTHON", sys.executable)
-        script = Path(__file__).with_name("export_models.py")
-        subprocess.run([python, script, folder, stem], check=True)
-    return folder / f"{stem}.onnx", dict(np.load(folder / f"{stem}.npz"))
 
 
 @each_exporter
 @pytest.mark.parametrize(
     "name", ["unet", "efficientnet", "convnext", "vgg", "distilbert", "vit", "whisper", "detr"]
 )
-def test_a_network_runs_wholly_on_the_plugin(folder, name, exporter):
-    path, inputs = exported(folder, f"{name}.{exporter}")
+def test_a_network_runs_wholly_on_the_plugin(name, exporter):
+    path, inputs = models.exported(name, exporter)
     cpu = cpu_session(path)
     expected = cpu.run(None, inputs)
     actual = plugin_session(path).run(None, inputs)
@@ -71,8 +47,8 @@ def greedy_tokens(session, prompt, count):
 
 
 @each_exporter
-def test_distilgpt2_picks_the_same_tokens_with_past_keys_and_values(folder, exporter):
-    path, inputs = exported(folder, f"distilgpt2.{exporter}")
+def test_distilgpt2_picks_the_same_tokens_with_past_keys_and_values(exporter):
+    path, inputs = models.exported("distilgpt2", exporter)
     expected, expected_scores = greedy_tokens(cpu_session(path), inputs["input_ids"], 20)
     tokens, scores = greedy_tokens(plugin_session(path), inputs["input_ids"], 20)
     print(f"distilgpt2.{exporter}: error {relative_error(scores, expected_scores):.1e}, {tokens}")

@@ -5,18 +5,34 @@ from ctypes import byref, c_size_t, c_uint64, c_void_p
 
 import numpy as np
 
+DEVICE_NAME = 0x102B
+
+
+def _handles(function, *arguments):
+    handles = (c_void_p * 64)()
+    function(*arguments, len(handles), handles, None)
+    return [c_void_p(handle) for handle in handles if handle]
+
 
 class Application:
-    """An OpenCL context on the first device of the first platform, as another program has it."""
+    """An OpenCL context on the device of this name, as another program has it."""
 
-    def __init__(self):
+    def __init__(self, device_name):
         self.cl = ctypes.CDLL("libOpenCL.so.1")
-        self.platform, self.device = c_void_p(), c_void_p()
-        assert self.cl.clGetPlatformIDs(1, byref(self.platform), None) == 0
         any_type = c_uint64(2**32 - 1)
-        assert self.cl.clGetDeviceIDs(self.platform, any_type, 1, byref(self.device), None) == 0
+        self.platform, self.device = next(
+            (platform, device)
+            for platform in _handles(self.cl.clGetPlatformIDs)
+            for device in _handles(self.cl.clGetDeviceIDs, platform, any_type)
+            if self.text("Device", device, DEVICE_NAME).decode().strip() == device_name
+        )
         self.context = self.new("Context", None, 1, byref(self.device), None, None)
         self.queue = self.new("CommandQueue", self.context, self.device, c_uint64(0))
+
+    def text(self, kind, handle, name):
+        text = ctypes.create_string_buffer(1024)
+        assert getattr(self.cl, f"clGet{kind}Info")(handle, name, c_size_t(1024), text, None) == 0
+        return text.value
 
     def new(self, kind, *arguments):
         function = getattr(self.cl, f"clCreate{kind}")

@@ -7,6 +7,8 @@ Models are built or downloaded on first use, and kept in $EMBERCL_TEST_MODELS (b
 import fcntl
 import hashlib
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -46,12 +48,15 @@ NAMES = (*_RECIPES, "minilm")
 DOWNLOADED = ("resnet50", "minilm")
 
 
+def _root():
+    return Path(os.environ.get("EMBERCL_TEST_MODELS") or Path.home() / ".cache" / "embercl-tests")
+
+
 def _folder():
     """Named after the code that writes the models, so that an edit never meets a stale file."""
     sources = (builder.__file__, networks.__file__, __file__)
     digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
-    root = os.environ.get("EMBERCL_TEST_MODELS") or Path.home() / ".cache" / "embercl-tests"
-    return Path(root) / digest.hexdigest()[:12]
+    return _root() / digest.hexdigest()[:12]
 
 
 def path(name):
@@ -67,6 +72,16 @@ def path(name):
             partial.write_bytes(_RECIPES[name]().SerializeToString())
             partial.rename(file)
     return file
+
+
+def exported(name, exporter):
+    """The .onnx file and example inputs of a network in export_models.py. It needs PyTorch."""
+    folder, stem = _root() / "exported", f"{name}.{exporter}"
+    if not (folder / f"{stem}.npz").exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        script = Path(__file__).with_name("export_models.py")
+        subprocess.run([sys.executable, "-P", script, folder, stem], check=True)
+    return folder / f"{stem}.onnx", dict(np.load(folder / f"{stem}.npz"))
 
 
 def images(batch, size, seed=0):

@@ -1,13 +1,12 @@
-"""Exports published and randomly weighted networks from PyTorch, for test_real_models.py.
+"""Exports published and randomly weighted networks from PyTorch, for `models.exported`.
 
-usage: export_models.py FOLDER NAME.EXPORTER...
+usage: export_models.py FOLDER NAME.EXPORTER
 
 Writes FOLDER/NAME.EXPORTER.onnx, and its example inputs as FOLDER/NAME.EXPORTER.npz. EXPORTER is
 `torchscript` or `dynamo`. It needs torch, torchvision, timm, transformers and onnxscript.
 """
 
 import sys
-import traceback
 from pathlib import Path
 
 import numpy as np
@@ -175,16 +174,5 @@ def export(folder, stem):
     np.savez(folder / f"{stem}.npz", **{key: value.numpy() for key, value in inputs.items()})
 
 
-def main(folder, *stems):
-    failed = []
-    for stem in stems:
-        try:
-            export(Path(folder), stem)
-        except Exception:
-            traceback.print_exc()
-            failed.append(stem)
-    return f"not exported: {', '.join(failed)}" if failed else 0
-
-
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    export(Path(sys.argv[1]), sys.argv[2])
