@@ -2,6 +2,8 @@
 
 import json
 import os
+import re
+import shutil
 import subprocess
 import sys
 
@@ -73,14 +75,26 @@ def test_cmake_install(build_dir, tmp_path):
     assert_runs_cold_and_warm(tmp_path, prefix, sys.executable, library)
 
 
+def ways_to_install():
+    """The commands in each row of the manual's table."""
+    rows = re.findall(r"^\| ([^|`]+) \| (`.*?) \|", (ROOT / "docs/deployment.md").read_text(), re.M)
+    assert len(rows) == 4
+    return [pytest.param(re.findall("`(.*?)`", cell), id=purpose) for purpose, cell in rows]
+
+
 @pytest.mark.slow
 @pytest.mark.timeout(1800)
-def test_a_wheel_that_pip_builds_from_the_repository(tmp_path):
-    """It is built from the last commit, in isolation, as `pip install git+...` builds it."""
-    prefix = tmp_path / "environment"
+@pytest.mark.parametrize("steps", ways_to_install())
+def test_the_last_commit_installs_as_the_manual_says(steps, tmp_path):
+    clone, prefix = tmp_path / "clone", tmp_path / "prefix"
+    output_of("git", "clone", ROOT, clone)
     output_of(sys.executable, "-m", "venv", prefix)
-    pip = [prefix / "bin" / "python", "-m", "pip"]
-    output_of(*pip, "wheel", "--no-deps", "--no-cache-dir", f"git+{ROOT.as_uri()}", cwd=tmp_path)
-    (wheel,) = tmp_path.glob("onnxruntime_ep_embercl-*.whl")
-    output_of(*pip, "install", f"{wheel}[onnxruntime]")
-    assert_runs_cold_and_warm(tmp_path, prefix, prefix / "bin" / "python")
+    script = " && ".join(steps).replace("URL", clone.as_uri()).replace("PREFIX", str(prefix))
+    script = script.replace("WHEEL", "*.whl")
+    output_of("sh", "-c", script, cwd=clone, PATH=f"{prefix}/bin:{os.environ['PATH']}")
+    shutil.rmtree(clone)
+
+    if library := next(prefix.glob("lib*/libembercl.so"), None):
+        assert_runs_cold_and_warm(tmp_path, prefix, sys.executable, library)
+    else:
+        assert_runs_cold_and_warm(tmp_path, prefix, prefix / "bin" / "python")

@@ -1,19 +1,19 @@
 import os
+import shlex
 import subprocess
 import sys
 import tempfile
-from pathlib import Path
 
 import numpy as np
 import onnx
 import pytest
 
 from layer import events
+from support.manual import ROOT, commands
 from support.small_models import Classifier
 
 pytestmark = [pytest.mark.slow, pytest.mark.installed]
 
-EXAMPLE = Path(__file__).parents[2] / "examples" / "python" / "ray_fleet.py"
 # Ray listens on every interface, and may ask the network who it is. Here it has only loopback.
 ON_LOOPBACK_ALONE = ["unshare", "--net", "--map-root-user"]
 ON_LOOPBACK_ALONE += ["sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && exec "$@"', "sh"]
@@ -22,7 +22,8 @@ ON_LOOPBACK_ALONE += ["sh", "-c", 'PATH="$PATH:/usr/sbin" ip link set lo up && e
 def test_one_task_warms_the_cache_and_the_workers_compile_nothing(build_dir, tmp_path):
     net = Classifier()
     onnx.save(net.model(), tmp_path / "model.onnx")
-    requests = {tmp_path / f"{rows}.npz": net.inputs(rows) for rows in (1, 4, 300, 7)}
+    sizes = {"one": 1, "many": 300, "four": 4, "seven": 7}
+    requests = {tmp_path / f"{name}.npz": net.inputs(rows) for name, rows in sizes.items()}
     for file, x in requests.items():
         np.savez(file, x=x)
 
@@ -34,9 +35,10 @@ def test_one_task_warms_the_cache_and_the_workers_compile_nothing(build_dir, tmp
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_TMPDIR": ray_folder,
         }
-        arguments = ["model.onnx", "cache", *requests, "--workers", "2", "--output", "y.npz"]
+        (command,) = commands("docs/deployment.md")
+        _, example, *arguments = shlex.split(command.replace(" --", " four.npz seven.npz --", 1))
         result = subprocess.run(
-            [*ON_LOOPBACK_ALONE, sys.executable, EXAMPLE, *arguments],
+            [*ON_LOOPBACK_ALONE, sys.executable, ROOT / example, *arguments, "--output", "y.npz"],
             cwd=tmp_path,
             env=os.environ | variables,
             capture_output=True,
