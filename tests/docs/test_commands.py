@@ -37,10 +37,10 @@ TRIALS = (
     Trial(
         "make benchmark",
         "--models mobilenet_v2 --batches 1 --precisions f32 --rounds 1 --peers --output {folder}",
-        r"MobileNetV2, batch 1, f32 \| \d",
+        r"mobilenet_v2, batch 1, f32 \| \d",
         (slow, installed),
     ),
-    Trial("python -m tools.benchmark --redraw", "--redraw {saved} --output {folder}", "ResNet-50"),
+    Trial("python -m tools.benchmark --redraw", "--redraw {saved} --output {folder}", "resnet50"),
     Trial("python tests/ops/node_tests.py", "--filter softsign$", "1 tests: 1 passed"),
     Trial("python tests/openvino/node_tests.py", "--filter ^test_abs$", "1 of 1 count: 1 passed"),
     Trial("PYTHONPATH=tests python -m random_graphs", "--count 1", "1 of 1 graphs.*0 failed"),
