@@ -57,16 +57,17 @@ class Block {
   std::set<std::pair<int64_t, int64_t>> by_size_;
 };
 
-}  // namespace
+int64_t aligned_bytes(const Lifetime& lifetime) {
+  return round_up(std::max<int64_t>(lifetime.bytes, 1), allocation_alignment);
+}
 
-MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, Space space,
-                         int64_t max_block_bytes) {
+// As an allocator would while the plan runs.
+MemoryLayout place_in_order_of_use(std::span<const Lifetime> lifetimes, Space space,
+                                   int64_t max_block_bytes) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return lifetimes[i].first_use; });
-  const auto rounded = [&](size_t i) {
-    return round_up(std::max<int64_t>(lifetimes[i].bytes, 1), allocation_alignment);
-  };
+  const auto rounded = [&](size_t i) { return aligned_bytes(lifetimes[i]); };
 
   MemoryLayout layout{{}, std::vector<Location>(lifetimes.size())};
   std::map<uint32_t, Block> shared;    // By index among all blocks.
@@ -95,6 +96,45 @@ MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, Space space,
       }
     }
     live.emplace(lifetimes[i].last_use, i);
+  }
+  return layout;
+}
+
+// In one block, each at the lowest offset that is free for its whole life. Takes quadratic time.
+MemoryLayout place_largest_first(std::span<const Lifetime> lifetimes, Space space) {
+  std::vector<size_t> order(lifetimes.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return lifetimes[i].bytes; });
+
+  MemoryLayout layout{{0}, std::vector<Location>(lifetimes.size())};
+  const auto offset_of = [&](size_t i) { return layout.locations[i].offset; };
+  std::vector<size_t> placed;  // By offset.
+  for (const size_t i : order) {
+    const uint64_t bytes = aligned_bytes(lifetimes[i]);
+    uint64_t offset = 0;
+    for (const size_t other : placed) {
+      if (offset_of(other) >= offset + bytes) break;
+      if (lifetimes[other].first_use <= lifetimes[i].last_use &&
+          lifetimes[i].first_use <= lifetimes[other].last_use) {
+        offset = std::max<uint64_t>(offset, offset_of(other) + aligned_bytes(lifetimes[other]));
+      }
+    }
+    layout.locations[i] = {space, 0, offset};
+    layout.blocks[0] = std::max(layout.blocks[0], offset + bytes);
+    placed.insert(std::ranges::upper_bound(placed, offset, {}, offset_of), i);
+  }
+  return layout;
+}
+
+}  // namespace
+
+MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, Space space,
+                         int64_t max_block_bytes) {
+  constexpr size_t most_for_quadratic_time = 512;
+  MemoryLayout layout = place_in_order_of_use(lifetimes, space, max_block_bytes);
+  if (layout.blocks.size() == 1 && lifetimes.size() <= most_for_quadratic_time) {
+    MemoryLayout packed = place_largest_first(lifetimes, space);
+    if (packed.blocks[0] < layout.blocks[0]) return packed;
   }
   return layout;
 }

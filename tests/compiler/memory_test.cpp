@@ -47,6 +47,11 @@ TEST(MemoryPlanner, NoTwoLiveAllocationsOverlap) {
   }
 }
 
+TEST(MemoryPlanner, AnEarlySmallAllocationLeavesNoHoleThatNothingFits) {
+  const std::vector<Lifetime> lifetimes{{1024, 0, 1}, {1024, 1, 2}, {4096, 2, 3}};
+  EXPECT_EQ(total_of(plan_memory(lifetimes, Space::arena, 1 << 30).blocks), 1024U + 4096);
+}
+
 TEST(MemoryPlanner, AChainOfLayersNeedsRoomForTwo) {
   TestGraph test;
   ValueId x = test.input({64, 16});
