@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <charconv>
+#include <cstdlib>
 #include <tuple>
 
 #include "base/error.hpp"
@@ -93,11 +94,22 @@ void survey_platform(cl_platform_id platform, Survey& survey) {
   }
 }
 
+// On its first call, the loader that NVIDIA ships cuts this list at its first colon, in the
+// environment itself. The host's child processes would then find only the first driver.
+cl_int count_platforms(cl_uint& count) {
+  constexpr const char* name = "OCL_ICD_FILENAMES";
+  const char* drivers = std::getenv(name);
+  const std::string before = drivers != nullptr ? drivers : "";
+  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  if (drivers != nullptr && before != drivers) setenv(name, before.c_str(), 1);
+  return status;
+}
+
 Survey survey_devices() {
   require_loader();
   Survey survey;
   cl_uint count = 0;
-  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  const cl_int status = count_platforms(count);
   if (status != CL_PLATFORM_NOT_FOUND_KHR) check_cl(status, "list the platforms");
   std::vector<cl_platform_id> platforms(status == CL_SUCCESS ? count : 0);
   if (!platforms.empty()) {

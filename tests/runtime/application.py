@@ -1,6 +1,7 @@
 """OpenCL through ctypes."""
 
 import ctypes
+import os
 from ctypes import byref, c_size_t, c_uint64, c_void_p
 
 import numpy as np
@@ -26,6 +27,7 @@ class Application:
             for device in _handles(self.cl.clGetDeviceIDs, platform, any_type)
             if self.text("Device", device, DEVICE_NAME).decode().strip() == device_name
         )
+        os.environ.update(os.environ)  # Mends what a loader may have cut short, for later tests.
         self.context = self.new("Context", None, 1, byref(self.device), None, None)
         self.queue = self.new("CommandQueue", self.context, self.device, c_uint64(0))
 

@@ -1,8 +1,11 @@
-// Preloaded, puts a platform that cannot list its devices ahead of the real ones.
+// Preloaded, puts a platform that cannot list its devices ahead of the real ones. It also
+// damages the list of drivers in the environment, as the loader that NVIDIA ships does.
 #include <CL/cl.h>
 #include <dlfcn.h>
 
+#include <cstdlib>
 #include <cstring>
+#include <mutex>
 
 #define EXPORT extern "C" __attribute__((visibility("default")))
 #define REAL(name) \
@@ -23,6 +26,11 @@ EXPORT cl_int clGetPlatformIDs(cl_uint room, cl_platform_id* platforms, cl_uint*
   }
   const cl_int status = REAL(clGetPlatformIDs)(room, platforms, count);
   if (count != nullptr) ++*count;
+  static std::once_flag first_call;
+  std::call_once(first_call, [] {
+    char* drivers = std::getenv("OCL_ICD_FILENAMES");
+    if (drivers != nullptr) drivers[std::strcspn(drivers, ":")] = '\0';
+  });
   return status;
 }
 

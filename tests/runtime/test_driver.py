@@ -51,3 +51,16 @@ def test_a_failing_platform_is_left_out_and_named(command, build_dir):
     report = devices(LD_PRELOAD=str(build_dir / "lib" / "libembercl_failing_platform.so"))
     assert report["devices"] == devices()["devices"]
     assert "Failing: OpenCL could not list its devices" in report["problems"][0]
+
+
+def test_the_hosts_children_inherit_the_whole_list_of_drivers(build_dir):
+    code = """
+        import os
+        from runtime import c_api
+        c_api.report("devices")
+        os.system("printenv OCL_ICD_FILENAMES")
+    """
+    drivers = os.environ.get("OCL_ICD_FILENAMES", "libfirst.so") + ":liblast.so"
+    damaging_loader = build_dir / "lib" / "libembercl_failing_platform.so"
+    result = run_python(code, OCL_ICD_FILENAMES=drivers, LD_PRELOAD=damaging_loader)
+    assert result.stdout == f"{drivers}\n", result.stderr
