@@ -1,4 +1,5 @@
 #include "tests/runtime/scripted_compiler.hpp"
+
 #include <bit>
 
 namespace embercl {
@@ -14,8 +15,9 @@ __kernel __attribute__((reqd_work_group_size(16, 1, 1))) void scripted(
   const int i = get_global_id(0);
   if (i >= count) return;
   const float x = ((__global float*)(x_block + x_offset))[i];
-  volatile float idle = x;
+  float idle = x;
   for (int round = 0; round < delay; ++round) idle = idle * 0.5f + 1.0f;
+  if (delay > 0 && idle < 0) return;  // Never, but NVIDIA's compiler drops even a volatile loop.
   if (checked && x < 0) *(__global int*)(state_block + state_offset) = 1;
   ((__global float*)(y_block + y_offset))[i] = x * as_float(scale_bits) + as_float(bias_bits);
 })"};

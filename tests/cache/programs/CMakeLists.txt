@@ -16,6 +16,8 @@ set_target_properties(programs_test PROPERTIES UNITY_BUILD ON)
 target_link_libraries(programs_test PRIVATE mock_nvidia embercl_base GTest::gtest_main
                       ${CMAKE_DL_LIBS})
 target_compile_options(programs_test PRIVATE -O0)
+# So that the mock is found ahead of a real driver on LD_LIBRARY_PATH.
+target_link_options(programs_test PRIVATE LINKER:--disable-new-dtags)
 if(NOT CMAKE_CXX_FLAGS MATCHES "-fsanitize")
   target_compile_options(programs_test PRIVATE -fsanitize=thread -g1)
   target_link_options(programs_test PRIVATE -fsanitize=thread)
