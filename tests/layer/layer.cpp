@@ -6,8 +6,8 @@
 //   CL_TEST_SOURCES              A file that gains the source and the options of each source build,
 //                                each followed by a zero byte.
 //   CL_TEST_DRIVER_VERSION       Reported in place of the real one.
-//   CL_TEST_AS_GPU               If set, each device is reported as a GPU, and gets a GPU's
-//   kernels. CL_TEST_MAX_WORK_GROUP_SIZE  Reported, and enforced at each launch. Likewise the next.
+//   CL_TEST_AS_GPU               If set, each device is reported as a GPU.
+//   CL_TEST_MAX_WORK_GROUP_SIZE  Reported, and enforced at each launch. Likewise the next.
 //   CL_TEST_LOCAL_MEM_SIZE
 //   CL_TEST_MAX_ALLOC_SIZE       Reported, and enforced at each allocation.
 //   CL_TEST_BUILD_OPTIONS        Added to those of each build.
@@ -17,6 +17,7 @@
 //   CL_TEST_FAIL_LAUNCH
 //   CL_TEST_STOP_AT_BUILD        Likewise chooses source builds, at which it raises SIGSTOP.
 //   CL_TEST_BINARY_DELAY_MS      Added to each request for a program's binary.
+//   CL_TEST_CONTEXT_DELAY_MS     Added to the creation of each context.
 //
 // The events are source_build, binary_load, buffer, buffer_freed, read and write, whose value is a
 // number of bytes; launch, with a number of work-items; and binary_query and wait, with 0.
@@ -137,6 +138,18 @@ cl_int get_device_info(cl_device_id device, cl_device_info name, size_t size, vo
   return status;
 }
 
+void delay(const char* name) {
+  std::this_thread::sleep_for(std::chrono::milliseconds(number(name, 0)));
+}
+
+cl_context create_context(const cl_context_properties* properties, cl_uint count,
+                          const cl_device_id* devices,
+                          void (*notify)(const char*, const void*, size_t, void*), void* data,
+                          cl_int* status) {
+  delay("CL_TEST_CONTEXT_DELAY_MS");
+  return REAL(clCreateContext)(properties, count, devices, notify, data, status);
+}
+
 cl_program create_from_source(cl_context context, cl_uint count, const char** texts,
                               const size_t* lengths, cl_int* status) {
   static Trigger stop{"CL_TEST_STOP_AT_BUILD"};
@@ -182,7 +195,7 @@ cl_int get_program_info(cl_program program, cl_program_info name, size_t size, v
                         size_t* size_out) {
   if (name == CL_PROGRAM_BINARY_SIZES) {
     record("binary_query");
-    std::this_thread::sleep_for(std::chrono::milliseconds(number("CL_TEST_BINARY_DELAY_MS", 0)));
+    delay("CL_TEST_BINARY_DELAY_MS");
   }
   return REAL(clGetProgramInfo)(program, name, size, value, size_out);
 }
@@ -267,6 +280,7 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
 
 #define FOR_EACH_HOOK(X)                           \
   X(clGetDeviceInfo, get_device_info)              \
+  X(clCreateContext, create_context)               \
   X(clCreateProgramWithSource, create_from_source) \
   X(clCreateProgramWithBinary, create_from_binary) \
   X(clBuildProgram, build_program)                 \

@@ -8,6 +8,7 @@ import pytest
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 import onnxruntime as ort
+from layer import events
 from support.builder import Builder
 from support.sessions import PROVIDER, plugin_session, register, run_python
 from support.small_models import difference, host_node, vectors
@@ -111,7 +112,7 @@ def test_registering_without_a_device_says_what_to_install(tmp_path, monkeypatch
     ],
     ids=["unused", "session alive", "unregistered"],
 )
-def test_the_process_exits_cleanly(ending, tmp_path):
+def test_the_process_exits_cleanly(ending, build_dir, tmp_path):
     code = f"""
         import onnxruntime as ort
         from support import sessions, small_models
@@ -119,5 +120,7 @@ def test_the_process_exits_cleanly(ending, tmp_path):
         sessions.register()
         {ending}
     """
-    process = run_python(code, EMBERCL_CACHE_DIR=tmp_path)
+    # As on a GPU, the context is not ready when a short script ends.
+    slow_driver = events.environment(build_dir, tmp_path / "events", context_delay_ms=1000)
+    process = run_python(code, EMBERCL_CACHE_DIR=tmp_path / "cache", **slow_driver)
     assert process.returncode == 0, process.stderr

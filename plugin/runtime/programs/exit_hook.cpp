@@ -9,12 +9,18 @@
 #include <vector>
 
 namespace embercl {
+
+struct ExitAction {
+  std::recursive_mutex mutex;  // Held while it runs, so that its owner outlives the run.
+  std::function<void()> run;   // Empty once its hook is gone.
+};
+
 namespace {
 
 struct ExitActions {
   pid_t process = getpid();
-  std::recursive_mutex mutex;
-  std::vector<const std::function<void()>*> actions;
+  std::mutex mutex;
+  std::vector<std::shared_ptr<ExitAction>> actions;
 };
 
 // Never destroyed, as it is used during exit. A forked child starts a list of its own, because
@@ -27,10 +33,16 @@ ExitActions& exit_actions() {
   return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }
 
+// The list is not locked meanwhile, as an action may wait for a thread that makes or drops a hook.
 void run_exit_actions() {
   ExitActions& list = exit_actions();
-  const std::lock_guard lock(list.mutex);
-  for (const auto* action : list.actions) (*action)();
+  std::unique_lock list_lock(list.mutex);
+  const std::vector<std::shared_ptr<ExitAction>> actions = list.actions;
+  list_lock.unlock();
+  for (const auto& action : actions) {
+    const std::lock_guard lock(action->mutex);
+    if (action->run) action->run();
+  }
 }
 
 bool watch_main_thread() noexcept {
@@ -47,16 +59,21 @@ bool watch_main_thread() noexcept {
 
 }  // namespace
 
-ExitHook::ExitHook(std::function<void()> action) : action_(std::move(action)) {
+ExitHook::ExitHook(std::function<void()> action) : action_(std::make_shared<ExitAction>()) {
+  action_->run = std::move(action);
   ExitActions& list = exit_actions();
   const std::lock_guard lock(list.mutex);
-  list.actions.push_back(&action_);
+  list.actions.push_back(action_);
 }
 
 ExitHook::~ExitHook() {
+  {
+    const std::lock_guard lock(action_->mutex);
+    action_->run = nullptr;
+  }
   ExitActions& list = exit_actions();
   const std::lock_guard lock(list.mutex);
-  std::erase(list.actions, &action_);
+  std::erase(list.actions, action_);
 }
 
 void ExitHook::renew() {

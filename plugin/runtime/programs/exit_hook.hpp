@@ -2,8 +2,11 @@
 #pragma once
 
 #include <functional>
+#include <memory>
 
 namespace embercl {
+
+struct ExitAction;
 
 // `atexit` alone runs too late. Handlers run in reverse order, and compilers register destructors
 // for their statics all through their work, so those would run first, under a thread that is
@@ -22,7 +25,7 @@ class ExitHook {
   static void renew();
 
  private:
-  std::function<void()> action_;
+  std::shared_ptr<ExitAction> action_;
 };
 
 }  // namespace embercl
