@@ -50,6 +50,13 @@ std::vector<Upload> join_small_uploads(std::vector<Upload> uploads) {
   return joined;
 }
 
+// Intel's CPU driver keeps about 2.5 KB, for good, for each thread that has ever written to a
+// buffer. A thread for each load would be a leak there.
+std::launch upload_policy(const Device& device) {
+  const bool leaks = device.facts.is_cpu && device.platform.starts_with("Intel");
+  return leaks ? std::launch::deferred : std::launch::async;
+}
+
 // Host memory must outlive the copies from it, also when an error is thrown.
 class FinishOnExit {
  public:
@@ -89,9 +96,10 @@ WeightLoader::WeightLoader(const Context& context, const Plan& plan) : context_(
     if (upload == nullptr) break;
     uploads.push_back(*upload);
   }
-  uploads_ = std::async(
-      std::launch::async, [this, uploads = std::move(uploads), weight_blocks = plan.weight_blocks,
-                           arena_blocks = plan.arena_blocks]() mutable {
+  uploads_ =
+      std::async(upload_policy(context.device()), [this, uploads = std::move(uploads),
+                                                   weight_blocks = plan.weight_blocks,
+                                                   arena_blocks = plan.arena_blocks]() mutable {
         const Stopwatch watch;
         queue_ = context_.new_queue();
         weights_.reserve(context_, weight_blocks, true, "the weights");
