@@ -40,10 +40,10 @@ def embercl(command, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def device_name(command, tmp_path_factory):
-    """That of the device under test: the best one, or the one that $EMBERCL_DEVICE chooses."""
+def device(command, tmp_path_factory):
+    """The report of the device under test: the best one, or the one that $EMBERCL_DEVICE chooses."""
     embercl = Embercl(command, tmp_path_factory.mktemp("device"))
-    return embercl.json("inspect", embercl.save(small_models.difference()))["device"]["name"]
+    return embercl.json("inspect", embercl.save(small_models.difference()))["device"]
 
 
 @pytest.fixture(scope="session")

@@ -16,9 +16,9 @@ REQUIRE = ("--cache-dir", "cache", "--cache-mode", "require")
 
 @pytest.mark.parametrize("bundled", [False, True], ids=["program", "bundle"])
 def test_a_cache_directory_in_format_1_serves_a_start(
-    embercl, device_name, build_dir, tmp_path, bundled
+    embercl, device, build_dir, tmp_path, bundled
 ):
-    writer = format_1.Writer(tmp_path / "cache", device_name)
+    writer = format_1.Writer(tmp_path / "cache", device["name"])
     given = small_models.vectors("ab")
     run = [embercl.save(small_models.difference()), *embercl.input_flags(given)]
     # Kernels change between releases, so the entry is made for this release's source.

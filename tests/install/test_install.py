@@ -34,7 +34,7 @@ np.save("0.npy", session.run(None, {"x": np.load("x.npy")})[0])
 
 
 def output_of(*command, cwd=None, **variables):
-    inherited = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", "LD_LIBRARY_PATH")}
+    inherited = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
     result = subprocess.run(
         command, cwd=cwd, env=inherited | variables, capture_output=True, text=True
     )

@@ -107,8 +107,8 @@ def test_a_profile_times_each_launch_and_is_a_trace(model):
     assert (event["ph"], event["dur"]) == ("X", pytest.approx(launch["seconds"] * 1e6))
 
 
-def test_an_application_brings_its_own_context_and_buffers(model, device_name):
-    application = Application(device_name)
+def test_an_application_brings_its_own_context_and_buffers(model, device):
+    application = Application(device["name"])
     core = c_api.new_core()
     call("core_set_context", core, application.context, application.device)
     request = create("request_create", c_api.compile_model(core, dense.model()))

@@ -36,7 +36,8 @@ def devices_failure(command, **environment):
 
 def test_without_a_loader_the_message_says_what_to_install(command, tmp_path):
     (tmp_path / "libOpenCL.so.1").write_text("not a library")
-    assert "ocl-icd-libopencl1" in devices_failure(command, LD_LIBRARY_PATH=str(tmp_path))
+    path = os.pathsep.join(filter(None, [str(tmp_path), os.getenv("LD_LIBRARY_PATH")]))
+    assert "ocl-icd-libopencl1" in devices_failure(command, LD_LIBRARY_PATH=path)
 
 
 def test_without_a_driver_the_message_says_what_to_install(command, tmp_path):

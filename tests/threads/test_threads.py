@@ -12,6 +12,7 @@ from support.manual import ROOT
 from support.small_models import Classifier
 
 BUILD = ROOT / "build" / "tsan"
+ONLY_OUR_CODE = "ignore_noninstrumented_modules=1"
 
 SESSIONS = """
 import sys
@@ -52,15 +53,17 @@ def eight_threads(tmp_path):
     return [BUILD / "bin" / "eight_threads", tmp_path / "model.onnx", tmp_path / "cache"]
 
 
-def test_eight_threads_on_the_c_api_are_right_and_race_nowhere(eight_threads):
+def test_eight_threads_on_the_c_api_are_right_and_race_nowhere(eight_threads, device):
+    # Intel's driver orders its own threads with atomics, which the sanitizer cannot see.
+    options = ONLY_OUR_CODE if device["platform"].startswith("Intel") else ""
     for _start in ("cold", "warm"):
-        result = run_sanitized(*eight_threads)
+        result = run_sanitized(*eight_threads, TSAN_OPTIONS=options)
         assert result.returncode == 0, result.stderr
         assert result.stdout == "0 of 240 results are wrong\n"
 
 
 def test_the_sanitizer_notices_threads_that_share_a_request(eight_threads):
-    result = run_sanitized(*eight_threads, "misuse")
+    result = run_sanitized(*eight_threads, "misuse", TSAN_OPTIONS=ONLY_OUR_CODE)
     assert "ThreadSanitizer: data race" in result.stderr
     assert "libembercl.so" in result.stderr
 
@@ -71,7 +74,7 @@ def test_eight_threads_under_onnxruntime_are_right_and_race_nowhere(tmp_path):
         *(sys.executable, "-c", SESSIONS, tmp_path),
         LD_PRELOAD=re.search(r"=> (\S*libtsan\S*)", libraries)[1],
         # The sanitizer cannot see how the host orders its own threads.
-        TSAN_OPTIONS="ignore_noninstrumented_modules=1",
+        TSAN_OPTIONS=ONLY_OUR_CODE,
         EMBERCL_BUILD_DIR=BUILD,
         PYTHONPATH=os.pathsep.join(filter(None, [os.getenv("PYTHONPATH"), str(ROOT / "tests")])),
     )
