@@ -89,8 +89,8 @@ def test_the_last_commit_installs_as_the_manual_says(steps, tmp_path):
     clone, prefix = tmp_path / "clone", tmp_path / "prefix"
     output_of("git", "clone", ROOT, clone)
     output_of(sys.executable, "-m", "venv", prefix)
-    script = " && ".join(steps).replace("URL", clone.as_uri()).replace("PREFIX", str(prefix))
-    script = script.replace("WHEEL", "*.whl")
+    script = " && ".join(["make setup", *steps]).replace("URL", clone.as_uri())
+    script = script.replace("WHEEL", "*.whl").replace("PREFIX", str(prefix))
     output_of("sh", "-c", script, cwd=clone, PATH=f"{prefix}/bin:{os.environ['PATH']}")
     shutil.rmtree(clone)
 
