@@ -16,11 +16,16 @@ void merge_projections(Graph& graph);
 
 void remove_dead_nodes(Graph& graph);
 
+// Lets quotients and roots use the device's own, unless their last bit could show: in an output,
+// or in a rounding or comparison that no long sum stands before.
+void allow_rough_math(Graph& graph);
+
 inline void simplify_graph(Graph& graph) {
   fold_batch_normalization(graph);
   recognize_layer_normalization(graph);
   merge_projections(graph);
   remove_dead_nodes(graph);
+  allow_rough_math(graph);
 }
 
 }  // namespace embercl

@@ -1,6 +1,7 @@
 // Operators that compute each element from the same element of their broadcast inputs.
 #include <cmath>
 
+#include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/formulas.hpp"
 #include "plugin/ops/operator.hpp"
 
@@ -49,6 +50,15 @@ Expr shrink(const Lowering& op, const Expr& x) {
 }
 
 Expr sign(const Expr& x) { return select(x > 0, 1, select(x < 0, -1, x)); }
+
+Expr divide(const Lowering& op, const Expr& x, const Expr& divisor) {
+  return is_float(divisor->type) && !op.flag(may_be_rough) ? exact_quotient(x, divisor)
+                                                           : x / divisor;
+}
+
+Expr square_root(const Lowering& op, const Expr& x) {
+  return op.flag(may_be_rough) ? math(Op::sqrt, x) : exact_root(x);
+}
 
 // Without `fmod`, the result has the sign of the divisor.
 Expr modulo(const Lowering& op, const Expr& x) {
@@ -159,7 +169,8 @@ void add_arithmetic(OperatorTable& table) {
   table["Add"] = primitive_op(Op::add, 2);
   table["Sub"] = primitive_op(Op::subtract, 2);
   table["Mul"] = primitive_op(Op::multiply, 2);
-  table["Div"] = primitive_op(Op::divide, 2);
+  table["Div"] =
+      elementwise([](const Lowering& op, const Expr& x) { return divide(op, x, op.load(1)); });
   table["Neg"] = primitive_op(Op::negate, 1);
   table["Abs"] = primitive_op(Op::abs, 1);
   table["Pow"] = elementwise(power);
@@ -173,7 +184,6 @@ void add_arithmetic(OperatorTable& table) {
        std::initializer_list<std::pair<const char*, Op>>{{"Floor", Op::floor},
                                                          {"Ceil", Op::ceil},
                                                          {"Round", Op::round},
-                                                         {"Sqrt", Op::sqrt},
                                                          {"Exp", Op::exp},
                                                          {"Log", Op::log},
                                                          {"Erf", Op::erf},
@@ -191,7 +201,9 @@ void add_arithmetic(OperatorTable& table) {
                                                          {"Atanh", Op::atanh}}) {
     table[name] = on_floats(primitive_op(code, 1));
   }
-  table["Reciprocal"] = on_floats(elementwise([](const Expr& x) { return 1.0 / x; }));
+  table["Reciprocal"] =
+      on_floats(elementwise([](const Lowering& op, const Expr& x) { return divide(op, 1.0, x); }));
+  table["Sqrt"] = on_floats(elementwise(square_root));
 }
 
 void add_activations(OperatorTable& table) {

@@ -1,7 +1,6 @@
 // Quantized operators. Products of integers are exact, and are computed on i32 operands.
-#include <cmath>
-
 #include "plugin/ops/convolution.hpp"
+#include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/matmul.hpp"
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/reduction.hpp"
@@ -11,22 +10,6 @@ namespace {
 
 Expr as_f32(const Expr& value) { return cast(value, DataType::f32); }
 Expr as_i32(const Expr& value) { return cast(value, DataType::i32); }
-
-// The correctly rounded quotient. OpenCL's may be 2.5 ulp off, which next to a tie would give
-// another integer than the CPU's. One correction leaves it less than 1 ulp off, and then the exact
-// residuals of it and its neighbour tell which is nearer.
-Expr exact_quotient(const Expr& dividend, const Expr& divisor) {
-  const Expr negated = -divisor;
-  const auto residual = [&](const Expr& quotient) {
-    return apply(Op::multiply_add, {quotient, negated, dividend});
-  };
-  const Expr rough = dividend / divisor;
-  const Expr close = rough + residual(rough) / divisor;
-  const Expr rest = residual(close);
-  const Expr neighbour = apply(Op::next_after, {close, rest / divisor * HUGE_VAL});
-  const Expr best = select(magnitude(residual(neighbour)) < magnitude(rest), neighbour, close);
-  return select(equal(close, close), best, rough);
-}
 
 // Rounds to even, shifts and saturates. NaN gives the lowest value, as on the CPU.
 Expr to_quantized(const Expr& steps, const Expr& zero_point, DataType type) {

@@ -11,6 +11,8 @@
 //   CL_TEST_LOCAL_MEM_SIZE
 //   CL_TEST_MAX_ALLOC_SIZE       Reported, and enforced at each allocation.
 //   CL_TEST_BUILD_OPTIONS        Added to those of each build.
+//   CL_TEST_ROUGH_MATH           If set, the quotients and roots in expressions are up to 2 ulp too
+//                                small, as OpenCL allows.
 //   CL_TEST_REJECT_BINARIES      "all", or "elf" for NVIDIA's machine code alone.
 //   CL_TEST_FAIL_ALLOCATION      "N" fails the Nth call since the variable took that value, and
 //   CL_TEST_FAIL_BUILD           "N+" all from the Nth on. Only builds from source count.
@@ -32,6 +34,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <mutex>
+#include <regex>
 #include <string>
 #include <string_view>
 #include <thread>
@@ -154,17 +157,20 @@ cl_program create_from_source(cl_context context, cl_uint count, const char** te
                               const size_t* lengths, cl_int* status) {
   static Trigger stop{"CL_TEST_STOP_AT_BUILD"};
   static Trigger failure{"CL_TEST_FAIL_BUILD"};
-  size_t bytes = 0;
+  std::string source;
   for (cl_uint i = 0; i < count; ++i) {
-    bytes += lengths != nullptr && lengths[i] != 0 ? lengths[i] : std::strlen(texts[i]);
+    source.append(texts[i],
+                  lengths != nullptr && lengths[i] != 0 ? lengths[i] : std::strlen(texts[i]));
   }
-  record("source_build", bytes);
+  record("source_build", source.size());
   if (stop.fires()) std::raise(SIGSTOP);
-  if (failure.fires()) {
-    const char* broken = "#error this build is made to fail\n";
-    return REAL(clCreateProgramWithSource)(context, 1, &broken, nullptr, status);
+  if (failure.fires()) source = "#error this build is made to fail\n";
+  if (!setting("CL_TEST_ROUGH_MATH").empty()) {
+    const std::regex term(R"((float t\d+ = (t\d+ / t\d+|sqrt\(t\d+\)));)");
+    source = std::regex_replace(source, term, "$1 * 0x1.fffffep-1f;");
   }
-  return REAL(clCreateProgramWithSource)(context, count, texts, lengths, status);
+  const char* text = source.c_str();
+  return REAL(clCreateProgramWithSource)(context, 1, &text, nullptr, status);
 }
 
 cl_program create_from_binary(cl_context context, cl_uint count, const cl_device_id* devices,

@@ -1,0 +1,15 @@
+// Quotients and roots of floats as the CPU gives them. OpenCL's may be 3 ulp off, and NVIDIA's are
+// not exact, so that rounding one could give another integer.
+#pragma once
+
+#include "kernel_selector/expr.hpp"
+
+namespace embercl {
+
+// The attribute by which the compiler lets a Div, Reciprocal or Sqrt node use the device's own.
+inline constexpr const char* may_be_rough = "may_be_rough";
+
+Expr exact_quotient(const Expr& dividend, const Expr& divisor);
+Expr exact_root(const Expr& x);
+
+}  // namespace embercl
