@@ -41,7 +41,7 @@ def embercl(command, tmp_path):
 
 @pytest.fixture(scope="session")
 def device(command, tmp_path_factory):
-    """The report of the device under test: the best one, or the one that $EMBERCL_DEVICE chooses."""
+    """The report of the device under test: the best one, unless $EMBERCL_DEVICE is set."""
     embercl = Embercl(command, tmp_path_factory.mktemp("device"))
     return embercl.json("inspect", embercl.save(small_models.difference()))["device"]
 
