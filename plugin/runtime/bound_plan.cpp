@@ -13,6 +13,7 @@ Placement Placements::find(const Location& location) const {
 
 BoundPlan::BoundPlan(std::shared_ptr<const Executable> executable, const Context& context)
     : executable_(std::move(executable)),
+      driver_(&context.library().driver()),
       launches_(plan().steps.size()),
       state_(context.new_buffer(plan().state.size(), "small tensors", CL_MEM_READ_WRITE,
                                 plan().state.data())) {

@@ -6,6 +6,7 @@
 
 #include "plugin/runtime/executable.hpp"
 #include "plugin/runtime/memory.hpp"
+#include "plugin/runtime/programs/driver.hpp"
 
 namespace embercl {
 
@@ -23,6 +24,7 @@ struct Placements {
 // Has a kernel object for each launch, and the plan's state block. For one thread at a time.
 class BoundPlan {
  public:
+  // The context must outlast it.
   BoundPlan(std::shared_ptr<const Executable> executable, const Context& context);
 
   const Executable& executable() const { return *executable_; }
@@ -36,8 +38,7 @@ class BoundPlan {
     const BoundLaunch& launch = launches_[step];
     if (launch.global_size == 0) return;
     const cl_int status =
-        clEnqueueNDRangeKernel(queue, launch.kernel(), 1, nullptr, &launch.global_size,
-                               &launch.group_size, 0, nullptr, event);
+        driver_->launch(queue, launch.kernel(), launch.global_size, launch.group_size, event);
     if (status != CL_SUCCESS) fail_step(status, "launch", step);
   }
 
@@ -59,6 +60,7 @@ class BoundPlan {
   [[noreturn]] void fail_step(cl_int status, std::string_view verb, size_t step) const;
 
   std::shared_ptr<const Executable> executable_;
+  const Driver* driver_;
   std::vector<BoundLaunch> launches_;  // One for each step.
   cl::Buffer state_;
 };

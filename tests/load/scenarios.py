@@ -4,6 +4,7 @@ import os
 import tempfile
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from ctypes import byref
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ import pytest
 
 from load.memory import assert_flat, device_bytes, heap_bytes
 from runtime import c_api
+from runtime.application import Application
 from runtime.c_api import Failure, call, create, report
 from support import models, sessions
 from support.builder import Builder
@@ -74,6 +76,66 @@ def eight_threads_start_cold_on_one_model_with_shapes_of_their_own():
 
         list(pool.map(serve, range(8)))
         call("model_destroy", model)
+
+
+def _sines():
+    """One slow kernel and no weights, so that no buffer orders the launches of two requests."""
+    net = Builder()
+    value = net.input("x", ["n"])
+    for _ in range(8):
+        value = net.node("Sin", value)
+    net.output(value)
+    return net.model()
+
+
+def _check_sines(request, x):
+    for _ in range(8):
+        x = np.sin(x)
+    np.testing.assert_allclose(c_api.output(request), x, rtol=1e-4, atol=1e-6)
+
+
+def a_binary_is_taken_while_its_kernel_runs():
+    os.environ["CL_TEST_BINARY_DELAY_MS"] = "30"  # Time for the replays to begin.
+    x = np.random.default_rng(0).standard_normal(1 << 16, np.float32)
+    with tempfile.TemporaryDirectory() as cache, tempfile.TemporaryDirectory() as driver_cache:
+        os.environ["POCL_CACHE_DIR"] = driver_cache  # So that launches end while PoCL compiles.
+        core = c_api.new_core(cache_dir=cache)
+        model = c_api.compile_model(core, _sines())
+        request = create("request_create", model)
+        c_api.run(request, x)
+        call("request_replay", request, 100)
+        _check_sines(request, x)
+        call("model_flush_cache", model)
+        assert report("core_cache", core, "list")["entries"]
+
+
+def _overlap_ever_wider_launches(compiled):
+    requests = [create("request_create", model) for model in compiled]
+    random = np.random.default_rng(0)
+    for size in range(1 << 14, 1 << 16, 1 << 11):
+        inputs = [random.standard_normal(size + 64 * i, np.float32) for i in range(len(requests))]
+        for request, x in zip(requests, inputs, strict=True):
+            call("request_set_input", request, 0, byref(c_api.Tensor.of(x)))
+            call("request_start", request)
+        for request, x in zip(requests, inputs, strict=True):
+            call("request_wait", request)
+            _check_sines(request, x)
+
+
+def ever_wider_launches_of_one_kernel_overlap():
+    os.environ["POCL_MAX_PTHREAD_COUNT"] = "8"
+    _overlap_ever_wider_launches(8 * [c_api.compile_model(c_api.new_core(), _sines())])
+
+
+def ever_wider_launches_of_one_kernel_overlap_across_contexts():
+    os.environ["POCL_MAX_PTHREAD_COUNT"] = "8"
+    compiled = [c_api.compile_model(c_api.new_core(), _sines())]
+    for _ in range(7):
+        application = Application(report("model_report", compiled[0])["device"]["name"])
+        core = c_api.new_core()
+        call("core_set_context", core, application.context, application.device)
+        compiled.append(c_api.compile_model(core, _sines()))
+    _overlap_ever_wider_launches(compiled)
 
 
 def exit_comes_while_eight_threads_run():

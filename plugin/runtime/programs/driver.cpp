@@ -38,12 +38,12 @@ Driver::Driver(cl::Context context, cl::Device device)
   auto* platform = device_value<cl_platform_id>(device_(), CL_DEVICE_PLATFORM);
   const auto of_device = [&](cl_uint name) { return query_text(clGetDeviceInfo, device_(), name); };
   const std::string platform_name = query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
+  const std::string platform_version = query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
   identity_.device = of_device(CL_DEVICE_NAME);
   identity_.version = of_device(CL_DRIVER_VERSION);
   identity_.digest =
-      digest_fields({platform_name, query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION),
-                     of_device(CL_DEVICE_VENDOR), identity_.device, of_device(CL_DEVICE_VERSION),
-                     identity_.version, compiler_environment()})
+      digest_fields({platform_name, platform_version, of_device(CL_DEVICE_VENDOR), identity_.device,
+                     of_device(CL_DEVICE_VERSION), identity_.version, compiler_environment()})
           .hex();
 
   gives_ptx_ = platform_name.starts_with("NVIDIA");
@@ -52,6 +52,11 @@ Driver::Driver(cl::Context context, cl::Device device)
   if (!compiles_at_launch_ && platform_name != "Oclgrind") {
     build_threads_ = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8);
   }
+  turns_ = LaunchTurns::of_platform(platform_version);
+}
+
+Driver::~Driver() {
+  if (turns_ != nullptr) turns_->forget(context_());
 }
 
 std::string Driver::launch_variant(std::string_view kernel, size_t groups, size_t group_size) {
@@ -93,6 +98,7 @@ Driver::Built Driver::load_binary(std::string_view binary, const std::string& op
 }
 
 std::string Driver::take_binary(const cl::Program& program) const {
+  const auto stopped = turns_ != nullptr ? turns_->stop() : std::unique_lock<std::mutex>();
   const auto query = [&](cl_uint name, auto& values) {
     check_cl(clGetProgramInfo(program(), name, values.size() * sizeof(values[0]),  // NOLINT
                               values.data(), nullptr),
@@ -120,6 +126,12 @@ std::string Driver::take_binary(const cl::Program& program) const {
     fail(ErrorKind::device, "the driver gives no binary");
   }
   return std::move(binaries[ours]);
+}
+
+cl_int Driver::launch(cl_command_queue queue, cl_kernel kernel, size_t items, size_t group_size,
+                      cl_event* event) const {
+  if (turns_ != nullptr) return turns_->launch(context_(), queue, kernel, items, group_size, event);
+  return clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &group_size, 0, nullptr, event);
 }
 
 }  // namespace embercl

@@ -1,4 +1,4 @@
-// The OpenCL calls that make programs, and what each driver needs from a cache.
+// The OpenCL calls that make and launch programs, and what each driver needs from their caller.
 #pragma once
 
 #include <cstddef>
@@ -7,6 +7,7 @@
 
 #include "base/digest.hpp"
 #include "plugin/runtime/opencl.hpp"
+#include "plugin/runtime/programs/launch_turns.hpp"
 
 namespace embercl {
 
@@ -21,6 +22,9 @@ struct DriverIdentity {
 class Driver {
  public:
   Driver(cl::Context context, cl::Device device);
+  Driver(const Driver&) = delete;
+  Driver& operator=(const Driver&) = delete;
+  ~Driver();
 
   const cl::Device& device() const { return device_; }
   const DriverIdentity& identity() const { return identity_; }
@@ -50,6 +54,10 @@ class Driver {
   // Throws if the driver gives none.
   std::string take_binary(const cl::Program& program) const;
 
+  // Enqueues a kernel. `event` may be null.
+  cl_int launch(cl_command_queue queue, cl_kernel kernel, size_t items, size_t group_size,
+                cl_event* event) const;
+
  private:
   Built build(cl::Program program, cl_int status, const std::string& options) const;
 
@@ -59,6 +67,7 @@ class Driver {
   bool gives_ptx_ = false;
   bool compiles_at_launch_ = false;
   size_t build_threads_ = 1;
+  LaunchTurns* turns_ = nullptr;
 };
 
 }  // namespace embercl

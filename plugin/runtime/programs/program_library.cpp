@@ -25,6 +25,8 @@ ProgramLibrary::ProgramLibrary(const cl::Context& context, const cl::Device& dev
         if (!state->publisher.inherited()) delete state;
       }) {}
 
+const Driver& ProgramLibrary::driver() const { return state_->driver; }
+
 void ProgramLibrary::flush() const { state_->publisher.flush(); }
 
 FirstRun::FirstRun() = default;

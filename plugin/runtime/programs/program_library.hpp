@@ -15,6 +15,7 @@
 
 namespace embercl {
 
+class Driver;
 struct LibraryState;
 struct ModelState;
 struct RunState;
@@ -40,6 +41,8 @@ struct ProgramCounts {
 class ProgramLibrary {
  public:
   ProgramLibrary(const cl::Context& context, const cl::Device& device);
+
+  const Driver& driver() const;
 
   // Returns when all that has been built is on disk, whether or not it has run.
   void flush() const;
