@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from command.cli import Embercl
-from support import accuracy, models, sessions, small_models
+from support import accuracy, models, sessions
+from support.device import device_report
 
 
 def pytest_configure():
@@ -40,10 +41,9 @@ def embercl(command, tmp_path):
 
 
 @pytest.fixture(scope="session")
-def device(command, tmp_path_factory):
-    """The report of the device under test: the best one, unless $EMBERCL_DEVICE is set."""
-    embercl = Embercl(command, tmp_path_factory.mktemp("device"))
-    return embercl.json("inspect", embercl.save(small_models.difference()))["device"]
+def device(command):
+    """The report of the device under test."""
+    return device_report(command)
 
 
 @pytest.fixture(scope="session")

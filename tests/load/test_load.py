@@ -16,8 +16,8 @@ SCENARIOS = [
 
 
 @pytest.mark.parametrize("scenario", SCENARIOS)
-def test_scenario(scenario, build_dir, tmp_path):
+def test_scenario(scenario, build_dir, device, tmp_path):
     variables = events.environment(build_dir, tmp_path / "events")
     result = run_python(f"from load import scenarios; scenarios.{scenario}()", **variables)
-    print(result.stdout)
+    print(f"On {device['name']}: {result.stdout}")
     assert result.returncode == 0, result.stderr

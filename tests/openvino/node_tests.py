@@ -22,6 +22,7 @@ import onnx
 sys.path.insert(0, str(Path(__file__).parents[1]))
 from ops.node_tests import DATA, VERDICTS, Outcome, call, difference, read_tensor
 from support import ir, sessions
+from support.device import print_device
 
 LEAST_SHARE = 0.9
 
@@ -92,6 +93,7 @@ def main():
     options = parser.parse_args()
 
     folders = [f for f in sorted(DATA.glob("test_*")) if re.search(options.filter, f.name)]
+    print_device(options.command)
     counts = collections.Counter()
     with ProcessPoolExecutor(options.jobs) as pool:
         outcomes = pool.map(functools.partial(run_test, options.command), folders)

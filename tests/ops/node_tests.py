@@ -22,6 +22,9 @@ import numpy as np
 import onnx
 from onnx import numpy_helper
 
+sys.path.insert(0, str(Path(__file__).parents[1]))
+from support.device import print_device
+
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
 VERDICTS = ("passed", "refused", "wrong", "failed", "crashed")
 # Those of ONNX's own test runner.
@@ -117,6 +120,7 @@ def main():
     folders = [f for f in sorted(options.data.glob("test_*")) if re.search(options.filter, f.name)]
     if not folders:
         return f"no test in {options.data} matches"
+    print_device(options.command)
     counts = collections.Counter()
     with ThreadPoolExecutor(options.jobs) as pool:
         outcomes = pool.map(lambda folder: run_test(options.command, folder), folders)

@@ -15,6 +15,8 @@ import onnx
 from random_graphs.comparison import BOUNDS, find_faults
 from random_graphs.draft import SCALES
 from random_graphs.generator import generate
+from support import sessions
+from support.device import print_device
 
 
 def parse_arguments():
@@ -39,6 +41,7 @@ def main():
         return 0
 
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    print_device(sessions.build_dir() / "bin" / "embercl")
     batches = [seeds[i : i + arguments.batch] for i in range(0, len(seeds), arguments.batch)]
     start = time.monotonic()
     compared = failed = 0

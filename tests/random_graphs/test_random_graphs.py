@@ -29,6 +29,7 @@ def test_graphs_match_on_a_simulated_gpu(plugin, precision, first, count):
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+    assert "On Oclgrind" in done.stdout
     assert f"{count} of {count} graphs compared" in done.stdout
 
 
