@@ -1,20 +1,17 @@
 """The device under test: the best one, unless $EMBERCL_DEVICE is set."""
 
-import json
-import subprocess
 import tempfile
+from pathlib import Path
 
-import onnx
-
+from command.cli import Embercl
 from support import small_models
 
 
 def device_report(command):
-    with tempfile.NamedTemporaryFile(suffix=".onnx") as model:
-        onnx.save(small_models.difference(), model.name)
-        result = subprocess.run([command, "inspect", model.name, "--json"], capture_output=True)
-    assert result.returncode == 0, result.stderr.decode()
-    return json.loads(result.stdout)["device"]
+    embercl = Embercl(command, Path.cwd())  # `command` may be a relative path.
+    with tempfile.TemporaryDirectory() as folder:
+        model = embercl.save(small_models.difference(), Path(folder) / "model.onnx")
+        return embercl.json("inspect", model)["device"]
 
 
 def print_device(command):
