@@ -16,6 +16,8 @@ from support.sessions import plugin_session
 @pytest.mark.parametrize(
     "node",
     [
+        Node("Gather", reals(7, 3), integers(0, 7, 2, 5)),
+        Node("GatherElements", reals(3, 40), integers(0, 9, 2, 61), axis=1),
         Node("GatherND", reals(4, 3), integers(0, 3, 5, 2)),
         Node("ScatterND", reals(7, 3), integers(0, 7, 5, 1), reals(5, 3), reduction="add"),
         Node("ScatterElements", reals(3, 40), integers(0, 9, 2, 61), reals(2, 61), axis=1),
