@@ -148,8 +148,7 @@ void lower_lrn(Lowering& op) {
 
 View normalize_axes(Builder& builder, Normalize::Kind kind, const View& input, const Axes& axes,
                     float epsilon) {
-  View output =
-      builder.allocate(builder.working_type(input.type), input.shape, memory_order(input));
+  View output = builder.allocate(input.type, input.shape, memory_order(input));
   Axes order = memory_order(input);
   std::stable_partition(order.begin(), order.end(),
                         [&](int axis) { return std::ranges::count(axes, axis) == 0; });
