@@ -90,6 +90,9 @@ struct Body {
 
 struct Graph : Body {
   std::vector<Value> values;
+  // Constants that a caller may feed in place of their elements. They are not among `inputs`, and
+  // the `shape` of each is the one that a fed tensor must have.
+  std::vector<ValueId> overridable;
 
   ValueId add_value(Value value);
   ValueId add_constant(std::string name, Tensor tensor);

@@ -52,7 +52,10 @@ class GraphBuilder {
     for (const std::string_view message : record.inputs) {
       ValueInfo info = parse_value_info(message);
       const auto known = scope.values.find(info.name);
-      if (known != scope.values.end() && graph_.values[known->second].constant) continue;
+      if (known != scope.values.end() && graph_.values[known->second].constant) {
+        if (scope.outer == nullptr) allow_override(known->second, std::move(info));
+        continue;
+      }
       body.inputs.push_back(define(scope, info.name, message));
       annotate(body.inputs.back(), std::move(info));
     }
@@ -80,6 +83,13 @@ class GraphBuilder {
     for (const NodeRecord& node : record.nodes) add_node(node, scope, body.nodes);
     sort_nodes(body.nodes);
     return body;
+  }
+
+  // Before its fourth version, the format had every initializer listed as an input.
+  void allow_override(ValueId id, ValueInfo input) {
+    if (model_.ir_version < 4) return;
+    graph_.values[id].shape = std::move(input.shape);
+    graph_.overridable.push_back(id);
   }
 
   // Every name gets its value before any is looked up, so that nodes may come in any order.

@@ -142,11 +142,10 @@ void check_limit(std::string_view place, size_t count, size_t limit, std::string
 
 ModelRecord parse_model(std::string_view file) {
   ModelRecord model;
-  int64_t ir_version = 0;
   size_t function_nodes = 0;
-  for (Fields field(file); next_model_field(field, ir_version > 0);) {
+  for (Fields field(file); next_model_field(field, model.ir_version > 0);) {
     const auto tag = field.tag<ModelField>();
-    if (tag == ModelField::ir_version) ir_version = field.integer();
+    if (tag == ModelField::ir_version) model.ir_version = field.integer();
     if (tag == ModelField::graph) model.graph = field.bytes();
     if (tag == ModelField::opset_import) add_opset(model.opsets, field.bytes());
     if (tag == ModelField::function) {
@@ -161,7 +160,7 @@ ModelRecord parse_model(std::string_view file) {
     fail(ErrorKind::invalid_model, "it has no graph, so it is cut short or not an ONNX model");
   }
   // Operator sets came with the third version of the format.
-  if (ir_version == 1 || ir_version == 2) model.opsets.emplace("", 1);
+  if (model.ir_version == 1 || model.ir_version == 2) model.opsets.emplace("", 1);
   if (model.opsets.empty()) {
     fail(ErrorKind::invalid_model, "it names no operator set, so it is cut short or incomplete");
   }

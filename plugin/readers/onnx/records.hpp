@@ -46,6 +46,7 @@ struct FunctionRecord {
 using FunctionId = std::tuple<std::string_view, std::string_view, std::string_view>;
 
 struct ModelRecord {
+  int64_t ir_version = 0;
   std::string_view graph;
   Opsets opsets;
   std::map<FunctionId, FunctionRecord> functions;
