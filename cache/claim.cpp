@@ -39,10 +39,10 @@ std::chrono::nanoseconds processor_time(clockid_t clock) {
 
 }  // namespace
 
-Claim::Claim(Descriptor lock_file) : file_(std::move(lock_file)), owner_(getpid()) {}
+Claim::Claim(Descriptor lock_file) : file_(std::move(lock_file)) {}
 
 Claim::~Claim() {
-  if (getpid() != owner_) {
+  if (owner_.inherited()) {
     [[maybe_unused]] const Pulse* abandoned = pulse_.release();
     return;
   }

@@ -13,6 +13,7 @@
 #include <vector>
 
 #include "base/digest.hpp"
+#include "base/os/process.hpp"
 #include "cache/directory.hpp"
 
 namespace embercl {
@@ -53,7 +54,7 @@ class Claim {
   void show_work();
 
   Descriptor file_;
-  pid_t owner_;
+  ProcessMark owner_;
   std::vector<off_t> starts_;
   std::atomic<bool> idle_ = false;
   // On the heap, because a forked child must neither join the thread nor destroy what it waits on.

@@ -13,8 +13,10 @@
 #include <chrono>
 #include <ctime>
 #include <system_error>
+#include <thread>
 
 #include "base/error.hpp"
+#include "base/os/permissions.hpp"
 
 namespace embercl {
 namespace {
@@ -77,14 +79,14 @@ std::vector<std::string> temporary_names_in(const Descriptor& folder) {
 }
 
 // The file stays locked while it is open, which tells a sweeper that its writer lives.
-std::pair<Descriptor, std::string> create_temporary(const Descriptor& folder, mode_t mode) {
+std::pair<Descriptor, std::string> create_temporary(const Descriptor& folder) {
   static std::atomic<uint64_t> serial = 0;
   for (int attempt = 0; attempt < 8; ++attempt) {
     // Containers that share a directory repeat process numbers, hence the time.
     const auto time = std::chrono::system_clock::now().time_since_epoch().count();
     std::string name = sprint("{}-{}-{}{}", getpid(), time, serial++, temporary_suffix);
     Descriptor file(
-        openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | inside_flags, mode));
+        openat(folder.get(), name.c_str(), O_WRONLY | O_CREAT | O_EXCL | inside_flags, 0644));
     if (!file && errno == EEXIST) continue;
     if (!file) fail_system();
     // A sweeper may have come between creating and locking.
@@ -132,8 +134,26 @@ std::unique_ptr<Directory> Directory::open(const std::string& path, bool create)
          "code (mend this with `chmod o-w`, or name a new directory inside it)");
   }
   directory->path_ = path;
-  directory->group_bits_ = (facts.st_mode & S_IWGRP) ? S_IRWXG : 0;
+  directory->identity_ = {facts.st_dev, facts.st_ino, facts.st_mode, facts.st_gid};
   return directory;
+}
+
+bool Directory::is_at_path() const {
+  struct stat facts {};
+  return stat(path_.c_str(), &facts) == 0 &&
+         identity_ == Identity{facts.st_dev, facts.st_ino, facts.st_mode, facts.st_gid};
+}
+
+void Directory::share(const Descriptor& file) const {
+  if (identity_.mode & S_IWGRP) share_with_group(file, identity_.group);
+}
+
+// Another member may have made it before the directory was shared. What it held is made again.
+void Directory::remove_if_private(const char* name, int unlink_flags) const {
+  if (!(identity_.mode & S_IWGRP) || may_write(folder_, name) || !may_write(folder_, ".")) return;
+  // Or that member has only just made it, and is about to share it.
+  std::this_thread::sleep_for(std::chrono::milliseconds(50));
+  if (!may_write(folder_, name)) unlinkat(folder_.get(), name, unlink_flags);
 }
 
 std::vector<std::string> Directory::names() const { return names_in(folder_); }
@@ -172,7 +192,8 @@ std::optional<std::string> Directory::read(const std::string& name, uint64_t lim
 void Directory::write(const std::string& name, std::string_view bytes, bool durable) const {
   if (bytes.size() > max_file_bytes) fail_system(EFBIG);
   const Descriptor folder = open_temporary_folder(true);
-  const auto [file, temporary] = create_temporary(folder, 0644 | (group_bits_ & S_IWGRP));
+  const auto [file, temporary] = create_temporary(folder);
+  share(file);
   try {
     append_to_file(file, bytes);
     if (durable && fsync(file.get()) != 0) fail_system();
@@ -194,10 +215,12 @@ void Directory::touch(const std::string& name) const noexcept {
 }
 
 Descriptor Directory::open_shared(const std::string& name) const {
-  Descriptor file(openat(folder_.get(), name.c_str(), O_RDWR | O_CREAT | O_APPEND | inside_flags,
-                         0644 | (group_bits_ & S_IWGRP)));
+  remove_if_private(name.c_str(), 0);
+  Descriptor file(
+      openat(folder_.get(), name.c_str(), O_RDWR | O_CREAT | O_APPEND | inside_flags, 0644));
   if (!file) fail(ErrorKind::file, "{}: {}", name, std::generic_category().message(errno));
   describe_trusted_file(file);
+  share(file);
   return file;
 }
 
@@ -205,12 +228,11 @@ Descriptor Directory::open_temporary_folder(bool create) const {
   const auto open_folder = [&] {
     return openat(folder_.get(), temporary_folder, O_RDONLY | O_DIRECTORY | inside_flags);
   };
+  if (create) remove_if_private(temporary_folder, AT_REMOVEDIR);
   int number = open_folder();
   if (number < 0 && !create) return Descriptor();
   if (number < 0 && errno == ENOENT) {
-    if (mkdirat(folder_.get(), temporary_folder, 0700 | group_bits_) != 0 && errno != EEXIST) {
-      fail_system();
-    }
+    if (mkdirat(folder_.get(), temporary_folder, 0700) != 0 && errno != EEXIST) fail_system();
     number = open_folder();
   }
   if (number < 0) {
@@ -220,6 +242,7 @@ Descriptor Directory::open_temporary_folder(bool create) const {
   if (describe(folder).st_mode & S_IWOTH) {
     fail(ErrorKind::file, "any user can write to {}", temporary_folder);
   }
+  if (create) share(folder);
   return folder;
 }
 

@@ -1,6 +1,8 @@
 // The file operations of a cache directory. None follows a link inside it.
 #pragma once
 
+#include <sys/types.h>
+
 #include <cstdint>
 #include <memory>
 #include <optional>
@@ -25,6 +27,8 @@ class Directory {
   static std::unique_ptr<Directory> open(const std::string& path, bool create);
 
   const std::string& path() const { return path_; }
+  // Whether the path still leads to this directory, with the same mode and group.
+  bool is_at_path() const;
 
   std::vector<std::string> names() const;
   // Nothing unless `name` is a regular file.
@@ -45,12 +49,23 @@ class Directory {
   uint64_t sweep_temporary_files() const;
 
  private:
+  struct Identity {
+    dev_t device = 0;
+    ino_t inode = 0;
+    mode_t mode = 0;
+    gid_t group = 0;
+    bool operator==(const Identity&) const = default;
+  };
+
   Directory() = default;
   Descriptor open_temporary_folder(bool create) const;
+  // These two do nothing unless the directory's owner has let its group write.
+  void share(const Descriptor& file) const;
+  void remove_if_private(const char* name, int unlink_flags) const;
 
   std::string path_;
   Descriptor folder_;
-  unsigned group_bits_ = 0;  // What its owner has let the group do, which new files inherit.
+  Identity identity_;
 };
 
 // For files from `Directory::open_shared`.

@@ -3,6 +3,7 @@
 #include "base/error.hpp"
 #include "cache/claim.hpp"
 #include "cache/directory.hpp"
+#include "cache/directory_path.hpp"
 #include "cache/entry.hpp"
 #include "cache/eviction.hpp"
 
@@ -24,93 +25,113 @@ void check_side_file_name(const std::string& name) {
 Store::Store(CacheSettings settings, Log log)
     : settings_(std::move(settings)), log_(std::move(log)) {
   if (!settings_.dir.empty()) {
-    try {
-      if (auto directory = Directory::open(settings_.dir, mode_writes(settings_.mode))) {
-        own_ = directories_.emplace_back(std::move(directory)).get();
-      }
-    } catch (const Error& error) {
-      warn_once(sprint("going on without the cache directory {}: {}", settings_.dir, error.what()));
-    }
+    paths_.push_back(std::make_unique<DirectoryPath>(settings_.dir, "cache directory", log_));
+    if (mode_writes(settings_.mode)) written_ = paths_.back().get();
+    paths_.back()->current(/*create=*/written_ != nullptr);
   }
   for (const std::string& path : settings_.seed_dirs) {
-    try {
-      if (auto directory = Directory::open(path, false)) {
-        directories_.push_back(std::move(directory));
-      } else {
-        log_.info("the cache seed directory {} does not exist", path);
-      }
-    } catch (const Error& error) {
-      log_.warning("going on without the cache seed directory {}: {}", path, error.what());
-    }
+    DirectoryPath& seed =
+        *paths_.emplace_back(std::make_unique<DirectoryPath>(path, "cache seed directory", log_));
+    if (!seed.current(false)) seed.warn_once(seed.fault() + ". Check cache_seed_dirs");
   }
 }
 
 Store::~Store() = default;
 
-bool Store::writable() const { return own_ != nullptr && mode_writes(settings_.mode); }
+std::shared_ptr<const Directory> Store::directory_to_write() const {
+  return written_ != nullptr ? written_->current(true) : nullptr;
+}
 
-void Store::warn_once(std::string_view message) const {
-  log_.write(warned_.exchange(true) ? LogLevel::debug : LogLevel::warning, message);
+bool Store::writable() const { return directory_to_write() != nullptr; }
+
+std::string Store::directory_faults() const {
+  std::vector<std::string> faults;
+  for (const auto& path : paths_) {
+    if (std::string fault = path->fault(); !fault.empty()) faults.push_back(std::move(fault));
+  }
+  return join(faults, "; ");
+}
+
+void Store::look_in(DirectoryPath& path, const Directory& directory, const Digest& key,
+                    Lookup& lookup) const {
+  const std::string name = entry_file_name(key);
+  const bool is_seed = settings_.dir.empty() || &path != paths_.front().get();
+  std::string fault;
+  const char* remedy = nullptr;  // For a fault that no later start would mend.
+  try {
+    std::optional<std::string> file = directory.read(name);
+    if (!file) return;
+    const DecodedEntry entry = decode_entry(key, *file);
+    if (entry.fault.empty()) {
+      file->erase(0, file->size() - entry.payload.size());
+      lookup = {.bytes = std::move(file)};
+      return;
+    }
+    fault = entry.fault;
+    if (&path == written_) remove(key);
+    if (is_seed && !entry.other_version) remedy = "Warm that directory again";
+  } catch (const std::exception& error) {
+    fault = error.what();
+    if (&path != written_) remedy = "Its entries must be plain files: `chmod -R a+rX,o-w` them";
+  }
+  fault = sprint("{}/{} is unusable: {}", directory.path(), name, fault);
+  if (remedy != nullptr) path.warn_once(sprint("the cache entry {}. {}", fault, remedy));
+  if (lookup.fault.empty()) lookup.fault = std::move(fault);
 }
 
 Lookup Store::get(const Digest& key) const {
-  const std::string name = entry_file_name(key);
   Lookup lookup;
-  for (const auto& directory : directories_) {
-    std::string fault;
-    try {
-      std::optional<std::string> file = directory->read(name);
-      if (!file) continue;
-      const DecodedEntry entry = decode_entry(key, *file);
-      if (entry.fault.empty()) {
-        file->erase(0, file->size() - entry.payload.size());
-        return {.bytes = std::move(file)};
-      }
-      fault = entry.fault;
-      if (directory.get() == own_) remove(key);
-    } catch (const std::exception& error) {
-      fault = error.what();
-    }
-    if (lookup.fault.empty()) {
-      lookup.fault = sprint("{}/{} is unusable: {}", directory->path(), name, fault);
-    }
+  for (const auto& path : paths_) {
+    // An entry is right wherever its directory has gone, so a hit need not check the path.
+    const auto held = path->held();
+    if (held) look_in(*path, *held, key, lookup);
+    if (lookup.bytes) break;
+    const auto current = path->current(false);
+    if (current && current != held) look_in(*path, *current, key, lookup);
+    if (lookup.bytes) break;
   }
   return lookup;
 }
 
 void Store::mark_used(const Digest& key) const {
-  if (writable()) own_->touch(entry_file_name(key));
+  if (written_ == nullptr) return;
+  if (const auto directory = written_->held()) directory->touch(entry_file_name(key));
 }
 
 bool Store::put(const Digest& key, const EntryLabel& label, std::string_view bytes) {
-  if (!writable()) return false;
+  const auto own = directory_to_write();
+  if (!own) return false;
   try {
     const std::string file = encode_entry(key, label, bytes);
     const uint64_t blocks = disk_blocks(file.size());
     if (blocks > settings_.max_bytes / disk_block_bytes) {
-      fail(ErrorKind::file, "an entry of {} bytes does not fit in cache_max_size, {} bytes",
-           file.size(), settings_.max_bytes);
+      fail(ErrorKind::file,
+           "an entry counts as {} bytes, in whole blocks of {}, and cache_max_size is only {}. "
+           "Raise it",
+           blocks * disk_block_bytes, disk_block_bytes, settings_.max_bytes);
     }
-    if (!swept_.exchange(true)) own_->sweep_temporary_files();
+    if (!swept_.exchange(true)) own->sweep_temporary_files();
 
     const std::string name = entry_file_name(key);
-    const std::optional<FileStatus> old = own_->status(name);
+    const std::optional<FileStatus> old = own->status(name);
     const uint64_t replaced = old ? disk_blocks(old->bytes) : 0;
-    Usage usage(*own_);
+    Usage usage(*own);
     if (blocks > replaced) usage.add(blocks - replaced);
-    own_->write(name, file);
+    own->write(name, file);
     usage.enforce(settings_.max_bytes, key);
     return true;
   } catch (const std::exception& error) {
-    warn_once(sprint("cannot write to the cache directory {}, so the next start builds again: {}",
-                     settings_.dir, error.what()));
+    written_->warn_once(
+        sprint("cannot write to the cache directory {}, so the next start builds again: {}",
+               settings_.dir, error.what()));
     return false;
   }
 }
 
 void Store::remove(const Digest& key) const {
+  if (written_ == nullptr) return;
   try {
-    if (writable()) own_->remove(entry_file_name(key));
+    if (const auto directory = written_->held()) directory->remove(entry_file_name(key));
   } catch (const Error& error) {
     log_.debug("cannot remove cache entry {}: {}", key.hex(), error.what());
   }
@@ -118,7 +139,9 @@ void Store::remove(const Digest& key) const {
 
 std::unique_ptr<Claim> Store::new_claim() const {
   try {
-    if (writable()) return std::make_unique<Claim>(own_->open_shared("embercl-v1.locks"));
+    if (const auto own = directory_to_write()) {
+      return std::make_unique<Claim>(own->open_shared("embercl-v1.locks"));
+    }
   } catch (const Error& error) {
     log_.debug("builds are not shared through {}: {}", settings_.dir, error.what());
   }
@@ -127,7 +150,9 @@ std::unique_ptr<Claim> Store::new_claim() const {
 
 std::optional<std::string> Store::read_side_file(const std::string& name) const {
   check_side_file_name(name);
-  for (const auto& directory : directories_) {
+  for (const auto& path : paths_) {
+    const auto directory = path->current(false);
+    if (!directory) continue;
     try {
       if (std::optional<std::string> bytes = directory->read(name)) return bytes;
     } catch (const Error& error) {
@@ -139,13 +164,14 @@ std::optional<std::string> Store::read_side_file(const std::string& name) const 
 
 void Store::write_side_file(const std::string& name, std::string_view bytes) {
   check_side_file_name(name);
-  if (!writable()) {
+  const auto own = directory_to_write();
+  if (!own) {
     fail(ErrorKind::file,
          "cannot write {}: it needs a usable cache_dir, and a cache_mode of read_write or refresh",
          name);
   }
   try {
-    own_->write(name, bytes, /*durable=*/true);
+    own->write(name, bytes, /*durable=*/true);
   } catch (const Error& error) {
     fail(ErrorKind::file, "cannot write {}/{}: {}", settings_.dir, name, error.what());
   }

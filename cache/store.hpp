@@ -17,6 +17,7 @@ namespace embercl {
 
 class Claim;
 class Directory;
+class DirectoryPath;
 
 enum class CacheMode {
   read_write,
@@ -45,6 +46,7 @@ struct Lookup {
 };
 
 // A fault on disk never throws: it is a miss, or one warning. All methods suit any thread.
+// A directory that appears, or takes the place of another, is found at the next miss or write.
 class Store {
  public:
   // Creates `settings.dir` if the mode writes. Takes a few system calls.
@@ -54,6 +56,8 @@ class Store {
   const CacheSettings& settings() const { return settings_; }
   bool enabled() const { return !settings_.dir.empty() || !settings_.seed_dirs.empty(); }
   bool writable() const;
+  // Why directories were missing or unusable at the last look. Empty if none was.
+  std::string directory_faults() const;
 
   // Tries the directory, then the seeds. Takes no lock, and writes only to remove a bad entry.
   Lookup get(const Digest& key) const;
@@ -74,14 +78,17 @@ class Store {
   void write_side_file(const std::string& name, std::string_view bytes);
 
  private:
-  void warn_once(std::string_view message) const;
+  // Null unless the mode writes and the directory can be used. Creates it if it is missing.
+  std::shared_ptr<const Directory> directory_to_write() const;
+  // Fills in the bytes, or else the fault unless there is one already.
+  void look_in(DirectoryPath& path, const Directory& directory, const Digest& key,
+               Lookup& lookup) const;
 
   CacheSettings settings_;
   Log log_;
-  std::vector<std::unique_ptr<Directory>> directories_;  // Those that exist and are trusted.
-  const Directory* own_ = nullptr;                       // `settings_.dir`, if it is among them.
+  std::vector<std::unique_ptr<DirectoryPath>> paths_;  // In the order in which they are read.
+  DirectoryPath* written_ = nullptr;                   // `settings_.dir`, if the mode writes.
   std::atomic<bool> swept_ = false;
-  mutable std::atomic<bool> warned_ = false;
 };
 
 // Maintenance, safe beside running processes. These touch only the store's own files. They throw

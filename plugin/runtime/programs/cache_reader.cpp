@@ -87,7 +87,8 @@ std::string CacheReader::explain_absence(const Digest& code) const {
     return "built under another version of the platform, or other compiler variables";
   }
   if (entries_.get(code, EntryKind::member).bytes) return "the program that held it is gone";
-  return "not in the cache";
+  const std::string faults = entries_.store().directory_faults();
+  return faults.empty() ? "not in the cache" : sprint("not in the cache ({})", faults);
 }
 
 }  // namespace embercl

@@ -1,0 +1,19 @@
+#include "base/os/process.hpp"
+
+#include <pthread.h>
+
+#include <atomic>
+
+namespace embercl {
+namespace {
+
+std::atomic<uint32_t> forks_so_far = 0;
+
+[[maybe_unused]] const int counting_forks =
+    pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
+
+}  // namespace
+
+uint32_t fork_depth() { return forks_so_far; }
+
+}  // namespace embercl

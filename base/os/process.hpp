@@ -1,0 +1,21 @@
+// Telling a forked child from its parent.
+#pragma once
+
+#include <cstdint>
+
+namespace embercl {
+
+// Grows by one in each forked child, and never otherwise. Takes no lock and no system call.
+uint32_t fork_depth();
+
+// Remembers the process in which it was made.
+class ProcessMark {
+ public:
+  // Whether this is a forked child of that process, which has none of its other threads.
+  bool inherited() const { return depth_ != fork_depth(); }
+
+ private:
+  uint32_t depth_ = fork_depth();
+};
+
+}  // namespace embercl
