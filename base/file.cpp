@@ -4,7 +4,7 @@
 
 #include <cstdlib>
 
-#include "base/text.hpp"
+#include "base/error.hpp"
 
 namespace embercl {
 
@@ -13,8 +13,12 @@ Descriptor::~Descriptor() {
 }
 
 std::string expand_home(std::string_view path) {
+  if (path != "~" && !path.starts_with("~/")) return std::string(path);
   const char* home = std::getenv("HOME");
-  if (home == nullptr || (path != "~" && !path.starts_with("~/"))) return std::string(path);
+  if (home == nullptr || *home == '\0') {
+    fail(ErrorKind::invalid_argument,
+         R"("{}" starts with "~", but HOME is not set. Set it, or give the whole path)", path);
+  }
   return sprint("{}{}", home, path.substr(1));
 }
 

@@ -26,6 +26,7 @@ class Descriptor {
 };
 
 // Replaces a leading "~" with the home directory. No shell has done so in an option or after "=".
+// Throws if that needs HOME and it is not set.
 std::string expand_home(std::string_view path);
 
 }  // namespace embercl

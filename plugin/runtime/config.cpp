@@ -24,6 +24,28 @@ std::vector<std::string> split_text(std::string_view text, char separator) {
   return parts;
 }
 
+// ONNX Runtime's Python binding passes an option on as `str(value)`, whatever its type.
+bool is_python_object(std::string_view text) {
+  const auto encloses = [&](std::string_view open, char close) {
+    return text.starts_with(open) && text.ends_with(close);
+  };
+  return text == "None" || text == "True" || text == "False" || encloses("[", ']') ||
+         encloses("(", ')') || encloses("{", '}') || encloses("b'", '\'');
+}
+
+std::string parse_directory(std::string_view text) {
+  if (is_python_object(text)) {
+    fail(ErrorKind::invalid_argument,
+         R"(it is a Python object written as text. Give a path, or "" for none. Join seed )"
+         R"(directories with ":". If a folder has this name, put "./" before it)");
+  }
+  if (text.starts_with('~') && text != "~" && !text.starts_with("~/")) {
+    fail(ErrorKind::invalid_argument,
+         R"(only "~/" stands for a home directory. Give the whole path, or put "./" before it)");
+  }
+  return expand_home(text);
+}
+
 uint64_t parse_size(std::string_view text) {
   uint64_t size = 0;
   const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), size);
@@ -70,7 +92,7 @@ constexpr std::string_view log_level_names = "error|warning|info|debug";
 
 constexpr std::array<ConfigKey, 8> config_table{{
     {"cache_dir", "DIR", "Turns the kernel cache on. Created if missing",
-     [](Config& config, std::string_view value) { config.cache_dir = expand_home(value); },
+     [](Config& config, std::string_view value) { config.cache_dir = parse_directory(value); },
      [](const Config& config) { return config.cache_dir; }},
     choice_key<&Config::cache_mode, cache_mode_names>(
         "cache_mode", "refresh rebuilds and replaces entries; require makes a miss an error"),
@@ -80,7 +102,7 @@ constexpr std::array<ConfigKey, 8> config_table{{
     {"cache_seed_dirs", "DIR:DIR", "Read-only cache directories, tried after cache_dir",
      [](Config& config, std::string_view value) {
        config.cache_seed_dirs = split_text(value, ':');
-       for (std::string& path : config.cache_seed_dirs) path = expand_home(path);
+       for (std::string& path : config.cache_seed_dirs) path = parse_directory(path);
      },
      [](const Config& config) { return join(config.cache_seed_dirs, ":"); }},
     {"device", "DEVICE", "An index or part of a name from `embercl devices`",

@@ -13,15 +13,13 @@ std::string config_error(const std::string& key, const std::string& value) {
 TEST(Config, TakesKeysAndChoicesInAnyLetterCase) {
   const Config config = parse_config({{"CACHE_DIR", "/A"},
                                       {"Cache_Mode", "REQUIRE"},
-                                      {"cache_seed_dirs", "/b::~/c"},
+                                      {"cache_seed_dirs", "/b::/c"},
                                       {"precision", "f16"},
                                       {"vendor_paths", "off"},
                                       {"log_level", "info"}});
   EXPECT_EQ(config.cache_dir, "/A");
   EXPECT_EQ(config.cache_mode, CacheMode::require);
-  const char* home = std::getenv("HOME");
-  EXPECT_EQ(config.cache_seed_dirs,
-            (std::vector<std::string>{"/b", sprint("{}/c", home != nullptr ? home : "~")}));
+  EXPECT_EQ(config.cache_seed_dirs, (std::vector<std::string>{"/b", "/c"}));
   EXPECT_EQ(config.precision, Precision::f16);
   EXPECT_FALSE(config.vendor_paths);
   EXPECT_EQ(config.log_level, LogLevel::info);
