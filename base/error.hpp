@@ -15,6 +15,7 @@ enum class ErrorKind {
   file,              // A file cannot be read or written.
   device,            // No device, or the driver failed.
   cache_miss,        // `cache_mode=require` met a program that is not cached.
+  out_of_memory,     // The host's memory cannot hold what is needed.
   internal,          // A fault in the plugin.
 };
 

@@ -67,7 +67,8 @@ std::shared_ptr<Context> Context::of_application(cl_context context, const Devic
 Context::Context(cl::Context context, Device device)
     : context_(std::move(context)),
       device_(std::move(device)),
-      library_(context_, cl::Device(device_.id, true)) {}
+      library_(context_, cl::Device(device_.id, true)),
+      host_buffers_(device_.memory_bytes) {}
 
 cl::CommandQueue Context::new_queue(cl_command_queue_properties properties) const {
   cl_int status = CL_SUCCESS;
@@ -83,6 +84,10 @@ cl::Buffer Context::new_buffer(uint64_t bytes, std::string_view purpose, cl_mem_
     fail(ErrorKind::unsupported,
          "{} need a buffer of {} bytes, but the largest that \"{}\" allows is {}", purpose, bytes,
          device_.facts.name, device_.facts.max_allocation_bytes);
+  }
+  // A buffer with contents is allocated at once, so the driver can report a failure.
+  if (device_.facts.is_cpu && contents == nullptr) {
+    return host_buffers_.create(context_(), bytes, purpose);
   }
   if (contents != nullptr) flags |= CL_MEM_COPY_HOST_PTR;
   cl_int status = CL_SUCCESS;

@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "plugin/runtime/devices.hpp"
+#include "plugin/runtime/host_memory.hpp"
 #include "plugin/runtime/opencl.hpp"
 #include "plugin/runtime/programs/program_library.hpp"
 
@@ -39,6 +40,7 @@ class Context {
   cl::Context context_;
   Device device_;
   ProgramLibrary library_;
+  HostBuffers host_buffers_;  // Used if the device is a CPU.
   mutable std::mutex placeholder_mutex_;
   mutable cl::Buffer placeholder_;
 };

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "base/error.hpp"
+#include "plugin/runtime/fork_guard.hpp"
 #include "plugin/runtime/opencl.hpp"
 
 namespace embercl {
@@ -73,7 +74,17 @@ std::vector<cl_device_id> platform_devices(cl_platform_id platform) {
 struct Survey {
   std::vector<Device> devices;
   std::vector<std::string> problems;
+  std::vector<std::string> empty_platforms;
 };
+
+std::string explain_empty_platform(const std::string& name) {
+  // PoCL 3.1 lists no device, and says nothing, when it cannot create its own cache.
+  const char* cause = name == "Portable Computing Language"
+                          ? "It needs a writable folder for its own cache: set POCL_CACHE_DIR, "
+                            "XDG_CACHE_HOME or HOME to one"
+                          : "Check that its hardware is present, and that this user may open it";
+  return sprint("{}: the driver is installed, but offers no device. {}", name, cause);
+}
 
 void survey_platform(cl_platform_id platform, Survey& survey) {
   std::string name = "a platform";
@@ -82,7 +93,9 @@ void survey_platform(cl_platform_id platform, Survey& survey) {
   };
   try {
     name = info_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
-    for (cl_device_id id : platform_devices(platform)) {
+    const std::vector<cl_device_id> ids = platform_devices(platform);
+    if (ids.empty()) survey.empty_platforms.push_back(name);
+    for (cl_device_id id : ids) {
       try {
         survey.devices.push_back(describe_device(id));
       } catch (const Error& error) {
@@ -116,6 +129,9 @@ Survey survey_devices() {
     check_cl(clGetPlatformIDs(count, platforms.data(), nullptr), "list the platforms");
   }
   for (cl_platform_id platform : platforms) survey_platform(platform, survey);
+  for (const std::string& name : survey.empty_platforms) {
+    survey.problems.push_back(explain_empty_platform(name));
+  }
 
   // Compute units of different vendors are not comparable, so a GPU's own memory comes first.
   std::ranges::stable_sort(survey.devices, {}, [](const Device& device) {
@@ -127,6 +143,7 @@ Survey survey_devices() {
 }
 
 const Survey& device_survey() {
+  note_driver_use();  // Before the lock that guards the next line.
   // Never destroyed, as threads may still use it while the process exits.
   static const Survey& survey = *new Survey(survey_devices());
   return survey;
@@ -162,15 +179,18 @@ Device describe_device(cl_device_id id) {
 
 const std::vector<Device>& list_devices() {
   const Survey& survey = device_survey();
-  if (survey.devices.empty()) {
+  if (!survey.devices.empty()) return survey.devices;
+  if (!survey.problems.empty()) {
     fail(ErrorKind::device,
-         "no usable OpenCL device was found{}. Install your GPU's OpenCL driver (on Debian: "
-         "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd to run on "
-         "the CPU. A driver is found through its .icd file in /etc/OpenCL/vendors, which "
-         "containers often lack",
-         survey.problems.empty() ? "" : sprint(" ({})", join(survey.problems, "; ")));
+         "no usable OpenCL device was found. {}. A device of another maker needs that maker's "
+         "driver, with its .icd file in /etc/OpenCL/vendors",
+         join(survey.problems, ". "));
   }
-  return survey.devices;
+  fail(ErrorKind::device,
+       "no usable OpenCL device was found. Install your GPU's OpenCL driver (on Debian: "
+       "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd to run on "
+       "the CPU. A driver is found through its .icd file in /etc/OpenCL/vendors, which "
+       "containers often lack");
 }
 
 const std::vector<std::string>& device_problems() { return device_survey().problems; }

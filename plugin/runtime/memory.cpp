@@ -13,6 +13,13 @@ uint64_t grown_size(uint64_t present, uint64_t needed, uint64_t limit) {
   return std::max(needed, std::min(present + present / 4, limit));
 }
 
+// The size that a block should change to, if any.
+std::optional<uint64_t> next_size(uint64_t held, uint64_t needed, uint64_t limit,
+                                  Surplus& surplus) {
+  const std::optional<uint64_t> smaller = surplus.note_run(held, needed);
+  return needed > held ? grown_size(held, needed, limit) : smaller;
+}
+
 }  // namespace
 
 bool DeviceBlocks::reserve(const Context& context, std::span<const uint64_t> sizes, bool exact,
@@ -20,10 +27,12 @@ bool DeviceBlocks::reserve(const Context& context, std::span<const uint64_t> siz
   if (blocks_.size() < sizes.size()) blocks_.resize(sizes.size());
   const uint64_t limit = context.device().facts.max_allocation_bytes;
   bool replaced = false;
-  for (size_t i = 0; i < sizes.size(); ++i) {
+  for (size_t i = 0; i < blocks_.size(); ++i) {
     Block& block = blocks_[i];
-    if (exact ? block.bytes == sizes[i] : block.bytes >= sizes[i]) continue;
-    const uint64_t bytes = exact ? sizes[i] : grown_size(block.bytes, sizes[i], limit);
+    const uint64_t needed = i < sizes.size() ? sizes[i] : 0;
+    const uint64_t bytes =
+        exact ? needed : next_size(block.bytes, needed, limit, block.surplus).value_or(block.bytes);
+    if (bytes == block.bytes) continue;
     block = {};  // So that the old and the new need not fit at once.
     block = {context.new_buffer(bytes, purpose), bytes};
     replaced = true;
@@ -45,12 +54,13 @@ uint64_t DeviceBlocks::bytes() const {
 }
 
 void Staging::reserve(const Context& context, const cl::CommandQueue& queue, uint64_t bytes) {
-  if (bytes <= bytes_) return;
-  bytes = grown_size(bytes_, bytes, UINT64_MAX);
+  bytes = next_size(bytes_, bytes, UINT64_MAX, surplus_).value_or(bytes_);
+  if (bytes == bytes_) return;
   release();
+  if (bytes == 0) return;
   if (bytes > std::min<uint64_t>(most_pinned_bytes, context.device().facts.max_allocation_bytes)) {
-    pageable_.resize(bytes);
-    data_ = pageable_.data();
+    pageable_ = allocate_host_pages(bytes, "host copies");
+    data_ = pageable_.get();
   } else {
     cl::Buffer pinned =
         context.new_buffer(bytes, "host copies", CL_MEM_READ_WRITE | CL_MEM_ALLOC_HOST_PTR);
@@ -71,7 +81,7 @@ void Staging::release() {
     clFinish(queue_());
     pinned_ = cl::Buffer();
   }
-  pageable_ = std::vector<std::byte>();
+  pageable_.reset();
   data_ = nullptr;
   bytes_ = 0;
 }

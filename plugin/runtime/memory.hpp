@@ -1,4 +1,5 @@
 // Device and pinned memory that is kept from run to run, and grows when a plan needs more.
+// Each `reserve` counts as a run, and what many runs have not needed goes back.
 #pragma once
 
 #include <span>
@@ -6,6 +7,7 @@
 #include <vector>
 
 #include "plugin/runtime/context.hpp"
+#include "plugin/runtime/surplus.hpp"
 
 namespace embercl {
 
@@ -31,6 +33,7 @@ class DeviceBlocks {
   struct Block {
     cl::Buffer buffer;
     uint64_t bytes = 0;
+    Surplus surplus;
   };
   std::vector<Block> blocks_;
 };
@@ -43,7 +46,7 @@ class Staging {
   Staging& operator=(const Staging&) = delete;
   ~Staging() { release(); }
 
-  // No copy may be under way in these two. The contents are lost when it grows.
+  // No copy may be under way in these two. The contents are lost when its size changes.
   void reserve(const Context& context, const cl::CommandQueue& queue, uint64_t bytes);
   void release();
 
@@ -52,9 +55,10 @@ class Staging {
  private:
   cl::CommandQueue queue_;
   cl::Buffer pinned_;
-  std::vector<std::byte> pageable_;  // In its place, when it would be too large.
+  Pages pageable_;  // In its place, when it would be too large.
   std::byte* data_ = nullptr;
   uint64_t bytes_ = 0;
+  Surplus surplus_;
 };
 
 }  // namespace embercl

@@ -2,18 +2,23 @@
 
 #include <algorithm>
 #include <mutex>
+#include <new>
+#include <optional>
 
+#include "plugin/runtime/fork_guard.hpp"
 #include "plugin/runtime/loaded_model.hpp"
 #include "plugin/runtime/request.hpp"
+#include "plugin/runtime/surplus.hpp"
 
 namespace embercl {
 
-// Holds as many requests as there have been threads in `run` at once.
+// Holds as many requests as there have lately been threads in `run` at once.
 class Model::RequestPool {
  public:
   struct Entry {
     Request request;
     std::vector<void*> destinations;
+    uint64_t last_run = 0;
   };
 
   Entry take(const Model& model) {
@@ -28,13 +33,21 @@ class Model::RequestPool {
   }
 
   void give_back(Entry entry) {
+    std::optional<Entry> unused;  // Destroyed after the lock is released.
     const std::lock_guard lock(mutex_);
+    entry.last_run = ++runs_;
     idle_.push_back(std::move(entry));
+    // No two have the same last run, so at most one falls due at a time.
+    if (runs_ - idle_.front().last_run > runs_before_giving_back) {
+      unused = std::move(idle_.front());
+      idle_.erase(idle_.begin());
+    }
   }
 
  private:
   std::mutex mutex_;
-  std::vector<Entry> idle_;
+  std::vector<Entry> idle_;  // The least recently used first.
+  uint64_t runs_ = 0;
 };
 
 Model::Model(std::shared_ptr<Runtime> runtime, Graph graph, const ModelOptions& options)
@@ -45,15 +58,21 @@ Model::Model(std::shared_ptr<Runtime> runtime, Graph graph, const ModelOptions& 
 
 Model::Model(Model&&) noexcept = default;
 Model& Model::operator=(Model&&) noexcept = default;
-Model::~Model() = default;
+
+Model::~Model() {
+  if (!driver_is_inherited()) return;
+  [[maybe_unused]] const Model* never_destroyed = new (std::nothrow) Model(std::move(*this));
+}
 
 const std::vector<Value>& Model::inputs() const { return loaded_->inputs(); }
 
 const std::vector<Value>& Model::outputs() const { return loaded_->outputs(); }
 
 void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const {
+  check_not_forked();
   RequestPool::Entry entry = pool_->take(*this);  // Dropped if the run fails.
-  auto& [request, destinations] = entry;
+  Request& request = entry.request;
+  std::vector<void*>& destinations = entry.destinations;
   request.set_inputs(inputs);
   request.start();
   for (size_t i = 0; i < destinations.size(); ++i) {

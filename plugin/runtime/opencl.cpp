@@ -4,6 +4,7 @@
 #include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "plugin/runtime/fork_guard.hpp"
 #include "plugin/runtime/opencl.hpp"
 
 namespace embercl {
@@ -22,6 +23,7 @@ void* loader_function(const char* name) {
 }  // namespace
 
 void require_loader() {
+  note_driver_use();
   // The newest of the functions that are used.
   if (loader_function("clEnqueueMarkerWithWaitList") != nullptr) return;
   const char* reason = dlerror();
@@ -123,6 +125,8 @@ EMBERCL_FORWARD(cl_command_queue, clCreateCommandQueue,
     (cl_context a, cl_device_id b, cl_command_queue_properties c, cl_int* d), a, b, c, d)
 EMBERCL_FORWARD(cl_mem, clCreateBuffer,
     (cl_context a, cl_mem_flags b, size_t c, void* d, cl_int* e), a, b, c, d, e)
+EMBERCL_FORWARD(cl_int, clSetMemObjectDestructorCallback,
+    (cl_mem a, void (*b)(cl_mem, void*), void* c), a, b, c)
 
 EMBERCL_FORWARD(cl_program, clCreateProgramWithSource,
     (cl_context a, cl_uint b, const char** c, const size_t* d, cl_int* e), a, b, c, d, e)

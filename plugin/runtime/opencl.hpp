@@ -9,6 +9,7 @@
 namespace embercl {
 
 // Must come before the first OpenCL call. Throws, saying what to install, if there is no loader.
+// Throws too in a child that was forked after an earlier call.
 void require_loader();
 
 // Such as "CL_OUT_OF_RESOURCES (-5)".

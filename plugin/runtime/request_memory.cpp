@@ -10,6 +10,22 @@ void check_room(const Value& port, uint64_t bytes, uint64_t needed) {
   }
 }
 
+// A device that shares the host's memory works on a CL_MEM_USE_HOST_PTR buffer where it lies, and
+// kernels load vectors that must be aligned to their size.
+void check_alignment(const Value& port, cl_mem buffer, const Device& device) {
+  constexpr uintptr_t alignment = 64;
+  if (!device.facts.is_cpu && !device.shares_host_memory) return;
+  void* address = nullptr;
+  check_cl(clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof(address), &address, nullptr),
+           "query the buffer");
+  if (const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % alignment; excess != 0) {
+    fail(ErrorKind::invalid_argument,
+         "the buffer for \"{0}\" uses host memory that starts {1} bytes past a multiple of {2}. "
+         "Align that memory to {2} bytes, or create the buffer without CL_MEM_USE_HOST_PTR",
+         port.name, excess, alignment);
+  }
+}
+
 }  // namespace
 
 RequestMemory::RequestMemory(const LoadedModel& model, const cl::CommandQueue& queue)
@@ -44,6 +60,7 @@ void RequestMemory::set_buffer(ForeignBuffer& slot, cl_mem buffer, const Value& 
     check_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, nullptr),
              "query the buffer");
     check_room(port, bytes, needed);
+    check_alignment(port, buffer, model_.context().device());
   }
   if (slot.buffer() == buffer) return;
   slot = {cl::Buffer(buffer, /*retainObject=*/true), bytes};

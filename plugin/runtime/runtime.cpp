@@ -2,6 +2,7 @@
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/context.hpp"
+#include "plugin/runtime/fork_guard.hpp"
 #include "plugin/runtime/programs/exit_hook.hpp"
 
 namespace embercl {
@@ -18,6 +19,7 @@ Runtime::Runtime(Config config, RuntimeOptions options)
     : config_(std::move(config)),
       log_(config_.log_level, std::move(options.log_sink)),
       progress_(std::move(options.progress)) {
+  note_driver_use();
   std::packaged_task<Device()> find_device([this, own = options.context] {
     return own ? own->device() : choose_device(list_devices(), config_.device, log_);
   });

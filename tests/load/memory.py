@@ -16,12 +16,17 @@ class HeapFigures(ctypes.Structure):
 
 
 def heap_bytes():
-    """What the process has allocated and not freed. That includes a CPU device's buffers."""
+    """What the process has allocated and not freed. A CPU device's buffers are not on the heap."""
     gc.collect()
     mallinfo2 = ctypes.CDLL(None).mallinfo2
     mallinfo2.restype = HeapFigures
     figures = mallinfo2()
     return figures.uordblks + figures.hblkhd
+
+
+def status_bytes(field):
+    """Such as VmRSS, the resident memory, or VmSize, the address space in use."""
+    return 1024 * int(Path("/proc/self/status").read_text().split(f"{field}:")[1].split()[0])
 
 
 def device_bytes():

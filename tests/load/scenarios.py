@@ -190,9 +190,7 @@ def _resnet50_keeps_one_copy_of_its_weights(load):
     first(x)
     heap, device = heap_bytes(), device_bytes()
     second = load(path)
-    heap, device = heap_bytes() - heap, device_bytes() - device
-    on_cpu = report("devices")["devices"][0]["kind"] == "cpu"
-    host = heap - device if on_cpu else heap
+    host, device = heap_bytes() - heap, device_bytes() - device
     print(f"{weights} bytes of weights: {device} on the device, and {host} on the host")
     assert 0.95 * weights <= device <= 1.15 * weights
     assert host <= 0.05 * weights

@@ -114,7 +114,6 @@ SESSION_NEVER_FREED = """
     threading.Thread(target=work).start()
 """
 
-# Through the C API, because ONNX Runtime itself hangs when a forked child calls `exit`.
 FORK_AFTER_THE_FIRST_RESULT = """
     import ctypes as c, os, signal, sys
     path, cache, plugin = map(os.fsencode, sys.argv[1:])

@@ -22,6 +22,8 @@ embercl_status status_of(ErrorKind kind) {
       return EMBERCL_DEVICE_ERROR;
     case ErrorKind::cache_miss:
       return EMBERCL_CACHE_MISS;
+    case ErrorKind::out_of_memory:
+      return EMBERCL_OUT_OF_MEMORY;
     case ErrorKind::internal:
       break;
   }

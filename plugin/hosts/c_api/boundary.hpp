@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "embercl/embercl.h"
+#include "plugin/runtime/fork_guard.hpp"
 #include "plugin/runtime/model.hpp"
 #include "plugin/runtime/request.hpp"
 
@@ -35,6 +36,7 @@ struct embercl_model {
   embercl::Model model;
   double read_seconds = 0;
   double compile_seconds = 0;
+  std::vector<embercl::Value> folded_initializers;  // That could have been inputs.
   std::vector<PortArrays> inputs;
   std::vector<PortArrays> outputs;
 };
@@ -51,6 +53,7 @@ embercl_status status_of_current_exception() noexcept;
 template <class Work>
 embercl_status guarded(const Work& work) noexcept {
   try {
+    check_not_forked();
     work();
     return EMBERCL_OK;
   } catch (...) {

@@ -2,6 +2,7 @@
 #include "base/stopwatch.hpp"
 #include "plugin/hosts/c_api/boundary.hpp"
 #include "plugin/hosts/c_api/inspection.hpp"
+#include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/hosts/c_api/reports.hpp"
 #include "plugin/readers/reader.hpp"
 #include "plugin/runtime/context.hpp"
@@ -51,9 +52,11 @@ embercl_status compile_model(const embercl_core* core, const std::function<Graph
     const Stopwatch reading;
     Graph graph = read();
     const double read_seconds = reading.seconds();
+    const InputShapes named = input_shapes(shapes, shape_count);
+    std::vector<Value> folded = open_named_initializers(graph, named);
     auto made = std::make_unique<embercl_model>(
-        embercl_model{Model(runtime, std::move(graph), {input_shapes(shapes, shape_count)}),
-                      read_seconds, whole.seconds()});
+        embercl_model{Model(runtime, std::move(graph), {named}), read_seconds, whole.seconds(),
+                      std::move(folded)});
     made->inputs = port_arrays(made->model.inputs());
     made->outputs = port_arrays(made->model.outputs());
     *model = made.release();
@@ -77,7 +80,7 @@ embercl_status embercl_core_create(embercl_core** core) {
   });
 }
 
-void embercl_core_destroy(embercl_core* core) { delete core; }
+void embercl_core_destroy(embercl_core* core) { delete_unless_forked(core); }
 
 embercl_status embercl_core_set(embercl_core* core, const char* key, const char* value) {
   return change_core(core, [&](embercl_core::Settings& settings) {

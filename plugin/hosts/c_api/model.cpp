@@ -1,5 +1,6 @@
 // The C API's functions on models.
 #include "plugin/hosts/c_api/boundary.hpp"
+#include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/hosts/c_api/reports.hpp"
 #include "plugin/runtime/inputs.hpp"
 
@@ -15,7 +16,7 @@ embercl_port c_port(const Value& value, const embercl_model::PortArrays& arrays)
 
 }  // namespace
 
-void embercl_model_destroy(embercl_model* model) { delete model; }
+void embercl_model_destroy(embercl_model* model) { delete_unless_forked(model); }
 
 size_t embercl_model_input_count(const embercl_model* model) {
   return model == nullptr ? 0 : model->inputs.size();
@@ -42,8 +43,8 @@ embercl_status embercl_model_output(const embercl_model* model, size_t index, em
 embercl_status embercl_model_find_input(const embercl_model* model, const char* name,
                                         size_t* index) {
   return guarded([&] {
-    *required(index, "index") =
-        find_port(required(model, "model")->model.inputs(), "input", required(name, "name"));
+    check_not_folded(required(model, "model")->folded_initializers, required(name, "name"));
+    *required(index, "index") = find_port(model->model.inputs(), "input", name);
   });
 }
 

@@ -25,7 +25,7 @@ embercl_status embercl_request_create(const embercl_model* model, embercl_reques
   });
 }
 
-void embercl_request_destroy(embercl_request* request) { delete request; }
+void embercl_request_destroy(embercl_request* request) { delete_unless_forked(request); }
 
 embercl_status embercl_request_set_input(embercl_request* request, size_t index,
                                          const embercl_tensor* tensor) {

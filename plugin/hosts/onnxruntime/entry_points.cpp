@@ -24,6 +24,6 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
 
 extern "C" [[gnu::visibility("default")]] OrtStatus* ReleaseEpFactory(
     OrtEpFactory* factory) noexcept {
-  delete static_cast<Factory*>(factory);
+  static_cast<Factory*>(factory)->release();
   return nullptr;
 }

@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "plugin/hosts/onnxruntime/provider.hpp"
+#include "plugin/runtime/fork_guard.hpp"
 
 namespace embercl::ort {
 namespace {
@@ -70,11 +71,14 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
                 const OrtSessionOptions* session, const OrtLogger*, OrtEp** provider) noexcept {
     auto& factory = static_cast<Factory&>(*self);
     const auto start = [&] { return factory.start_runtime({metadata, count}, session); };
-    return factory.api_.guard(
-        [&] { *provider = std::make_unique<Provider>(factory.api_, start).release(); });
+    return factory.api_.guard([&] {
+      *provider = std::make_unique<Provider>(factory.api_, start).release();
+      ++factory.holders_;
+    });
   };
-  ReleaseEp = [](OrtEpFactory*, OrtEp* provider) noexcept {
-    delete static_cast<Provider*>(provider);
+  ReleaseEp = [](OrtEpFactory* self, OrtEp* provider) noexcept {
+    delete_unless_forked(static_cast<Provider*>(provider));
+    static_cast<Factory*>(self)->release();
   };
 
   // Inputs and outputs are in host memory. The host calls these without checking that they exist.
@@ -89,6 +93,10 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
     return nullptr;
   };
   IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
+}
+
+void Factory::release() {
+  if (--holders_ == 0) delete_unless_forked(this);
 }
 
 // The host's own list of hardware often lacks the GPU, so each OpenCL device is described anew.
@@ -127,6 +135,7 @@ void Factory::start_likely_device() {
 
 std::shared_ptr<Runtime> Factory::start_runtime(std::span<const OrtKeyValuePairs* const> selected,
                                                 const OrtSessionOptions* session) {
+  check_not_forked();
   Options options = provider_options(api_, session);
   if (const auto index = selected_device(api_, selected)) {
     // First, so that the option of that name overrides it.

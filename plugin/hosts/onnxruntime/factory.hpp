@@ -1,6 +1,7 @@
 // What ONNX Runtime gets when it registers the library: the devices, and a provider per session.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <span>
@@ -15,6 +16,10 @@ class Factory : public OrtEpFactory {
  public:
   explicit Factory(Api api);
 
+  // Call in place of `delete`. The host releases a provider through its factory, even if the
+  // library was unregistered before, so each provider keeps the factory alive.
+  void release();
+
  private:
   size_t offer_devices(std::span<OrtEpDevice*> offered);
   void start_likely_device();
@@ -22,6 +27,7 @@ class Factory : public OrtEpFactory {
                                          const OrtSessionOptions* session);
 
   Api api_;
+  std::atomic<size_t> holders_ = 1;  // The host, and the providers.
   std::vector<Owned<OrtHardwareDevice>> hardware_;
   std::mutex head_start_mutex_;
   std::shared_ptr<Runtime> head_start_;  // Holds a context until the first session takes it over.

@@ -8,6 +8,8 @@
 #include <mutex>
 #include <vector>
 
+#include "base/os/process.hpp"
+
 namespace embercl {
 
 struct ExitAction {
@@ -18,7 +20,7 @@ struct ExitAction {
 namespace {
 
 struct ExitActions {
-  pid_t process = getpid();
+  ProcessMark process;
   std::mutex mutex;
   std::vector<std::shared_ptr<ExitAction>> actions;
 };
@@ -28,7 +30,7 @@ struct ExitActions {
 ExitActions& exit_actions() {
   static std::atomic<ExitActions*> current = nullptr;
   ExitActions* known = current;
-  if (known != nullptr && known->process == getpid()) return *known;
+  if (known != nullptr && !known->process.inherited()) return *known;
   auto fresh = std::make_unique<ExitActions>();
   return current.compare_exchange_strong(known, fresh.get()) ? *fresh.release() : *known;
 }

@@ -21,9 +21,7 @@ struct RunState {
 };
 
 ProgramLibrary::ProgramLibrary(const cl::Context& context, const cl::Device& device)
-    : state_(new LibraryState(context, device), [](LibraryState* state) {
-        if (!state->publisher.inherited()) delete state;
-      }) {}
+    : state_(std::make_shared<LibraryState>(context, device)) {}
 
 const Driver& ProgramLibrary::driver() const { return state_->driver; }
 

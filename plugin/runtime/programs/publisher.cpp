@@ -1,7 +1,5 @@
 #include "plugin/runtime/programs/publisher.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <system_error>
 
@@ -9,15 +7,12 @@
 
 namespace embercl {
 
-Publisher::Publisher(const Driver& driver)
-    : driver_(driver), owner_(getpid()), exit_hook_([this] { flush(); }) {}
+Publisher::Publisher(const Driver& driver) : driver_(driver), exit_hook_([this] { flush(); }) {}
 
 Publisher::~Publisher() { flush(); }
 
-bool Publisher::inherited() const { return getpid() != owner_; }
-
 void Publisher::add(CacheJob job) {
-  if (inherited() || !job.cache->store->writable()) return;
+  if (!job.cache->store->writable()) return;
   ExitHook::renew();
   const std::lock_guard lock(mutex_);
   jobs_.push_back({std::move(job)});
@@ -25,7 +20,6 @@ void Publisher::add(CacheJob job) {
 }
 
 void Publisher::begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs) {
-  if (inherited()) return;
   const std::lock_guard lock(mutex_);
   for (const ProgramRun& run : runs) open_runs_.emplace(&cache, run.program.get());
   for (const Pending& pending : jobs_) {
@@ -35,7 +29,6 @@ void Publisher::begin_run(const ModelCache& cache, const std::vector<ProgramRun>
 
 void Publisher::end_run(const std::shared_ptr<const ModelCache>& cache,
                         const std::vector<ProgramRun>& runs, bool succeeded) {
-  if (inherited()) return;
   const std::lock_guard lock(mutex_);
   for (const ProgramRun& run : runs) {
     open_runs_.erase(open_runs_.find({cache.get(), run.program.get()}));
@@ -57,7 +50,6 @@ void Publisher::end_run(const std::shared_ptr<const ModelCache>& cache,
 }
 
 bool Publisher::holds_up_others() {
-  if (inherited()) return false;
   const std::lock_guard lock(mutex_);
   return std::any_of(jobs_.begin(), jobs_.end(), [&](const Pending& pending) {
     return pending.job.claim && !pending.binary_written && !ready_for_binary(pending);
@@ -65,20 +57,17 @@ bool Publisher::holds_up_others() {
 }
 
 void Publisher::pause() {
-  if (inherited()) return;
   const std::lock_guard lock(mutex_);
   ++pauses_;
 }
 
 void Publisher::resume() {
-  if (inherited()) return;
   const std::lock_guard lock(mutex_);
   --pauses_;
   start_worker();
 }
 
 void Publisher::flush(const ModelCache* only) {
-  if (inherited()) return;
   std::unique_lock lock(mutex_);
   if (worker_.get_id() == std::this_thread::get_id()) return;  // A compiler has called `exit`.
   const auto chosen = [&](const Pending& pending) {

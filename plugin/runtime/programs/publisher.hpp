@@ -1,8 +1,6 @@
 // Decides when the work for the cache is done, and does it on another thread.
 #pragma once
 
-#include <sys/types.h>
-
 #include <condition_variable>
 #include <list>
 #include <mutex>
@@ -29,9 +27,6 @@ class Publisher {
  public:
   explicit Publisher(const Driver& driver);
   ~Publisher();
-
-  // In a forked child the methods do nothing, and the Publisher must not be destroyed.
-  bool inherited() const;
 
   void add(CacheJob job);
   void begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs);
@@ -64,7 +59,6 @@ class Publisher {
   bool finish_ready_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<CubinLinker>& linker);
 
   const Driver& driver_;
-  pid_t owner_;
   std::mutex mutex_;
   std::condition_variable progressed_;
   std::list<Pending> jobs_;  // Only the worker erases.
