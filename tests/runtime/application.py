@@ -48,6 +48,16 @@ class Application:
         size, data = c_size_t(array.nbytes), c_void_p(array.ctypes.data)
         return self.new("Buffer", self.context, copy_host_pointer, size, data)
 
+    def buffer_on(self, array):
+        """Uses the array's own memory, which must outlive it."""
+        use_host_pointer = c_uint64(1 << 3)
+        size, data = c_size_t(array.nbytes), c_void_p(array.ctypes.data)
+        return self.new("Buffer", self.context, use_host_pointer, size, data)
+
+    def sub_buffer(self, buffer, start, size):
+        region_type = 0x1220
+        return self.new("SubBuffer", buffer, c_uint64(0), region_type, (c_size_t * 2)(start, size))
+
     def read(self, buffer, shape):
         array = np.empty(shape, np.float32)
         span = c_size_t(0), c_size_t(array.nbytes), c_void_p(array.ctypes.data)

@@ -1,5 +1,5 @@
 // `embercl inspect`
-
+#include "base/shape.hpp"
 #include "base/text.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"
@@ -57,6 +57,7 @@ void show_plan(const Json& report) {
   print_line(sprint("Every node runs: {} of {}, with {} of weights and an arena of {}.",
                     count_text(index, "launch", "es"), count_text(plan.at("kernels"), "kernel"),
                     size_text(plan.at("weight_bytes")), size_text(plan.at("arena_bytes"))));
+  print_line(sprint("Loading takes {} on the device.", size_text(plan.at("load_bytes"))));
 }
 
 }  // namespace
@@ -67,6 +68,9 @@ Json inspect_report(const Options& options) {
 
 void show_inspect(const Json& report) {
   show_ports("Inputs", report.at("inputs"));
+  if (!report.at("overridable").empty()) {
+    show_ports("Initializers that may be given as inputs", report.at("overridable"));
+  }
   show_ports("Outputs", report.at("outputs"));
   show_operators(report);
   print_line();

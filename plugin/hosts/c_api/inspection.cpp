@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "plugin/compiler/compiler.hpp"
+#include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/ops/support.hpp"
 #include "plugin/runtime/context.hpp"
 #include "plugin/runtime/inputs.hpp"
@@ -23,13 +24,17 @@ void add_plan(Inspection& inspection, Graph graph, const Target& target,
   inspection.plan = planner.plan(inputs);
   inspection.weight_bytes =
       std::reduce(weight_plan.weight_blocks.begin(), weight_plan.weight_blocks.end());
+  inspection.load_bytes = std::reduce(weight_plan.arena_blocks.begin(),
+                                      weight_plan.arena_blocks.end(), inspection.weight_bytes);
 }
 
 }  // namespace
 
 Inspection inspect(Graph graph, InputShapes shapes, Config config, const RuntimeOptions& options) {
+  std::vector<Value> overridable = open_named_initializers(graph, shapes);
   Inspection inspection{declarations(graph, graph.inputs), declarations(graph, graph.outputs),
                         graph.nodes.size()};
+  inspection.overridable = std::move(overridable);
   for (const Node& node : graph.nodes) ++inspection.operators[node.full_op()];
   for (const auto& [index, reason] : find_unsupported(graph)) {
     const Node& node = graph.nodes[index];

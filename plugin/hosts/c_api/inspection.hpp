@@ -23,12 +23,14 @@ struct Inspection {
   size_t nodes = 0;
   std::map<std::string, size_t> operators;
   std::vector<Unsupported> unsupported;
+  std::vector<Value> overridable;  // Initializers that `shapes` could have made inputs.
 
   std::optional<Device> device;
   InputShapes shapes;  // That the plan is for.
   std::optional<Plan> plan;
   uint64_t weight_bytes = 0;
-  std::string plan_error;  // Why there is no plan.
+  uint64_t load_bytes = 0;  // The weights, and all that they are computed from at load.
+  std::string plan_error;   // Why there is no plan.
 };
 
 // Throws only when `shapes` do not suit the model.

@@ -146,9 +146,11 @@ std::string inspection_report(const Inspection& inspection) {
   if (inspection.plan) {
     plan = plan_json(*inspection.plan);
     plan["weight_bytes"] = inspection.weight_bytes;
+    plan["load_bytes"] = inspection.load_bytes;
   }
   return report_text({{"inputs", json_array(inspection.inputs, port_json)},
                       {"outputs", json_array(inspection.outputs, port_json)},
+                      {"overridable", json_array(inspection.overridable, port_json)},
                       {"nodes", inspection.nodes},
                       {"operators", inspection.operators},
                       {"unsupported", json_array(inspection.unsupported, unsupported_json)},

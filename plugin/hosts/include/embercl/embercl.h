@@ -9,6 +9,8 @@
  *            UTF-8 text to be freed with embercl_free(). Destroying or freeing NULL does nothing.
  * Threads    Any thread may call any function. A core or a model may be used by several threads at
  *            once, a request by one at a time. Nothing may be in use while it is destroyed.
+ * Forks      In a child that was forked after a driver had started, every function that returns a
+ *            status fails with EMBERCL_DEVICE_ERROR, and destroying does nothing.
  * Versions   Later releases add functions, constants and JSON fields, and change none.
  */
 #ifndef EMBERCL_EMBERCL_H
@@ -35,7 +37,7 @@ enum {
   EMBERCL_FILE_ERROR = 4,
   EMBERCL_DEVICE_ERROR = 5,  /* No device, or the driver failed. */
   EMBERCL_CACHE_MISS = 6,    /* cache_mode=require met a program that is not cached. */
-  EMBERCL_OUT_OF_MEMORY = 7, /* On the host. */
+  EMBERCL_OUT_OF_MEMORY = 7, /* Of the host, whose memory a CPU device uses too. */
   EMBERCL_INTERNAL_ERROR = 8
 };
 
@@ -153,8 +155,9 @@ EMBERCL_API embercl_status embercl_core_inspect(const embercl_core* core, const 
                                                 const embercl_input_shape* shapes,
                                                 size_t shape_count, char** json);
 
-/* Compiles an .onnx file, or an OpenVINO IR .xml beside its .bin. `shapes` may be NULL: it only
- * names the shapes expected for the first run, so that its kernels are built now, with the rest. */
+/* Compiles an .onnx file, or an OpenVINO IR .xml beside its .bin. `shapes` may be NULL: it
+ * names the shapes expected for the first run, so that its kernels are built now, with the rest.
+ * An overridable initializer that it names becomes an input, after the model's own. */
 EMBERCL_API embercl_status embercl_core_compile_file(const embercl_core* core, const char* path,
                                                      const embercl_input_shape* shapes,
                                                      size_t shape_count, embercl_model** model);
@@ -204,7 +207,8 @@ EMBERCL_API embercl_status embercl_request_set_input(embercl_request* request, s
 /* Kernels use these buffers in place, from their first byte. They belong to the context given to
  * embercl_core_set_context(), and are retained while they are set. The application's own commands
  * on them must be finished before a start, and may go on after the wait. `tensor->data` is ignored.
- * A NULL output buffer sends the output to the host again. */
+ * On a device that shares the host's memory, a CL_MEM_USE_HOST_PTR buffer is refused unless that
+ * memory is aligned to 64 bytes. A NULL output buffer sends the output to the host again. */
 EMBERCL_API embercl_status embercl_request_set_input_buffer(embercl_request* request, size_t index,
                                                             const embercl_tensor* tensor,
                                                             struct _cl_mem* buffer);

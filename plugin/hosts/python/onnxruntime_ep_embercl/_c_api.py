@@ -81,6 +81,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_create": (c_int32, _HANDLE, _RESULT),
     "request_destroy": (None, _HANDLE),
     "request_set_input": (c_int32, _HANDLE, c_size_t, POINTER(Tensor)),
+    "request_run": (c_int32, _HANDLE),
     "request_start": (c_int32, _HANDLE),
     "request_poll": (c_int32, _HANDLE, POINTER(c_int)),
     "request_wait": (c_int32, _HANDLE),
@@ -134,6 +135,7 @@ class Handle:
 
     def __init__(self, kind: str, name: str, *arguments: Any) -> None:
         self._as_parameter_ = c_void_p()
-        call(name, *arguments, byref(self._as_parameter_))
-        # Not at exit, when another thread may still be using it.
+        # First, as Ctrl-C is raised when the call returns. Not at exit, when another thread may
+        # still be using the object.
         weakref.finalize(self, call, f"{kind}_destroy", self._as_parameter_).atexit = False
+        call(name, *arguments, byref(self._as_parameter_))

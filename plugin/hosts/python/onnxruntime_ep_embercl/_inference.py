@@ -1,8 +1,12 @@
 """The C API on NumPy arrays, with the names that OpenVINO gives its calls."""
 
+import contextlib
 import ctypes
+import itertools
 import os
 import threading
+import weakref
+from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from ctypes import byref, c_int, c_int64, c_size_t
 from dataclasses import dataclass
@@ -59,6 +63,22 @@ def _byte_array(data: Bytes | None) -> Array:
     return np.frombuffer(data.data if isinstance(data, np.ndarray) else data or b"", np.uint8)
 
 
+def _config_text(key: str, value: object) -> str:
+    if isinstance(value, str | bytes | os.PathLike):
+        return os.fsdecode(value)
+    if isinstance(value, int | np.integer) and not isinstance(value, bool):
+        return str(value)
+    if key.lower() == "cache_seed_dirs" and isinstance(value, list | tuple):
+        paths = [_config_text("cache_seed_dirs element", path) for path in value]
+        if any(":" in path for path in paths):
+            raise Error(f'{key} cannot take a path that holds ":". Give a link to it')
+        return ":".join(paths)
+    raise Error(
+        f"{value!r} is not a valid {key}: expected text, a path or a whole number. "
+        "For the default, leave the key out"
+    )
+
+
 class Core:
     """Config, from which models are compiled. Keys are taken in any letter case."""
 
@@ -74,7 +94,7 @@ class Core:
     def set_property(self, config: Mapping[str, object]) -> None:
         """Applies to the models that are compiled after it."""
         for key, value in config.items():
-            call("core_set", self._handle, encode(key), encode(str(value)))
+            call("core_set", self._handle, encode(key), encode(_config_text(key, value)))
 
     def get_property(self, key: str) -> str:
         return c_api.text("core_get", self._handle, encode(key))
@@ -89,6 +109,7 @@ class Core:
         """Takes the path of an .onnx or .xml file, or its bytes with those of the .bin.
 
         `shapes` names those of the first run, so that its kernels are built with the rest.
+        An overridable initializer that it names becomes an input, after the model's own.
         """
         source: tuple[Any, ...]
         if isinstance(model, str | os.PathLike):
@@ -120,7 +141,7 @@ class CompiledModel:
         self._handle = handle
         self.inputs = tuple(self._ports("input"))
         self.outputs = tuple(self._ports("output"))
-        self._idle_requests: list[_Request] = []
+        self._pool = _RequestPool(handle)
 
     def _ports(self, role: str) -> Iterator[Port]:
         for index in range(call(f"model_{role}_count", self._handle)):
@@ -145,13 +166,10 @@ class CompiledModel:
 
     def __call__(self, inputs: Inputs = ()) -> Outputs:
         """Runs once. Several threads may call it at the same time."""
-        try:
-            request = self._idle_requests.pop()
-        except IndexError:
-            request = _Request(self._handle)
-        request.start(self._arrays(inputs))
-        arrays = request.wait(len(self.outputs))
-        self._idle_requests.append(request)
+        request = self._pool.take()
+        request.submit("request_run", self._arrays(inputs))
+        arrays = request.outputs(len(self.outputs))
+        self._pool.give_back(request)
         return Outputs(self, arrays)
 
     def _arrays(self, inputs: Inputs) -> dict[int, Array]:
@@ -186,7 +204,8 @@ class _Request:
     def __init__(self, model: c_api.Handle) -> None:
         self.handle = c_api.Handle("request", "request_create", model)
 
-    def start(self, arrays: dict[int, Array]) -> None:
+    def submit(self, function: str, arrays: dict[int, Array]) -> None:
+        """Sets the inputs, and calls `function` while they are alive."""
         for index, array in arrays.items():
             if array.dtype.name not in _TYPE_CODES:
                 raise Error(f"input {index} has the type {array.dtype}, which is not supported")
@@ -195,12 +214,11 @@ class _Request:
                 _TYPE_CODES[array.dtype.name], array.ndim, shape, array.ctypes.data
             )
             call("request_set_input", self.handle, index, byref(tensor))
-        call("request_start", self.handle)
+        call(function, self.handle)
 
-    def wait(self, output_count: int) -> list[Array]:
-        call("request_wait", self.handle)
+    def outputs(self, count: int) -> list[Array]:
         arrays = []
-        for index in range(output_count):
+        for index in range(count):
             tensor = c_api.Tensor()
             call("request_output", self.handle, index, byref(tensor))
             array = np.empty(tensor.shape[: tensor.rank], c_api.TYPE_NAMES[tensor.type])
@@ -210,6 +228,30 @@ class _Request:
         return arrays
 
 
+class _RequestPool:
+    """As many requests as threads have lately needed at once. A deque needs no lock."""
+
+    _RUNS_BEFORE_GIVING_BACK = 512  # As for the library's own memory.
+
+    def __init__(self, model: c_api.Handle) -> None:
+        self._model = model
+        self._runs = itertools.count()
+        self._idle: deque[tuple[int, _Request]] = deque()  # With its last run, oldest first.
+
+    def take(self) -> _Request:
+        try:
+            return self._idle.pop()[1]
+        except IndexError:
+            return _Request(self._model)
+
+    def give_back(self, request: _Request) -> None:
+        run = next(self._runs)
+        self._idle.append((run, request))
+        with contextlib.suppress(IndexError):  # Other threads have taken the rest.
+            while run - self._idle[0][0] > self._RUNS_BEFORE_GIVING_BACK:
+                self._idle.popleft()
+
+
 class InferRequest:
     """One run at a time, with a queue and memory of its own."""
 
@@ -217,16 +259,18 @@ class InferRequest:
         self._model = model
         self._request = _Request(model._handle)
         self._lock = threading.RLock()
+        _live_requests.add(self)
 
     def infer(self, inputs: Inputs = ()) -> Outputs:
         with self._lock:
-            self.start_async(inputs)
-            return self.wait()
+            # One call, so that Ctrl-C cannot come between a start and its wait.
+            self._request.submit("request_run", self._model._arrays(inputs))
+            return Outputs(self._model, self._request.outputs(len(self._model.outputs)))
 
     def start_async(self, inputs: Inputs = ()) -> None:
         """Copies the inputs, enqueues the run and returns."""
         with self._lock:
-            self._request.start(self._model._arrays(inputs))
+            self._request.submit("request_start", self._model._arrays(inputs))
 
     def done(self) -> bool:
         """Whether `wait` would return at once."""
@@ -238,4 +282,17 @@ class InferRequest:
     def wait(self) -> Outputs:
         """Ends the run, and gives copies of its outputs."""
         with self._lock:
-            return Outputs(self._model, self._request.wait(len(self._model.outputs)))
+            call("request_wait", self._request.handle)
+            return Outputs(self._model, self._request.outputs(len(self._model.outputs)))
+
+
+_live_requests: weakref.WeakSet[InferRequest] = weakref.WeakSet()
+
+
+def _renew_locks() -> None:
+    """A forked child must reach the library's error, and not wait for a thread that it lacks."""
+    for request in _live_requests:
+        request._lock = threading.RLock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)
