@@ -21,6 +21,7 @@ RUN_ELSEWHERE = (
     "embercl ",  # tests/command/test_manual.py
     "pip install ",  # tests/install
     "python examples/python/ray_fleet.py ",  # tests/integrations
+    "gunicorn ",  # tests/integrations
 )
 
 

@@ -18,7 +18,7 @@ assert accuracy.relative_error(states.numpy(), expected) <= accuracy.F32_BOUND
 def test_the_manuals_example_matches_the_cpu_and_its_second_start_builds_nothing(
     build_dir, tmp_path, monkeypatch
 ):
-    (example,) = snippets("docs/deployment.md", "python")
+    (example,) = [text for text in snippets("docs/deployment.md", "python") if "optimum" in text]
     monkeypatch.chdir(tmp_path)
 
     def start(name):

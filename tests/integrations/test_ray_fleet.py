@@ -35,7 +35,7 @@ def test_one_task_warms_the_cache_and_the_workers_compile_nothing(build_dir, tmp
             "RAY_USAGE_STATS_ENABLED": "0",
             "RAY_TMPDIR": ray_folder,
         }
-        (command,) = commands("docs/deployment.md")
+        (command,) = [line for line in commands("docs/deployment.md") if "ray_fleet" in line]
         _, example, *arguments = shlex.split(command.replace(" --", " four.npz seven.npz --", 1))
         result = subprocess.run(
             [*ON_LOOPBACK_ALONE, sys.executable, ROOT / example, *arguments, "--output", "y.npz"],
