@@ -9,6 +9,8 @@ import pytest
 import onnxruntime_ep_embercl as package
 from support import sessions, small_models
 
+pytestmark = pytest.mark.installed
+
 
 @pytest.mark.parametrize("key", ["cache_dir", "cache_seed_dirs"])
 def test_a_tilde_needs_a_home(key, monkeypatch):

@@ -9,6 +9,8 @@ from runtime import dense
 from support import sessions
 from support.builder import Builder
 
+pytestmark = pytest.mark.installed
+
 X = dense.inputs()
 OTHER_WEIGHTS = np.ascontiguousarray(dense.WEIGHTS[::-1])
 

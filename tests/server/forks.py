@@ -51,7 +51,12 @@ def listing_devices_is_enough_to_spoil_a_child_and_its_own_children():
     model = dense.model().SerializeToString()
 
     def refused():
-        _each_is_refused((core.compile_model, model), (package.Core,), (sessions.register,))
+        register = (
+            ort.register_execution_provider_library,
+            sessions.PROVIDER,
+            package.get_library_path(),
+        )
+        _each_is_refused((core.compile_model, model), (package.Core,), register)
 
     _in_child(refused)
     _in_child(lambda: _in_child(refused))

@@ -8,6 +8,8 @@ from layer import events
 from server import forks, lifetimes, memory
 from support.sessions import run_python
 
+pytestmark = pytest.mark.installed
+
 SCENARIOS = [
     f"{module.__name__}.{name}"
     for module in (forks, lifetimes, memory)
