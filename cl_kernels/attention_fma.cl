@@ -52,6 +52,14 @@ KERNEL {
     total[i] = 0;
     UNROLLED(j, VALUE_SIZE / 32) gathered[i][j] = 0;
   }
+#if LONG_SUMS
+  float block_highest[OWN_ROWS];
+  volatile BlockSum blocks[OWN_ROWS][VALUE_SIZE / 8 + 1];
+  UNROLLED(i, OWN_ROWS) {
+    block_highest[i] = -INFINITY;
+    clear_blocks(blocks[i], VALUE_SIZE / 8 + 1);
+  }
+#endif
 
   ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
     copy_rows(key_tile, KEY_VECTORS + 1, TILE_N, KEY_VECTORS, own_keys + first_key * keys_pitch,
@@ -111,6 +119,23 @@ KERNEL {
         }
       }
     }
+#if LONG_SUMS
+    if (ends_block(first_key + TILE_N, ARGUMENTS)) {
+      const bool is_last = first_key + TILE_N >= n;
+      UNROLLED(i, OWN_ROWS) {
+        const float rescale = weight_of(block_highest[i], highest[i]);
+        block_highest[i] = highest[i];
+        total[i] = set_aside(blocks[i] + VALUE_SIZE / 8, rescale, total[i], is_last);
+        UNROLLED(j, VALUE_SIZE / 32) {
+          float run[4];
+          unpack_four(gathered[i][j], run);
+          UNROLLED(lane, 4)
+            run[lane] = set_aside(blocks[i] + 4 * j + lane, rescale, run[lane], is_last);
+          gathered[i][j] = (float4)(run[0], run[1], run[2], run[3]);
+        }
+      }
+    }
+#endif
     LOCAL_BARRIER();
   }
 

@@ -54,6 +54,11 @@ KERNEL {
   float highest[2] = {-INFINITY, -INFINITY};
   float total[2] = {0, 0};
   float gathered[VALUE_SIZE / 8][4] = {{0}};
+#if LONG_SUMS
+  float block_highest[2] = {-INFINITY, -INFINITY};
+  volatile BlockSum blocks[2][VALUE_SIZE / 4 + 1];
+  UNROLLED(row, 2) clear_blocks(blocks[row], VALUE_SIZE / 4 + 1);
+#endif
   ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
     LOCAL_BARRIER();
     COPY_ROWS(key_tile, KEY_SIZE, own_keys + first_key * keys_pitch, keys_pitch, n - first_key,
@@ -111,6 +116,20 @@ KERNEL {
         multiply_fragments(gathered[2 * j + 1], weights, value + 2);
       }
     }
+#if LONG_SUMS
+    if (ends_block(first_key + TILE_N, ARGUMENTS)) {
+      const bool is_last = first_key + TILE_N >= n;
+      UNROLLED(row, 2) {
+        const float rescale = weight_of(block_highest[row], highest[row]);
+        block_highest[row] = highest[row];
+        total[row] = set_aside(blocks[row] + VALUE_SIZE / 4, rescale, total[row], is_last);
+        UNROLLED(j, VALUE_SIZE / 4) {
+          float* sum = gathered[j / 2] + 2 * row + j % 2;
+          *sum = set_aside(blocks[row] + j, rescale, *sum, is_last);
+        }
+      }
+    }
+#endif
   }
 
   UNROLLED(row, 2) {

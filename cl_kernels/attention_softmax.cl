@@ -14,6 +14,19 @@ INLINE float weight_of(float score, float highest) {
   return ELEMENT_IS_HALF ? native_exp(gap) : exp(gap);
 }
 
+#if LONG_SUMS
+// After each block of keys, a query moves its sums to BlockSums, with their own highest score.
+INLINE bool ends_block(int next_key, PARAMETERS) {
+  return next_key % BLOCK_TERMS == 0 || next_key >= n;
+}
+
+// Gives what to go on from: 0, or the whole sum after the last block.
+INLINE float set_aside(volatile BlockSum* blocks, float rescale, float block, bool is_last) {
+  const float sum = add_block(blocks, rescale, block);
+  return is_last ? sum : 0.0f;
+}
+#endif
+
 // A row without any weight is NaN, as its softmax would be, unless NAN_ROWS_ARE_ZERO.
 INLINE float weighted_mean(float gathered, float total) {
   return NAN_ROWS_ARE_ZERO && !(total > 0.0f) ? 0.0f : gathered * (1.0f / total);

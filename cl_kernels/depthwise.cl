@@ -15,6 +15,7 @@ KERNEL {
   const Place origin = window_origin(first_pixel, ARGUMENTS);
 
   real sums[SPAN][TAIL_WIDTH] = {{0}};
+  real lost[SPAN][TAIL_WIDTH] = {{0}};
 #if UNROLLED_ROWS
   UNROLLED(y, UNROLLED_ROWS) {
 #else
@@ -34,7 +35,8 @@ KERNEL {
       load_run(TENSOR(weights) + (y * SIZE_X + x) * channels + channel, weight, TAIL_WIDTH);
       UNROLLED(pixel, SPAN) {
         UNROLLED(lane, TAIL_WIDTH) {
-          sums[pixel][lane] += columns[pixel * STRIDE_X + x][lane] * weight[lane];
+          ACCUMULATE(real, sums[pixel][lane], lost[pixel][lane],
+                     columns[pixel * STRIDE_X + x][lane] * weight[lane]);
         }
       }
     }

@@ -7,12 +7,28 @@
 //
 // When there are too few tiles, `splits` work-groups each take `split_k` of the k axis. Their sums
 // are added in a fixed order: by the last to finish if COMBINES_IN_ONE_LAUNCH, and else by a second
-// launch with a `split_k` of 0.
+// launch with a `split_k` of 0. With LONG_SUMS, each goes through its share in blocks.
 
 #define SUMS (TILE_M * TILE_N / GROUP_SIZE)
 #define STAGED_RUNS (STAGED_ROWS * TILE_N / TAIL_WIDTH / GROUP_SIZE)
 // How many runs a work-item loads for before it stores the first.
 #define RUNS_IN_FLIGHT (STAGED_RUNS < 4 ? STAGED_RUNS : 4)
+
+INLINE void multiply_share(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
+                           PARAMETERS) {
+#if LONG_SUMS
+  volatile BlockSum blocks[SUMS];
+  clear_blocks(blocks, SUMS);
+  ROLLED for (int first = k_begin; first < k_end; first += BLOCK_TERMS) {
+    UNROLLED(i, SUMS) sums[i] = 0;
+    multiply_tile(sums, tile, first, first + min(BLOCK_TERMS, k_end - first), memory, ARGUMENTS);
+    UNROLLED(i, SUMS) sums[i] = add_block(blocks + i, 1.0f, sums[i]);
+    LOCAL_BARRIER();
+  }
+#else
+  multiply_tile(sums, tile, k_begin, k_end, memory, ARGUMENTS);
+#endif
+}
 
 INLINE __global real4* own_partials(int tile_index, int split, PARAMETERS) {
   return (__global real4*)TENSOR(partials) +
@@ -103,7 +119,7 @@ KERNEL {
 
   real sums[SUMS];
   UNROLLED(i, SUMS) sums[i] = 0;
-  multiply_tile(sums, tile, split * split_k, min(k, (split + 1) * split_k), memory, ARGUMENTS);
+  multiply_share(sums, tile, split * split_k, min(k, (split + 1) * split_k), memory, ARGUMENTS);
 
   bool stores = true;
   if (splits > 1) {

@@ -4,6 +4,9 @@
 // also stands in on any device that no other variant fits. The right operand's rows can be read up
 // to a multiple of RIGHT_MULTIPLE.
 
+// So many products are added up before they join the total.
+#define BLOCK 1024
+
 typedef PASTE(REAL, 16) real16;
 
 INLINE real16 load_sixteen(__global const element* from, int available) {
@@ -24,18 +27,19 @@ KERNEL {
   const Tile tile = tile_at(get_global_id(0), ARGUMENTS);
   Row rows[TILE_M];
   real16 sums[TILE_M];
+  real16 totals[TILE_M];
+  real16 lost[TILE_M];
   UNROLLED(i, TILE_M) {
     rows[i] = left_row(tile.row + i, ARGUMENTS);
-    sums[i] = 0;
+    sums[i] = totals[i] = lost[i] = 0;
   }
 
-  // A run is a stretch of k that is contiguous in the left operand.
+  // A run is a stretch of k that is contiguous in the left operand, and lies in one block.
+  for (int start = 0, run = 0; start < k; start += run) {
+    run = min(k - start, BLOCK - start % BLOCK);
 #if WINDOWED
-  const int run = channels;
-#else
-  const int run = k;
+    run = min(run, (DIVIDE(start, channels) + 1) * channels - start);
 #endif
-  for (int start = 0; start < k; start += run) {
     const Column column = left_column(start, ARGUMENTS);
     int offsets[TILE_M];
     bool inside[TILE_M];
@@ -51,10 +55,16 @@ KERNEL {
         sums[i] += (inside[i] ? a : (real)0) * b;
       }
     }
+    if ((start + run) % BLOCK == 0) {
+      UNROLLED(i, TILE_M) {
+        ACCUMULATE(real16, totals[i], lost[i], sums[i]);
+        sums[i] = 0;
+      }
+    }
   }
 
   real finished[TILE_M][16];
-  UNROLLED(i, TILE_M) vstore16(sums[i], 0, finished[i]);
+  UNROLLED(i, TILE_M) vstore16(totals[i] + sums[i], 0, finished[i]);
   ROLLED for (int i = 0; i < min(TILE_M, m - tile.row); ++i) {
     ROLLED for (int j = 0; j < min(16, n - tile.column); j += TAIL_WIDTH) {
       tail(finished[i] + j, tile.batch, tile.row + i, tile.column + j, ARGUMENTS);

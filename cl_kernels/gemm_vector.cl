@@ -14,11 +14,14 @@ KERNEL {
   __global const element* right = tile.right + min(tile.column + id % ACROSS * 4, (n - 1) & ~3);
 
   real4 sums[TILE_M];
-  UNROLLED(i, TILE_M) sums[i] = 0;
+  real4 lost[TILE_M];
+  UNROLLED(i, TILE_M) sums[i] = lost[i] = 0;
   _Pragma("unroll 8") for (int step = id / ACROSS; step < k; step += SLICES) {
     const real4 b = load_four(right + step * right_pitch);
-    UNROLLED(i, TILE_M)
-      sums[i] += load_one(tile.left + left_row(tile.row + i, ARGUMENTS) + step) * b;
+    UNROLLED(i, TILE_M) {
+      const real a = load_one(tile.left + left_row(tile.row + i, ARGUMENTS) + step);
+      ACCUMULATE(real4, sums[i], lost[i], a * b);
+    }
   }
 
   UNROLLED(i, TILE_M) shared[i][id] = sums[i];

@@ -12,11 +12,12 @@ KERNEL {
   float run[SOURCE_WIDTH];
 
   State state = empty_state();
+  Cascade cascade = start_cascade(state);
   ROLLED for (uint column = first; column < end; column += lanes * SOURCE_WIDTH) {
     source_compute(0, run, row, column, ARGUMENTS);
-    state = merge_states(state, run_state(run));
+    state = step_cascade(&cascade, merge_states(state, run_state(run)), empty_state());
   }
-  state = combine_lanes(state, shared, ARGUMENTS);
+  state = combine_lanes(finish_cascade(&cascade, state), shared, ARGUMENTS);
 
 #if NORMALIZE_KIND == SOFTMAX
   const float scale = 1.0f / state.sum;

@@ -29,11 +29,16 @@ KERNEL {
   // Of the updates that replace a slot, only the last matters.
   const int first = REPLACES ? max(updates_through(slot, ARGUMENTS) - 1, 0)
                              : updates_through(slot - 1, ARGUMENTS);
+  source_value lost = 0;
   for (int place = first; place < count; ++place) {
     const int update = TENSOR(order)[place];
     if (TENSOR(slots)[update] != slot) break;
     const source_value given = load_one(TENSOR(updates) + update * width + column);
+#if LONG_SUMS
+    ACCUMULATE(float, value, lost, given);
+#else
     value = COMBINE(value, given);
+#endif
   }
   tail(&value, slot, column, ARGUMENTS);
 }

@@ -4,6 +4,7 @@
 #include "kernel_selector/addressing.hpp"
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
+#include "kernel_selector/long_sums.hpp"
 #include "kernel_selector/operand_layout.hpp"
 
 namespace embercl {
@@ -11,6 +12,7 @@ namespace {
 
 constexpr int64_t attention_group_size = 128;
 constexpr int64_t max_head_size = 128;
+constexpr int64_t keys_in_one_mma = 16;
 
 struct AttentionVariant {
   bool on_tensor_cores;
@@ -101,6 +103,8 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
   kernel.integer("key_size", keys.extent(-1));
   kernel.integer("value_size", values.extent(-1));
   kernel.divisor("tiles_m", ceil_div(m, variant.queries));
+  write_sums(kernel, queries.type,
+             is_long_sum(target.device, variant.on_tensor_cores ? n / keys_in_one_mma : n));
   kernel.include("attention_softmax.cl");
   if (variant.on_tensor_cores) kernel.include("tensor_core.cl");
   kernel.include(variant.on_tensor_cores ? "attention_mma.cl" : "attention_fma.cl");

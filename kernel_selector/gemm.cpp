@@ -5,6 +5,7 @@
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
 #include "kernel_selector/gemm_variants.hpp"
+#include "kernel_selector/long_sums.hpp"
 #include "kernel_selector/operand_layout.hpp"
 
 namespace embercl {
@@ -68,11 +69,19 @@ class GemmWriter {
                   type_name(problem_.type), problem_.batch, problem_.m, problem_.n, problem_.k);
   }
 
+  bool has_long_sums(GemmEngine engine) const {
+    // Blocks cost a CPU next to nothing, so one program serves every k.
+    if (engine == GemmEngine::direct) return true;
+    // The other engines add at least 16 products in one step, or deal them out to work-items.
+    return is_long_sum(target_.device, engine == GemmEngine::fma ? problem_.k : problem_.k / 16);
+  }
+
   KernelWriter start(const GemmTile& tile, int64_t group_size, int tail_width) const {
     const View& left = primitive_.inputs[0];
     const View& right = primitive_.inputs[1];
     KernelWriter kernel("gemm", target_, group_size);
     kernel.element_type(problem_.type);
+    write_sums(kernel, problem_.type, has_long_sums(tile.engine));
     write_tail(kernel, primitive_, problem_.type,
                {batch_rank_, primitive_.output.rank() - batch_rank_ - 1, 1}, tail_width);
     write_batch_offsets(kernel, {"left", "right"}, primitive_.inputs, batch_rank_);

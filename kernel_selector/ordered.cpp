@@ -5,6 +5,7 @@
 
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
+#include "kernel_selector/long_sums.hpp"
 
 namespace embercl {
 namespace {
@@ -65,6 +66,7 @@ Selection select_for(const Scan& scan, const Primitive& primitive, const Target&
     kernel.integer("exclusive", int(scan.exclusive));
     kernel.integer("reverse", int(scan.reverse));
     kernel.integer("is_last", int(is_last));
+    write_sums(kernel, type, scan.kind == Reduce::Kind::sum && is_long_sum(target.device, columns));
     kernel.include("scan.cl");
     return kernel.finish(ceil_div(items, group_size));
   };
@@ -147,6 +149,9 @@ Selection select_for(const Scatter& scatter, const Primitive& primitive, const T
   kernel.integer("count", primitive.inputs[0].count());
   kernel.divisor("width", element_count(std::span(output.shape).subspan(scatter.slot_rank)));
   kernel.integer("items", output.count());
+  // Up to a length that is the same on every device, the sums have the bits of a plain loop.
+  write_sums(kernel, type,
+             scatter.combine == Op::add && primitive.inputs[0].count() > longest_plain_sum);
   kernel.include("scatter.cl");
   return {.dispatches = {kernel.finish(ceil_div(output.count(), group_size))},
           .variant = "scatter"};

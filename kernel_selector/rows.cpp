@@ -4,6 +4,7 @@
 
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
+#include "kernel_selector/long_sums.hpp"
 #include "kernel_selector/operand_layout.hpp"
 
 namespace embercl {
@@ -17,6 +18,8 @@ constexpr int64_t lane_state_bytes = 16;
 constexpr int64_t large_reduction = 1 << 20;
 constexpr int64_t lanes_across_rows = 8;
 constexpr int64_t longest_lane = 256;  // In steps.
+
+constexpr int64_t reduce_block = 256;  // BLOCK in reduce.cl.
 
 int64_t row_group_size(const DeviceFacts& device, int64_t on_gpu) {
   return group_size_for(
@@ -109,7 +112,11 @@ Selection select_for(const Reduce& reduce, const Primitive& primitive, const Tar
   kernel.define("LAST_INDEX", reduce.kind >= arg_max_last);
   kernel.scalar("neutral", neutral_value(reduce.kind, type), type);
   kernel.integer("columns", columns);
+  kernel.define("LONG_SUMS", reduce.kind == sum && is_float(type) &&
+                                 is_long_sum(target.device, columns / reduce_block));
+  kernel.define("BLOCK", reduce_block);
   kernel.include("reduce_state.cl");
+  kernel.include("cascade.cl");
   kernel.include("combine.cl");
   kernel.include("reduce.cl");
   return {.dispatches = {kernel.finish(ceil_div(rows, group_size / lanes))},
@@ -135,7 +142,9 @@ Selection select_for(const Normalize& normalize, const Primitive& primitive, con
   kernel.define("NORMALIZE_KIND", int(normalize.kind));
   kernel.integer("columns", columns);
   kernel.scalar("epsilon", {0, normalize.epsilon}, DataType::f32);
+  kernel.define("LONG_SUMS", is_long_sum(target.device, columns));
   kernel.include("normalize_state.cl");
+  kernel.include("cascade.cl");
   kernel.include("combine.cl");
   kernel.include("normalize.cl");
   return {.dispatches = {kernel.finish(ceil_div(rows, group_size / lanes))},

@@ -3,6 +3,7 @@
 
 #include "kernel_selector/expr_writer.hpp"
 #include "kernel_selector/families.hpp"
+#include "kernel_selector/long_sums.hpp"
 
 namespace embercl {
 namespace {
@@ -23,8 +24,9 @@ int channel_width(const std::vector<View>& inputs, int widest) {
   return suits(widest) ? widest : suits(4) ? 4 : 1;
 }
 
+// Padding lets a window have any size, so the count stops at 2^31 along two of the axes.
 int64_t window_taps(const Window& window) {
-  return window[0].size * window[1].size * window[2].size;
+  return window[0].size * std::min(window[1].size * window[2].size, int64_t{1} << 31);
 }
 
 }  // namespace
@@ -69,11 +71,15 @@ Selection select_for(const Pool& pool, const Primitive& primitive, const Target&
   kernel.divisor("channel_runs", input.extent(-1) / width);
   const int64_t runs = primitive.output.count() / width;
   kernel.integer("runs", runs);
-  kernel.integer("taps", window_taps(pool.window));
+  const int64_t taps = window_taps(pool.window);
+  const bool is_wide = is_long_sum(target.device, taps);
+  kernel.define("WIDE", is_wide);
+  if (!is_wide) kernel.integer("taps", taps);
+  write_sums(kernel, input.type, is_wide);
   kernel.include("pool.cl");
   return {.dispatches = {kernel.finish(ceil_div(runs, group_size))},
           .variant = "pool",
-          .flops = double(primitive.output.count()) * double(window_taps(pool.window))};
+          .flops = double(primitive.output.count()) * double(taps)};
 }
 
 Selection select_for(const Depthwise& depthwise, const Primitive& primitive, const Target& target) {
@@ -113,6 +119,7 @@ Selection select_for(const Depthwise& depthwise, const Primitive& primitive, con
   kernel.divisor("row_spans", row_spans);
   const int64_t items = output.count() / output.extent(-2) / width * row_spans;
   kernel.integer("items", items);
+  write_sums(kernel, input.type, is_long_sum(target.device, window_taps(depthwise.window)));
   kernel.include("depthwise.cl");
   selection.dispatches = {kernel.finish(ceil_div(items, group_size))};
   selection.flops = 2.0 * double(output.count()) * double(window_taps(depthwise.window));

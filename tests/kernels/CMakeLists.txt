@@ -1,7 +1,7 @@
 embercl_test(kernels embercl_runtime embercl_test_graph)
 target_sources(kernels_test PRIVATE kernel_fixture.cpp reference.cpp)
 
-add_test(NAME kernels_long_rows COMMAND kernels_test --gtest_filter=*LongRows*/gpu_f32)
+add_test(NAME kernels_long_rows COMMAND kernels_test --gtest_filter=*Long*/gpu_f32)
 set_tests_properties(kernels_long_rows PROPERTIES ENVIRONMENT EMBERCL_TEST_ALL_KERNELS=1)
 
 # The remaining arguments are options for Oclgrind.
