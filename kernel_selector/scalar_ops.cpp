@@ -139,6 +139,8 @@ Scalar convert(Scalar value, DataType from, DataType to) {
       value.real = float(value.integer);
     return {0, to == DataType::f16 ? half_to_float(float_to_half(value.real)) : value.real};
   }
+  if (is_float(from) && to == DataType::u64 && value.real >= 0x1p63F)
+    return {int64_t(Bits(std::min<double>(value.real, 0x1p64 - 2048)))};
   if (is_float(from)) {
     const double whole =
         std::isnan(value.real) ? 0 : std::clamp<double>(value.real, -0x1p63, 0x1p63 - 1024);

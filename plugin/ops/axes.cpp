@@ -21,6 +21,15 @@ Axes resolve_axes(const std::vector<int64_t>& axes, int rank) {
   return resolved;
 }
 
+Axes resolve_axis_set(const std::vector<int64_t>& axes, int rank) {
+  Axes resolved;
+  for (const int64_t axis : axes) {
+    const int next = resolve_axis(axis, rank);
+    if (std::ranges::count(resolved, next) == 0) resolved.push_back(next);
+  }
+  return resolved;
+}
+
 Axes axes_from(int first, int rank) {
   Axes axes = all_axes(rank);
   axes.erase(axes.begin(), axes.begin() + first);

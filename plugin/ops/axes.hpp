@@ -12,6 +12,9 @@ int resolve_axis(int64_t axis, int rank);
 // The same for each. Also throws on a repeat.
 Axes resolve_axes(const std::vector<int64_t>& axes, int rank);
 
+// The same where a repeat means nothing more.
+Axes resolve_axis_set(const std::vector<int64_t>& axes, int rank);
+
 // first, ..., rank - 1.
 Axes axes_from(int first, int rank);
 // All axes in their order, but with `axis` last.

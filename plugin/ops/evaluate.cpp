@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <optional>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -27,7 +28,35 @@ std::vector<int64_t> element_offsets(const View& view) {
   return offsets;
 }
 
+// The table's host code is for signed integers. These are the operations that see a difference.
+std::optional<uint64_t> compute_unsigned(Op op, uint64_t a, uint64_t b, uint64_t c) {
+  switch (op) {
+    case Op::divide:
+      return b == 0 ? 0 : a / b;
+    case Op::remainder:
+      return b == 0 ? 0 : a % b;
+    case Op::minimum:
+      return std::min(a, b);
+    case Op::maximum:
+      return std::max(a, b);
+    case Op::clamp:
+      return std::min(std::max(a, b), c);
+    case Op::abs:
+      return a;
+    case Op::less:
+      return a < b ? 1 : 0;
+    case Op::less_equal:
+      return a <= b ? 1 : 0;
+    default:
+      return std::nullopt;
+  }
+}
+
 Scalar compute(const ScalarOp& row, DataType type, Scalar a, Scalar b, Scalar c) {
+  if (type == DataType::u64) {
+    if (const auto value = compute_unsigned(row.op, a.integer, b.integer, c.integer))
+      return {int64_t(*value)};
+  }
   if (!is_float(type)) {
     const Scalar value{row.integer(a.integer, b.integer, c.integer)};
     return is_comparison(row.op) ? value : convert(value, DataType::i64, type);
@@ -104,9 +133,14 @@ std::vector<Scalar> reduce_rows(Reduce::Kind kind, std::span<const Scalar> value
   static constexpr std::array ops{Op::add, Op::multiply, Op::maximum, Op::minimum};
   const ScalarOp& row = scalar_op(ops.at(size_t(kind)));
   Scalars totals(rows, neutral_value(kind, type));
-  for (size_t i = 0; i < values.size(); ++i) {
-    Scalar& total = totals[i / (values.size() / rows)];
-    total = compute(row, type, total, values[i], {});
+  for (size_t i = 0; i < totals.size(); ++i) {
+    const size_t columns = values.size() / totals.size();
+    double sum = 0;  // A long sum would drift in a float.
+    for (const Scalar& value : values.subspan(i * columns, columns)) {
+      totals[i] = compute(row, type, totals[i], value, {});
+      sum += value.real;
+    }
+    if (kind == Reduce::Kind::sum) totals[i].real = float(sum);
   }
   return totals;
 }

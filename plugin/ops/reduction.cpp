@@ -3,12 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
+#include "plugin/ops/integer_reduction.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
 namespace {
 
 using Reduction = std::function<View(Builder&, const View&, const Axes&)>;
+using IntegerReduction = Expr (*)(Builder&, const View&, const Axes&);
 
 void set_reduced_output(Lowering& op, const View& reduced, const Axes& axes) {
   Shape shape;
@@ -19,12 +21,19 @@ void set_reduced_output(Lowering& op, const View& reduced, const Axes& axes) {
   op.set_output(0, op.builder.reshape(reduced, shape));
 }
 
-Operator reduction(const Reduction& reduce) {
-  const auto lower = [reduce](Lowering& op) {
+// Without `of_integers`, the first serves all types.
+Operator reduction(const Reduction& reduce, IntegerReduction of_integers = nullptr) {
+  const auto lower = [=](Lowering& op) {
     const View& input = op.input(0);
-    Axes axes = resolve_axes(op.integers("axes", 1).value_or(Shape{}), input.rank());
+    // A scalar counts as having one axis, along which there is nothing to do.
+    Axes axes =
+        resolve_axis_set(op.integers("axes", 1).value_or(Shape{}), std::max(input.rank(), 1));
+    if (input.rank() == 0) axes.clear();
     if (axes.empty() && !op.flag("noop_with_empty_axes")) axes = all_axes(input.rank());
-    set_reduced_output(op, op.builder.row_major(reduce(op.builder, input, axes), input.type), axes);
+    const View reduced = is_float(input.type) || of_integers == nullptr
+                             ? reduce(op.builder, input, axes)
+                             : op.builder.map(of_integers(op.builder, input, axes));
+    set_reduced_output(op, op.builder.row_major(reduced, input.type), axes);
   };
   return {.lower = lower,
           .attributes = "axes keepdims noop_with_empty_axes",
@@ -32,18 +41,18 @@ Operator reduction(const Reduction& reduce) {
           .folds = true};
 }
 
-Operator plain_reduction(Reduce::Kind kind) {
-  return reduction([kind](Builder& builder, const View& input, const Axes& axes) {
+Reduction plain_reduction(Reduce::Kind kind) {
+  return [kind](Builder& builder, const View& input, const Axes& axes) {
     return reduce_axes(builder, kind, load(input), input.shape, axes);
-  });
+  };
 }
 
 // Sums `term` of each element, and applies `last` to the sum.
-Operator sum_of(Expr (*term)(const Expr&), std::optional<Op> last = {}) {
-  return reduction([=](Builder& builder, const View& input, const Axes& axes) {
+Reduction sum_of(Expr (*term)(const Expr&), std::optional<Op> last = {}) {
+  return [=](Builder& builder, const View& input, const Axes& axes) {
     const View sum = reduce_axes(builder, Reduce::Kind::sum, term(load(input)), input.shape, axes);
     return last ? builder.map(apply(*last, {cast(load(sum), DataType::f32)})) : sum;
-  });
+  };
 }
 
 View log_sum_exp(Builder& builder, const View& input, const Axes& axes) {
@@ -55,9 +64,21 @@ View log_sum_exp(Builder& builder, const View& input, const Axes& axes) {
   return builder.map(apply(Op::log, {load(sum)}) + shift);
 }
 
+View real_mean(Builder& builder, const View& input, const Axes& axes) {
+  return mean_of_axes(builder, load(input), input.shape, axes);
+}
+
+std::string check_norm(const Node& node, const Graph& graph) {
+  return std::string(type_size(declared_type(node, graph, 0)) > 4 ? no_wide_norms : "");
+}
+
 Operator index_reduction(Reduce::Kind first, Reduce::Kind last) {
   const auto lower = [=](Lowering& op) {
-    const View& input = op.input(0, 1);
+    const View& input = op.input(0);
+    if (input.rank() == 0) {
+      op.set_output(0, op.builder.map(cast(0, DataType::i64), {}));
+      return;
+    }
     const int axis = resolve_axis(op.integer("axis", 0), input.rank());
     const View indices = reduce_axes(op.builder, op.flag("select_last_index") ? last : first,
                                      load(input), input.shape, {axis});
@@ -84,29 +105,36 @@ View reduce_axes(Builder& builder, Reduce::Kind kind, const Expr& source, const 
   return permute(builder.reshape(reduced, ordered), inverse(order));
 }
 
-View mean_of_axes(Builder& builder, const Expr& source, const Shape& shape, const Axes& axes) {
+int64_t mean_divisor(const Shape& shape, const Axes& axes) {
   int64_t count = 1;
-  for (const int axis : axes) count *= shape[axis];
+  for (const int axis : axes) count = checked_multiply(count, std::max<int64_t>(shape[axis], 1));
+  return count;
+}
+
+View mean_of_axes(Builder& builder, const Expr& source, const Shape& shape, const Axes& axes) {
   const View sum = reduce_axes(builder, Reduce::Kind::sum, source, shape, axes);
-  return builder.map(cast(load(sum) / count, source->type));
+  return builder.map(cast(load(sum) / mean_divisor(shape, axes), source->type));
 }
 
 void add_reduction_operators(OperatorTable& table) {
-  table["ReduceSum"] = plain_reduction(Reduce::Kind::sum);
-  table["ReduceProd"] = plain_reduction(Reduce::Kind::product);
-  table["ReduceMax"] = plain_reduction(Reduce::Kind::max);
-  table["ReduceMin"] = plain_reduction(Reduce::Kind::min);
   const auto square = [](const Expr& x) { return x * x; };
-  table["ReduceL1"] = sum_of(magnitude);
-  table["ReduceL2"] = sum_of(square, Op::sqrt);
-  table["ReduceSumSquare"] = sum_of(square);
-  table["ReduceLogSum"] = sum_of([](const Expr& x) { return x; }, Op::log);
+  table["ReduceSum"] = reduction(plain_reduction(Reduce::Kind::sum), integer_sum);
+  table["ReduceProd"] = reduction(plain_reduction(Reduce::Kind::product), integer_product);
+  table["ReduceMax"] = reduction(plain_reduction(Reduce::Kind::max));
+  table["ReduceMin"] = reduction(plain_reduction(Reduce::Kind::min));
+  table["ReduceMean"] = reduction(real_mean, integer_mean);
+  table["ReduceL1"] = reduction(sum_of(magnitude), integer_sum_of_magnitudes);
+  table["ReduceSumSquare"] = reduction(sum_of(square), integer_sum_of_squares);
+  table["ReduceL2"] = reduction(sum_of(square, Op::sqrt), integer_norm);
+  table["ReduceL2"].check = check_norm;
+  table["ReduceL2"].limits = "No integers of 64 bits";
+  // Which way the logarithm of an integer rounds is more than a float can tell.
+  table["ReduceLogSum"] = reduction(sum_of([](const Expr& x) { return x; }, Op::log));
+  table["ReduceLogSum"].floats_only = true;
   table["ReduceLogSumExp"] = reduction(log_sum_exp);
+  table["ReduceLogSumExp"].floats_only = true;
   table["ArgMax"] = index_reduction(Reduce::Kind::arg_max, Reduce::Kind::arg_max_last);
   table["ArgMin"] = index_reduction(Reduce::Kind::arg_min, Reduce::Kind::arg_min_last);
-  table["ReduceMean"] = reduction([](Builder& builder, const View& input, const Axes& axes) {
-    return mean_of_axes(builder, load(input), input.shape, axes);
-  });
 }
 
 }  // namespace embercl

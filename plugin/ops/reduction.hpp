@@ -10,7 +10,10 @@ namespace embercl {
 View reduce_axes(Builder& builder, Reduce::Kind kind, const Expr& source, const Shape& shape,
                  const Axes& axes);
 
-// The same for the mean, in the type of `source`.
+// How many elements each result covers, but at least one: the mean of none is 0.
+int64_t mean_divisor(const Shape& shape, const Axes& axes);
+
+// Like `reduce_axes` for the mean of floats, in the type of `source`.
 View mean_of_axes(Builder& builder, const Expr& source, const Shape& shape, const Axes& axes);
 
 }  // namespace embercl

@@ -53,7 +53,7 @@ void lower_flatten(Lowering& op) {
 
 void lower_squeeze(Lowering& op) {
   const View& input = op.input(0);
-  const Axes axes = resolve_axes(op.integers("axes", 1).value_or(Shape{}), input.rank());
+  const Axes axes = resolve_axis_set(op.integers("axes", 1).value_or(Shape{}), input.rank());
   Shape shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     const bool removed = axes.empty() ? input.shape[axis] == 1 : std::ranges::count(axes, axis) > 0;
@@ -87,15 +87,31 @@ void lower_constant_of_shape(Lowering& op) {
       0, broadcast(op.builder.reshape(op.builder.constant(value.clone()), {}), op.integers(0)));
 }
 
+int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& step) {
+  if (is_float(start.type)) {
+    const double count = std::ceil((limit.real_at(0) - start.real_at(0)) / step.real_at(0));
+    expect(count < 0x1p62, "it never ends");
+    return count > 0 ? int64_t(count) : 0;
+  }
+  const int64_t from = start.integer_at(0);
+  const int64_t to = limit.integer_at(0);
+  const int64_t stride = step.integer_at(0);
+  if (stride > 0 ? to <= from : to >= from) return 0;
+  // The distance between two integers may need all 64 bits.
+  const uint64_t distance = uint64_t(std::max(from, to)) - uint64_t(std::min(from, to));
+  const uint64_t count = (distance - 1) / (stride > 0 ? uint64_t(stride) : -uint64_t(stride)) + 1;
+  expect(count < uint64_t{1} << 62, "it never ends");
+  return int64_t(count);
+}
+
 void lower_range(Lowering& op) {
   const Tensor start = op.host_input(0);
   const Tensor limit = op.host_input(1);
   const Tensor step = op.host_input(2);
   expect(start.count() == 1 && limit.count() == 1 && step.count() == 1,
          "its inputs must be scalars");
-  const double count = std::ceil((limit.real_at(0) - start.real_at(0)) / step.real_at(0));
-  expect(step.real_at(0) != 0 && count < 0x1p62, "it never ends");
-  const Shape shape{count > 0 ? int64_t(count) : 0};
+  expect(step.real_at(0) != 0, "it never ends");
+  const Shape shape{range_length(start, limit, step)};
   const auto number = [&](const Tensor& tensor) {
     return scalar(element_of(tensor, 0), tensor.type);
   };
