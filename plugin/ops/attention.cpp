@@ -111,10 +111,14 @@ void lower_attention(Lowering& op) {
 
   if (!op.has_output(3)) return;
   const int64_t stage = op.integer("qk_matmul_output_mode", 0);
-  expect(stage >= 0 && stage <= 3, "qk_matmul_output_mode is {}", stage);
   op.set_output(3, ungrouped(stage == 3   ? shares
                              : stage == 2 ? scores
                                           : builder.map(stage == 1 ? capped : scaled)));
+}
+
+std::string check_attention(const Node& node, const Graph& /*graph*/) {
+  const auto stage = node.get<int64_t>("qk_matmul_output_mode", 0);
+  return stage >= 0 && stage <= 3 ? "" : sprint("qk_matmul_output_mode={} is not supported", stage);
 }
 
 // The cosines or sines of the first `pairs` angles of each token, as [batch, 1, tokens, pairs].
@@ -166,7 +170,8 @@ void add_attention_operators(OperatorTable& table) {
                             "is_causal kv_num_heads q_num_heads qk_matmul_output_mode "
                             "scale softcap softmax_precision",
                         .since = 23,
-                        .floats_only = true};
+                        .floats_only = true,
+                        .check = check_attention};
   table["RotaryEmbedding"] = {.lower = lower_rotary_embedding,
                               .attributes = "interleaved num_heads rotary_embedding_dim",
                               .since = 23,

@@ -1,5 +1,6 @@
 // Operators that compute each element from the same element of their broadcast inputs.
 #include <cmath>
+#include <limits>
 
 #include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/formulas.hpp"
@@ -87,9 +88,19 @@ std::string check_bit_shift(const Node& node, const Graph& graph) {
              : "signed types are not supported here";
 }
 
+// A bound that is left out is the last finite number of the type, and one that is NaN binds
+// nothing.
 Expr clip(const Lowering& op, const Expr& x) {
-  const auto bound = [&](std::string_view name, size_t index, Scalar none) {
-    return op.node.has(name) ? Expr(op.real(name, 0)) : op.load_or(index, scalar(none, x->type));
+  const bool is_half = x->type == DataType::f16 && op.builder.target().precision != Precision::f16;
+  const float largest = is_half ? 65504 : std::numeric_limits<float>::max();
+  const auto bound = [&](std::string_view name, size_t index, Scalar end) {
+    if (op.node.has(name)) return Expr(op.real(name, 0));
+    if (!op.has_input(index)) {
+      end.real = std::copysign(largest, end.real);
+      return scalar(end, x->type);
+    }
+    const Expr given = load(op.builder.reshape(op.input(index), {}));
+    return load(op.builder.map(select(is_nan(given), scalar(end, x->type), given)));
   };
   return clamp(x, bound("min", 1, lowest_value(x->type)), bound("max", 2, highest_value(x->type)));
 }

@@ -84,14 +84,22 @@ void lower_gather_elements(Lowering& op) {
 
 void lower_gather_nd(Lowering& op) {
   const View& data = op.input(0, 1);
-  const View& tuples = op.input(1, 1);
+  const View& given = op.input(1, 1);
   const int64_t batch_rank = op.integer("batch_dims", 0);
-  expect(batch_rank >= 0 && batch_rank < tuples.rank() &&
-             batch_rank + tuples.extent(-1) <= data.rank() &&
-             std::equal(data.shape.begin(), data.shape.begin() + batch_rank, tuples.shape.begin()),
-         "indices of shape {} do not suit data of shape {}", shape_text(tuples.shape),
-         shape_text(data.shape));
-  const int64_t first_whole = batch_rank + tuples.extent(-1);
+  expect(
+      batch_rank >= 0 && batch_rank < given.rank() && batch_rank + given.extent(-1) <= data.rank(),
+      "indices of shape {} do not suit data of shape {}", shape_text(given.shape),
+      shape_text(data.shape));
+  const int64_t first_whole = batch_rank + given.extent(-1);
+  Shape output(given.shape.begin(), given.shape.end() - 1);
+  // Where the batch axes differ, ONNX Runtime deals the tuples out evenly among the data's batches.
+  Shape dealt(data.shape.begin(), data.shape.begin() + batch_rank);
+  const bool batches_agree = std::equal(dealt.begin(), dealt.end(), given.shape.begin());
+  dealt.insert(dealt.end(), {element_count(output) / std::max<int64_t>(element_count(dealt), 1),
+                             given.extent(-1)});
+  const View tuples = batches_agree ? given : op.builder.reshape(given, dealt);
+  output.insert(output.end(), data.shape.begin() + first_whole, data.shape.end());
+
   Shape shape(tuples.shape.begin(), tuples.shape.end() - 1);
   Shape spread = shape;
   Shape strides(data.strides.begin(), data.strides.begin() + batch_rank);
@@ -101,7 +109,8 @@ void lower_gather_nd(Lowering& op) {
   spread.resize(shape.size(), 1);
   const Expr distance =
       linear_index(shape, strides) + tuple_distance(op, data, tuples, int(batch_rank), spread);
-  op.set_output(0, op.builder.map(fetch(data, distance), shape, all_axes(int(shape.size()))));
+  const View found = op.builder.map(fetch(data, distance), shape, all_axes(int(shape.size())));
+  op.set_output(0, op.builder.reshape(found, output));
 }
 
 // An index out of range is no error here: it gives a row without the "on" value.

@@ -42,13 +42,25 @@ std::string check_no_statistics(const Node& node, const Graph& /*graph*/) {
              : "the outputs of statistics are not supported";
 }
 
+// A skip with fewer batches than the input starts over when it runs out.
+View repeated_skip(Lowering& op) {
+  const Shape& shape = op.input(0).shape;
+  const View& skip = op.input(1);
+  if (shape.size() != 3 || skip.rank() != 3 || skip.shape[0] <= 1) return skip;
+  Shape rounds = skip.shape;
+  rounds.insert(rounds.begin(), ceil_div(shape[0], skip.shape[0]));
+  const View repeated =
+      op.builder.reshape(broadcast(skip, rounds), {rounds[0] * rounds[1], rounds[2], rounds[3]});
+  return slice(repeated, 0, 0, shape[0]);
+}
+
 // The inputs are two addends, the scale, a shift if the mean is removed, and a third addend.
 Operator skip_normalization(Normalize::Kind kind) {
   const auto lower = [kind](Lowering& op) {
     const bool shifts = kind == Normalize::Kind::standardize;
     const size_t bias = shifts ? 4 : 3;
     const View& input = op.input(0, 1);
-    const Expr pair = load(input) + op.load(1);
+    const Expr pair = load(input) + load(repeated_skip(op));
     const View sum = op.builder.map(op.has_input(bias) ? pair + op.load(bias) : pair, input.shape);
     Expr value =
         load(normalize_axes(op.builder, kind, sum, {sum.rank() - 1}, op.real("epsilon", 1e-12F))) *

@@ -1,6 +1,7 @@
 #include "plugin/ops/movement.hpp"
 
 #include <algorithm>
+#include <limits>
 
 #include "plugin/ops/operator.hpp"
 
@@ -35,14 +36,15 @@ void lower_split(Lowering& op) {
     sizes.assign(parts, ceil_div(extent, parts));
     sizes.back() = extent - sizes.back() * (parts - 1);
   }
+  const std::string listed = join(sizes);
   int64_t start = 0;
   for (size_t i = 0; i < sizes.size(); ++i) {
     expect(sizes[i] >= 0 && sizes[i] <= extent - start, "an axis of {} cannot be split into {}",
-           extent, join(sizes));
+           extent, listed);
     op.set_output(i, slice(input, axis, start, sizes[i]));
     start += sizes[i];
   }
-  expect(start == extent, "an axis of {} cannot be split into {}", extent, join(sizes));
+  expect(start == extent, "an axis of {} cannot be split into {}", extent, listed);
 }
 
 void lower_slice(Lowering& op) {
@@ -64,7 +66,12 @@ void lower_slice(Lowering& op) {
     const int64_t last = step > 0 ? extent : extent - 1;
     const auto from_start = [&](int64_t index) { return index < 0 ? index + extent : index; };
     const int64_t start = std::clamp<int64_t>(from_start(starts[i]), 0, last);
-    const int64_t end = std::clamp<int64_t>(from_start(ends[i]), step > 0 ? 0 : -1, last);
+    // ONNX Runtime reads the largest integer of either width as "to the end", also backwards.
+    const bool is_open = ends[i] == std::numeric_limits<int32_t>::max() ||
+                         ends[i] == std::numeric_limits<int64_t>::max();
+    const int64_t end = is_open && step < 0
+                            ? -1
+                            : std::clamp<int64_t>(from_start(ends[i]), step > 0 ? 0 : -1, last);
     const int64_t distance = std::max<int64_t>(step > 0 ? end - start : start - end, 0);
     view = slice(view, axes[i], start, ceil_div(distance, std::abs(step)), step);
   }
@@ -81,8 +88,12 @@ void lower_tile(Lowering& op) {
   Shape shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     expect(repeats[axis] >= 0, "it repeats an axis {} times", repeats[axis]);
-    repeated.shape.insert(repeated.shape.end(), {repeats[axis], input.shape[axis]});
-    repeated.strides.insert(repeated.strides.end(), {0, input.strides[axis]});
+    for (const auto& [extent, stride] :
+         {std::pair{repeats[axis], int64_t{0}}, {input.shape[axis], input.strides[axis]}}) {
+      if (extent == 1) continue;
+      repeated.shape.push_back(extent);
+      repeated.strides.push_back(stride);
+    }
     shape.push_back(checked_multiply(repeats[axis], input.shape[axis]));
   }
   op.set_output(0, op.builder.reshape(repeated, shape));

@@ -87,8 +87,10 @@ Moments moments_of(Builder& builder, const View& input, const Axes& axes) {
 
 void lower_mean_variance_normalization(Lowering& op) {
   const View& input = op.input(0);
-  const auto [mean, variance] = moments_of(
-      op.builder, input, resolve_axes(op.node.get<Shape>("axes", {0, 2, 3}), input.rank()));
+  // ONNX Runtime skips the axes that the input lacks, so the default suits any rank.
+  Shape axes = op.node.get<Shape>("axes", {0, 2, 3});
+  std::erase_if(axes, [&](int64_t axis) { return axis >= input.rank(); });
+  const auto [mean, variance] = moments_of(op.builder, input, resolve_axis_set(axes, input.rank()));
   op.set_output(0, (load(input) - load(mean)) / (apply(Op::sqrt, {load(variance)}) + 1e-9));
 }
 
@@ -108,9 +110,11 @@ void lower_layer_normalization(Lowering& op) {
 }
 
 void lower_batch_normalization(Lowering& op) {
-  const View& input = op.input(0, 2);
+  const View& input = op.input(0, 1);
+  // A vector is a batch with one channel.
   const auto channel = [&](size_t index) {
-    return load(along_axis(op.input(index), 1, input.rank()));
+    return load(input.rank() == 1 ? op.builder.reshape(op.input(index), {})
+                                  : along_axis(op.input(index), 1, input.rank()));
   };
   const Expr scale = channel(1) / apply(Op::sqrt, {channel(4) + op.real("epsilon", 1e-5F)});
   op.set_output(0, op.builder.map((load(input) - channel(3)) * scale + channel(2), input.shape));
@@ -125,21 +129,23 @@ std::string check_batch_normalization(const Node& node, const Graph& /*graph*/) 
 void lower_lrn(Lowering& op) {
   const View& input = op.input(0, 2);
   const int64_t size = op.node.get<int64_t>("size");
-  expect(size >= 1 && size <= 1 << 16, "the size {} is out of range", size);
+  expect(size >= 1, "the size {} is out of range", size);
+  // No neighbour is further away than there are channels.
+  const int64_t before = std::min((size - 1) / 2, input.shape[1]);
+  const int64_t neighbours = before + 1 + std::min(size / 2, input.shape[1]);
   // One more axis runs over the neighbouring channels.
   const Axes order = memory_order(input);
   const View ordered = permute(input, order);
   Shape shape = ordered.shape;
-  shape.push_back(size);
+  shape.push_back(neighbours);
   Shape strides = ordered.strides;
   strides.push_back(input.strides[1]);
-  const int64_t before = (size - 1) / 2;
   const Expr channel =
       coordinate(shape, inverse(order)[1]) + coordinate(shape, input.rank()) - before;
   const Expr neighbour = fetch(input, linear_index(shape, strides) - before * input.strides[1]);
   const Expr square = select((channel >= 0) & (channel < input.shape[1]), neighbour * neighbour, 0);
-  const View sum =
-      permute(op.builder.reduce(Reduce::Kind::sum, square, ordered.shape, {size}), inverse(order));
+  const View sum = permute(
+      op.builder.reduce(Reduce::Kind::sum, square, ordered.shape, {neighbours}), inverse(order));
   const Expr base = load(sum) * (op.real("alpha", 1e-4F) / float(size)) + op.real("bias", 1);
   op.set_output(0, load(input) * apply(Op::power, {base, -op.real("beta", 0.75F)}));
 }

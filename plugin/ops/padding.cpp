@@ -53,17 +53,16 @@ View pad(Builder& builder, View input, std::vector<Margin> margins, std::string_
   return output;
 }
 
-Axes axes_or_all(const std::optional<Shape>& axes, int rank) {
-  return axes ? resolve_axes(*axes, rank) : all_axes(rank);
-}
-
 void lower_pad(Lowering& op) {
   const View& input = op.input(0);
   const Shape pads = op.integers("pads", 1).value_or(Shape{});
-  const Axes axes = axes_or_all(op.integers("axes", 3), input.rank());
+  const Axes all = all_axes(input.rank());
+  const Shape axes = op.integers("axes", 3).value_or(Shape(all.begin(), all.end()));
   expect(pads.size() == 2 * axes.size(), "it has {} pads for {} axes", pads.size(), axes.size());
   std::vector<Margin> margins(input.rank());
-  for (size_t i = 0; i < axes.size(); ++i) margins[axes[i]] = {pads[i], pads[axes.size() + i]};
+  // An axis that is named twice takes its last pads.
+  for (size_t i = 0; i < axes.size(); ++i)
+    margins[resolve_axis(axes[i], input.rank())] = {pads[i], pads[axes.size() + i]};
   const Expr filler = op.has_input(2) && op.input(2).count() > 0
                           ? load(op.builder.reshape(op.input(2), {}))
                           : Expr(op.real("value", 0));
@@ -78,7 +77,8 @@ std::string check_pad(const Node& node, const Graph& /*graph*/) {
 void lower_center_crop_pad(Lowering& op) {
   const View& input = op.input(0);
   const Shape extents = op.integers(1);
-  const Axes axes = axes_or_all(op.integers("axes", 2), input.rank());
+  const Axes axes = op.node.has("axes") ? resolve_axes(op.node.get<Shape>("axes"), input.rank())
+                                        : all_axes(input.rank());
   expect(extents.size() == axes.size(), "it has {} extents for {} axes", extents.size(),
          axes.size());
   std::vector<Margin> margins(input.rank());

@@ -1,3 +1,6 @@
+#include <algorithm>
+#include <cmath>
+
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/reduction.hpp"
 #include "plugin/ops/window_geometry.hpp"
@@ -6,11 +9,18 @@ namespace embercl {
 namespace {
 
 View pool(Lowering& op, Pool::Kind kind, const View& input) {
-  const WindowGeometry geometry = window_geometry(op, input, op.node.get<Shape>("kernel_shape"));
+  WindowGeometry geometry = pooling_geometry(op, input, op.node.get<Shape>("kernel_shape"));
+  // Before opset 19, ONNX Runtime counts the whole of a window that is larger than the padded
+  // input.
+  if (kind == Pool::Kind::average_with_padding && op.node.opset < 19 && !op.flag("ceil_mode")) {
+    for (WindowAxis& axis : geometry.window) axis.pad_end += axis.stride - 1;
+  }
   const View pixels = to_channels_last(input);
   const Shape& extents = geometry.output;
   const View output = op.builder.allocate(
       input.type, {pixels.shape[0], extents[0], extents[1], extents[2], pixels.shape[4]});
+  expect(input.count() > 0 || output.count() == 0, "an input of shape {} has nothing to pool",
+         shape_text(input.shape));
   op.builder.emit({.operation = Pool{kind, geometry.window}, .inputs = {pixels}, .output = output});
   return from_channels_last(output, input.rank());
 }
@@ -21,14 +31,21 @@ void lower_average_pool(Lowering& op) {
   op.set_output(0, pool(op, kind, op.input(0, 3)));
 }
 
-// Where each maximum first occurs, counted through the whole input in row-major order.
-View indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
+// Where each maximum first occurs, counted through the whole input in row-major order. A window
+// that holds nothing but padding gives -1.
+Expr indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
   const Shape kernel = op.node.get<Shape>("kernel_shape");
-  const Window window = window_geometry(op, input, kernel).window;
+  const Window window = pooling_geometry(op, input, kernel).window;
   const int rank = input.rank();
   const View places = dense_view(no_buffer, DataType::i32, input.shape);
+  // Only so many taps can lie inside the input.
+  Shape taps = kernel;
+  for (int axis = 2; axis < rank; ++axis) {
+    taps[axis - 2] =
+        std::min(kernel[axis - 2], ceil_div(input.shape[axis], window[3 - rank + axis].dilation));
+  }
   Shape shape = maxima.shape;
-  shape.insert(shape.end(), kernel.begin(), kernel.end());
+  shape.insert(shape.end(), taps.begin(), taps.end());
   const auto of_channel = [&](const View& view) {
     Shape strides(view.strides.begin(), view.strides.begin() + 2);
     strides.resize(shape.size());
@@ -39,11 +56,11 @@ View indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
   Expr inside = cast(1, DataType::boolean);
   for (int axis = 2; axis < rank; ++axis) {
     const WindowAxis& along = window[3 - rank + axis];
-    Shape strides(shape.size(), 0);
-    strides[axis] = along.stride;
-    strides[rank + axis - 2] = along.dilation;
-    const Expr position = linear_index(shape, strides) - along.pad_begin;
-    inside = inside & (position >= 0) & (position < input.shape[axis]);
+    const Expr origin = coordinate(shape, axis) * along.stride - along.pad_begin;
+    const Expr tap = coordinate(shape, rank + axis - 2) +
+                     maximum(along.dilation - 1 - origin, 0) / along.dilation;
+    const Expr position = origin + tap * along.dilation;
+    inside = inside & (tap < along.size) & (position < input.shape[axis]);
     distance = distance + position * input.strides[axis];
     place = place + position * places.strides[axis];
   }
@@ -52,8 +69,9 @@ View indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
   const Expr value = fetch(input, distance);
   Expr matches = equal(value, load(op.builder.reshape(maxima, spread)));
   if (is_float(input.type)) matches = matches | is_nan(value);
-  return op.builder.reduce(Reduce::Kind::min, select(inside & matches, place, input.count()),
-                           maxima.shape, kernel);
+  const Expr first = load(op.builder.reduce(
+      Reduce::Kind::min, select(inside & matches, place, input.count()), maxima.shape, taps));
+  return select(first < input.count(), first, -1);
 }
 
 // The same place in the same channel, when the first spatial axis is the fastest.
@@ -63,11 +81,11 @@ Expr in_column_major_order(const Expr& place, const Shape& shape) {
   int64_t from = plane;
   int64_t to = 1;
   for (const int64_t extent : std::span(shape).subspan(2)) {
-    from /= extent;
+    from /= std::max<int64_t>(extent, 1);
     turned = turned + place / from % extent * to;
     to *= extent;
   }
-  return turned;
+  return select(place < 0, place, turned);
 }
 
 void lower_max_pool(Lowering& op) {
@@ -75,7 +93,7 @@ void lower_max_pool(Lowering& op) {
   const View maxima = pool(op, Pool::Kind::max, input);
   op.set_output(0, maxima);
   if (!op.has_output(1)) return;
-  Expr place = load(indices_of_maxima(op, input, maxima));
+  Expr place = indices_of_maxima(op, input, maxima);
   if (op.flag("storage_order")) place = in_column_major_order(place, input.shape);
   op.set_output(1, cast(place, DataType::i64));
 }
@@ -84,11 +102,11 @@ void lower_max_pool(Lowering& op) {
 template <class Sum>
 void lower_norm(Lowering& op, const Sum& add_up) {
   const int64_t p = op.integer("p", 2);
-  expect(p >= 1, "p is {}", p);
   const View& input = op.input(0, 3);
   const Expr x = cast(load(input), DataType::f32);
   const Expr sum = load(add_up(p == 2 ? x * x : apply(Op::power, {magnitude(x), p})));
-  const Expr root = p == 2 ? apply(Op::sqrt, {sum}) : apply(Op::power, {sum, 1 / double(p)});
+  const Expr root =
+      p == 2 ? apply(Op::sqrt, {sum}) : apply(Op::power, {sum, p == 0 ? HUGE_VAL : 1 / double(p)});
   op.set_output(0, cast(root, input.type));
 }
 

@@ -57,7 +57,7 @@ Shape per_axis(const Lowering& op, std::string_view attribute, size_t rank, int6
   return values;
 }
 
-WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel) {
+WindowGeometry pooling_geometry(const Lowering& op, const View& input, const Shape& kernel) {
   WindowGeometry geometry{given_window(op, input, kernel), {1, 1, 1}};
   const std::string mode = padding_mode(op);
   const size_t rank = kernel.size();
@@ -68,14 +68,24 @@ WindowGeometry window_geometry(const Lowering& op, const View& input, const Shap
     if (mode.starts_with("SAME"))
       share_padding(axis, (ceil_div(extent, axis.stride) - 1) * axis.stride + reach - extent, mode);
     const bool rounds_up = op.flag("ceil_mode");
-    const int64_t room =
-        extent + axis.pad_begin + axis.pad_end - reach + (rounds_up ? axis.stride - 1 : 0);
-    expect(room >= 0 && extent > 0, "the window {} does not fit an input of shape {}",
-           shape_text(kernel), shape_text(input.shape));
-    int64_t count = room / axis.stride + 1;
+    const int64_t room = extent + axis.pad_begin + axis.pad_end - reach;
+    int64_t count = (rounds_up && room > 0 ? ceil_div(room, axis.stride) : room / axis.stride) + 1;
+    expect(count >= 0, "the window {} does not fit an input of shape {}", shape_text(kernel),
+           shape_text(input.shape));
     // Rounding up must not add a window that starts past the input.
-    if (rounds_up && (count - 1) * axis.stride >= extent + axis.pad_begin) --count;
+    if (rounds_up && count > 0 && (count - 1) * axis.stride >= extent + axis.pad_begin) --count;
     geometry.output[3 - rank + i] = count;
+  }
+  return geometry;
+}
+
+WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel) {
+  WindowGeometry geometry = pooling_geometry(op, input, kernel);
+  for (int axis = 2; axis < input.rank(); ++axis) {
+    const WindowAxis& along = geometry.window[3 - input.rank() + axis];
+    expect(input.shape[axis] + along.pad_begin + along.pad_end >= reach_of(along),
+           "the window {} does not fit an input of shape {}", shape_text(kernel),
+           shape_text(input.shape));
   }
   return geometry;
 }
@@ -98,8 +108,7 @@ WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
     if (mode.starts_with("SAME")) share_padding(axis, full - extent * axis.stride, mode);
     const int64_t count =
         wanted.empty() ? full - axis.pad_begin - axis.pad_end : wanted[wanted.size() - rank + i];
-    expect(count > 0 && extent > 0, "an input of shape {} leaves no output",
-           shape_text(input.shape));
+    expect(count > 0, "an input of shape {} leaves no output", shape_text(input.shape));
     if (!wanted.empty()) share_padding(axis, full - count, mode);
     axis.spread = std::exchange(axis.stride, 1);
     axis.pad_begin = reach - 1 - axis.pad_begin;
@@ -128,7 +137,16 @@ std::string check_window_rank(const Node& node, const Graph& graph) {
     const auto& shape = graph.values[input].shape;
     if (shape && shape->size() > 5) return too_many_axes;
   }
-  return node.get<Shape>("kernel_shape", {}).size() > 3 ? too_many_axes : "";
+  for (const std::string_view name :
+       {"kernel_shape", "strides", "dilations", "pads", "output_padding"}) {
+    const Shape values = node.get<Shape>(name, {});
+    if (values.size() > (name == "pads" ? 6 : 3)) return too_many_axes;
+    for (const int64_t value : values) {
+      if (value < 0 || value > max_window_value)
+        return sprint("the value {} in \"{}\" is not supported", value, name);
+    }
+  }
+  return {};
 }
 
 }  // namespace embercl

@@ -13,7 +13,11 @@ struct WindowGeometry {
 // One value for each of `rank` axes, or `fallback` for all.
 Shape per_axis(const Lowering& op, std::string_view attribute, size_t rank, int64_t fallback);
 
-// Reads strides, dilations, pads, auto_pad and ceil_mode, for an input [images, channels, ...].
+// Reads strides, dilations, pads, auto_pad and ceil_mode, for an input [images, channels, ...]. A
+// window that is larger than the padded input gives one output or none, as in ONNX Runtime.
+WindowGeometry pooling_geometry(const Lowering& op, const View& input, const Shape& kernel);
+
+// The same for a convolution, whose window must fit.
 WindowGeometry window_geometry(const Lowering& op, const View& input, const Shape& kernel);
 
 // The same for ConvTranspose, with output_padding and output_shape.
@@ -24,8 +28,9 @@ WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
 View to_channels_last(const View& view);
 View from_channels_last(const View& view, int rank);
 
-// For `Operator::check`: refuses more than three spatial axes, where the model declares them.
+// For `Operator::check`: refuses what `window_limits` says, as far as the model shows it.
 std::string check_window_rank(const Node& node, const Graph& graph);
-inline constexpr std::string_view window_limits = "At most three spatial axes";
+inline constexpr std::string_view window_limits =
+    "At most three spatial axes. No negative pads, and no window attribute above 2^24";
 
 }  // namespace embercl

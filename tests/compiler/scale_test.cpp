@@ -44,6 +44,35 @@ TEST(Scale, SoDoesOneLongElementwiseChain) {
   });
 }
 
+// One Split into `width` parts, and one node that takes them all.
+double seconds_to_plan_wide(const char* op, int64_t width) {
+  TestGraph test;
+  test.node("Split", {test.node("Tanh", {test.input({width, 4})})});
+  std::vector<ValueId>& parts = test.graph.nodes.back().outputs;
+  while (std::ssize(parts) < width) {
+    parts.push_back(ValueId(test.graph.values.size()));
+    test.graph.values.emplace_back();
+  }
+  const bool joins = op == std::string_view("Concat");
+  test.output(test.node(op, parts, joins ? Attributes{{"axis", int64_t{1}}} : Attributes{}));
+  const std::clock_t start = std::clock();
+  EXPECT_FALSE(plan_of(test).steps.empty());
+  return double(std::clock() - start) / CLOCKS_PER_SEC;
+}
+
+TEST(Scale, SoDoNodesWithTenTimesTheInputsOrOutputs) {
+  for (const char* op : {"Concat", "Sum"}) {
+    double ratio = 0;
+    for (int attempt = 0; attempt < 3; ++attempt) {
+      const double narrow = seconds_to_plan_wide(op, 800);
+      ratio = seconds_to_plan_wide(op, 8000) / narrow;
+      std::printf("A %s of 800 takes %.3f s, and of 8,000 %.1f times that\n", op, narrow, ratio);
+      if (ratio <= 15) break;
+    }
+    EXPECT_LE(ratio, 15) << op;
+  }
+}
+
 std::string refusal_of(const TestGraph& test, const Target& target = gpu_target()) {
   try {
     plan_of(test, target);

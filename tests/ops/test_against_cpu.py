@@ -91,7 +91,8 @@ CASES = [
     attention(None, None, None, np.array([2, 4]), is_causal=1),
     Node("RotaryEmbedding", reals(2, 3, 16), reals(9, 2), reals(9, 2), integers(0, 9, 2, 3),
          num_heads=2, rotary_embedding_dim=4, interleaved=1, opset=23),
-    Node("MatMulInteger", bytes_of(2, 5, 37), list(bytes_of(37, 7, dtype=i8)), u8(131),
+    # Without VNNI, the CPU provider saturates a pair of products at 16 bits.
+    Node("MatMulInteger", bytes_of(2, 5, 37), list(bytes_of(37, 7, dtype=i8) // 2), u8(131),
          bytes_of(7, dtype=i8)),
     Node("ConvInteger", bytes_of(1, 4, 6, 5), bytes_of(6, 2, 3, 3), u8(7), u8(200), group=2,
          pads=[1, 1, 1, 1]),
