@@ -60,12 +60,6 @@ INLINE ushort float_to_half(float value) {
   return bits;
 }
 
-// Attention masks use numbers near the lowest float. As a half that would be minus infinity, and
-// NaN one step later. Overflow upwards stays visible.
-INLINE float keep_mask_finite(float value) {
-  return value < -65504.0f && value != -INFINITY ? -65504.0f : value;
-}
-
 INLINE float clamp_keeping_nan(float value, float low, float high) {
 #if NVIDIA_SM >= 80
   asm("max.NaN.f32 %0, %0, %1;" : "+f"(value) : "f"(low));

@@ -10,7 +10,7 @@ namespace embercl {
 namespace {
 
 // Gives numbers the type of the other inputs, and returns that type. Of two float types the
-// narrower wins, which is how halves spread through a graph under `precision=f16`.
+// narrower wins, so that a model's halves stay halves when they meet a statistic.
 DataType unify_types(std::span<Expr> inputs) {
   const auto typed =
       std::ranges::find_if(inputs, [](const Expr& e) { return e->op != Op::scalar; });
@@ -35,6 +35,19 @@ void collect_terms(const Expr& expr, std::unordered_set<const Term*>& seen,
   if (!seen.insert(expr.get()).second) return;
   for (const Expr& input : expr->inputs) collect_terms(input, seen, terms);
   terms.push_back(expr.get());
+}
+
+// Gives each term, with its inputs already replaced, to `replace`.
+template <class Replace>
+Expr rebuild(const Expr& expr, const Replace& replace) {
+  if (!expr) return expr;
+  std::unordered_map<const Term*, Expr> rebuilt;
+  for (const Term* term : terms_of(expr)) {
+    Term copy = *term;
+    for (Expr& input : copy.inputs) input = rebuilt.at(input.get());
+    rebuilt.emplace(term, replace(std::move(copy)));
+  }
+  return rebuilt.at(expr.get());
 }
 
 void check_is_condition(const Expr& condition) {
@@ -114,18 +127,10 @@ std::vector<const Term*> terms_of(const Expr& expr) {
 }
 
 Expr replace_leaves(const Expr& expr, const std::function<Expr(const Term&)>& replace) {
-  if (!expr) return expr;
-  std::unordered_map<const Term*, Expr> rebuilt;
-  for (const Term* term : terms_of(expr)) {
-    Expr replacement = term->inputs.empty() ? replace(*term) : Expr();
-    if (!replacement) {
-      Term copy = *term;
-      for (Expr& input : copy.inputs) input = rebuilt.at(input.get());
-      replacement = Expr(std::move(copy));
-    }
-    rebuilt.emplace(term, std::move(replacement));
-  }
-  return rebuilt.at(expr.get());
+  return rebuild(expr, [&](Term term) {
+    const Expr replacement = term.inputs.empty() ? replace(term) : Expr();
+    return replacement ? replacement : Expr(std::move(term));
+  });
 }
 
 Expr replace_result(const Expr& expr, const Expr& value) {
@@ -136,6 +141,16 @@ Expr replace_result(const Expr& expr, const Expr& value) {
 Expr change_loads(const Expr& expr, const std::function<View(const View&)>& change) {
   return replace_leaves(expr, [&](const Term& leaf) {
     return leaf.op == Op::load ? load(change(leaf.view)) : Expr();
+  });
+}
+
+Expr change_views(const Expr& expr, const std::function<View(const View&)>& change) {
+  return rebuild(expr, [&](Term term) {
+    if (term.op == Op::load || term.op == Op::fetch) {
+      term.view = change(term.view);
+      term.type = term.view.type;
+    }
+    return Expr(std::move(term));
   });
 }
 

@@ -88,5 +88,7 @@ std::vector<const Term*> terms_of(const Expr& expr);
 Expr replace_leaves(const Expr& expr, const std::function<Expr(const Term&)>& replace);
 Expr replace_result(const Expr& expr, const Expr& value);
 Expr change_loads(const Expr& expr, const std::function<View(const View&)>& change);
+// The same for the views of loads and fetches alike.
+Expr change_views(const Expr& expr, const std::function<View(const View&)>& change);
 
 }  // namespace embercl

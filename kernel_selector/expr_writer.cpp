@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <unordered_map>
 
 #include "kernel_selector/addressing.hpp"
@@ -117,20 +118,19 @@ class ExprWriter {
                statements, variables_.at(terms_.back())));
   }
 
-  void write_store(DataType result_type, bool may_hold_mask) {
+  void write_store(DataType result_type, HalfWatch watch) {
     const size_t view = load_count_;
     const DataType type = views_[view].type;
     kernel_.output("output", views_[view]);
-    const char* narrowed = type != DataType::f16 ? "value[lane]"
-                           : may_hold_mask       ? "float_to_half(keep_mask_finite(value[lane]))"
-                                                 : "float_to_half(value[lane])";
+    const char* narrowed = type == DataType::f16 ? "float_to_half(value[lane])" : "value[lane]";
     const std::string start = "TENSOR(output) + " + addressing_.offset(view);
-    const std::string store = sprint(
-        "{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}", storage_type_code(type),
-        width_, width_, narrowed,
-        addressing_.is_vector(view, width_) ? VectorCode(type, width_).store("stored", start)
-                                            : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];",
-                                                     width_, start, lane_offset(view)));
+    std::string store = sprint("{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}",
+                               storage_type_code(type), width_, width_, narrowed,
+                               addressing_.is_vector(view, width_)
+                                   ? VectorCode(type, width_).store("stored", start)
+                                   : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];", width_,
+                                            start, lane_offset(view)));
+    if (watch != HalfWatch::none) store += watch_code(view, watch);
     kernel_.append(
         sprint("INLINE void tail_store(const tail_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
                "INLINE void tail(const {3}* result, {0}, PARAMETERS) {{\n"
@@ -143,6 +143,17 @@ class ExprWriter {
   }
 
  private:
+  std::string watch_code(size_t view, HalfWatch watch) {
+    constexpr int64_t sampled_runs = 128;
+    constexpr int64_t all = std::numeric_limits<int32_t>::max();
+    const int64_t share = std::min(all, all * sampled_runs * width_ / views_[view].count());
+    kernel_.include("half_watch.cl");
+    kernel_.output("watch", {watch_buffer, DataType::i32});
+    kernel_.integer("watched_share", watch == HalfWatch::overflow ? 0 : share);
+    return sprint("\n  watch_halves(value, {}, {}, watched_share, TENSOR(watch));", width_,
+                  addressing_.offset(view));
+  }
+
   std::string lane_offset(size_t view) const {
     const bool same = width_ == 1 || addressing_.inner_stride(view) == 0;
     return same ? "0" : "lane * " + addressing_.inner_stride_name(view);
@@ -231,8 +242,7 @@ int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result
                     group_ranks, width);
   kernel.define("TAIL_WIDTH", writer.width());
   writer.write_compute(result_type);
-  const bool may_hold_mask = primitive.as<Map>() != nullptr || primitive.as<MatMul>() != nullptr;
-  writer.write_store(result_type, may_hold_mask && kernel.target().precision == Precision::f16);
+  writer.write_store(result_type, primitive.watch);
   return writer.width();
 }
 

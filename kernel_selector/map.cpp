@@ -6,7 +6,7 @@ namespace embercl {
 Selection select_for(const Map& /*map*/, const Primitive& primitive, const Target& target) {
   // Neighbouring work-items store to neighbouring addresses.
   const Axes order = memory_order(primitive.output);
-  Primitive ordered;
+  Primitive ordered = primitive;
   ordered.tail =
       change_loads(primitive.tail, [&](const View& view) { return permute(view, order); });
   ordered.output = permute(primitive.output, order);

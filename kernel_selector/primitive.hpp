@@ -101,6 +101,9 @@ struct Scatter {
 using Operation = std::variant<Map, MatMul, Convolution, Depthwise, Pool, Reduce, Normalize,
                                Attention, Scan, Sort, Scatter>;
 
+// What a store checks, where halves stand in for the model's floats.
+enum class HalfWatch { none, overflow, overflow_and_underflow };
+
 struct Primitive {
   Operation operation;
   std::vector<View> inputs;
@@ -108,10 +111,17 @@ struct Primitive {
   Expr tail;    // What is stored. The views that it loads have the output's shape.
   View output;
   std::vector<std::string> nodes;  // Where it came from, for messages and profiles.
+  int32_t origin = -1;             // Numbers the node whose operation it is.
+  bool in_halves = false;          // A multiply of floats that takes its inputs as halves.
+  HalfWatch watch = HalfWatch::none;
 
   template <class T>
   const T* as() const {
     return std::get_if<T>(&operation);
+  }
+  bool is_multiply() const {
+    return as<MatMul>() != nullptr || as<Convolution>() != nullptr || as<Depthwise>() != nullptr ||
+           as<Attention>() != nullptr;
   }
 };
 

@@ -14,6 +14,7 @@ namespace embercl {
 // Memory that a kernel may need besides the primitive's views.
 inline constexpr BufferId scratch_buffer = -3;  // `Selection::scratch_bytes`, holding anything.
 inline constexpr BufferId counter_buffer = -4;  // `Selection::counters` int32s, found and left 0.
+inline constexpr BufferId watch_buffer = -5;    // Where a `HalfWatch` reports.
 
 // The widest vector that a kernel loads, and so the size of `zero_buffer`.
 inline constexpr int64_t max_vector_bytes = 64;

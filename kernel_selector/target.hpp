@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <map>
+#include <set>
 #include <string>
 
 #include "kernel_selector/device_facts.hpp"
@@ -21,6 +22,8 @@ struct Target {
   TuningTable tuning;
   // When false, each tensor has a block of exactly its size, so that a checker sees any overrun.
   bool share_memory = true;
+  // The nodes that have met values which do not fit halves, by `Primitive::origin`.
+  std::set<int32_t> kept_in_f32;
 };
 
 }  // namespace embercl

@@ -7,35 +7,33 @@ namespace embercl {
 namespace {
 
 // Copies each matrix once, also where the batch repeats it.
-View copy_operand(Builder& builder, const View& view, int batch_rank, DataType type,
-                  int64_t multiple) {
+View copy_operand(Builder& builder, const View& view, int batch_rank, int64_t multiple) {
   View distinct = view;
   for (int axis = 0; axis < batch_rank; ++axis) {
     if (view.strides[axis] == 0) distinct.shape[axis] = 1;
   }
-  const View copy = builder.padded_copy(distinct, type, multiple);
+  const View copy = builder.padded_copy(distinct, builder.model_type(view), multiple);
   Shape shape = view.shape;
   shape.back() = copy.extent(-1);
   return broadcast(copy, shape);
 }
 
 View as_left_operand(Builder& builder, const View& view, int batch_rank) {
-  const DataType type = builder.working_type(view.type);
-  const int64_t multiple = left_operand_multiple(type);
-  const bool fits = view.type == type && view.extent(-1) % multiple == 0 &&
-                    has_aligned_rows(view, multiple) && row_pitch(view, batch_rank).has_value();
-  return fits ? view : copy_operand(builder, view, batch_rank, type, multiple);
+  const int64_t multiple = left_operand_multiple(builder.operand_type(view));
+  const bool fits = view.extent(-1) % multiple == 0 && has_aligned_rows(view, multiple) &&
+                    row_pitch(view, batch_rank).has_value();
+  return fits ? view : copy_operand(builder, view, batch_rank, multiple);
 }
 
 View as_right_operand(Builder& builder, const View& view, int batch_rank) {
-  const DataType type = builder.working_type(view.type);
-  const int64_t multiple = right_operand_multiple(type, builder.target().device);
+  const int64_t multiple =
+      right_operand_multiple(builder.operand_type(view), builder.target().device);
   const int64_t overhang = round_up(view.extent(-1), multiple) - view.extent(-1);
-  if (view.type == type && has_aligned_rows(view, multiple) &&
+  if (has_aligned_rows(view, multiple) &&
       offset_range(view).second + overhang < builder.buffer(view).count) {
     return view;
   }
-  return slice(copy_operand(builder, view, batch_rank, type, multiple), view.rank() - 1, 0,
+  return slice(copy_operand(builder, view, batch_rank, multiple), view.rank() - 1, 0,
                view.extent(-1));
 }
 
@@ -44,7 +42,7 @@ View as_right_operand(Builder& builder, const View& view, int batch_rank) {
 void choose_layouts(PrimitiveGraph& graph, const Target& target) {
   Builder builder(graph, target);
   for (Primitive& primitive : std::exchange(graph.primitives, {})) {
-    builder.start(primitive.nodes);
+    builder.start(primitive);
     std::vector<View>& inputs = primitive.inputs;
     if (const MatMul* matmul = primitive.as<MatMul>()) {
       inputs = {as_left_operand(builder, inputs[0], matmul->batch_rank),

@@ -42,13 +42,7 @@ void own_attributes(Body& body) {
 PlanOutput bind_output(Builder& builder, const Value& value, const std::optional<View>& view,
                        size_t index) {
   if (!view) fail(ErrorKind::invalid_model, "nothing computes the output \"{}\"", value.name);
-  // Halves that stand in for floats are widened again.
-  DataType type = view->type;
-  if (is_float(type) && is_float(value.type)) {
-    type = value.type;
-  } else if (is_float(type) && builder.target().precision == Precision::f16) {
-    type = DataType::f32;
-  }
+  const DataType type = is_float(view->type) && is_float(value.type) ? value.type : view->type;
   if (view->count() == 0) return {type, view->shape, Tensor{type, view->shape}};
   if (builder.is_known(*view) && type == view->type &&
       view->count() <= builder.buffer(*view).count) {

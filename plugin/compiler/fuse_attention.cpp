@@ -75,10 +75,11 @@ class AttentionFusion {
         product.output.shape != mix.inputs[0].shape || !is_float(product.inputs[0].type)) {
       return;
     }
-    const DataType type = builder_.working_type(product.inputs[0].type);
-    if (!has_attention_kernel(builder_.target().device, type, product.inputs[0].extent(-1),
-                              mix.inputs[1].extent(-1)) ||
-        builder_.working_type(mix.inputs[1].type) != type) {
+    const bool in_halves = product.in_halves && mix.in_halves;
+    const DataType type = builder_.model_type(product.inputs[0]);
+    if (!has_attention_kernel(builder_.target().device, in_halves ? DataType::f16 : type,
+                              product.inputs[0].extent(-1), mix.inputs[1].extent(-1)) ||
+        builder_.model_type(mix.inputs[1]) != type) {
       return;
     }
 
@@ -88,6 +89,7 @@ class AttentionFusion {
     mix.operation = Attention{nan_rows_are_zero};
     mix.inputs = {queries, keys, mix.inputs[1]};
     mix.source = score;
+    mix.in_halves = in_halves;
     dataflow_.merge(*middle, last);
     dataflow_.merge(*first, last);
   }

@@ -72,7 +72,8 @@ bool extend_tail(const Primitive& writer, Primitive& map) {
   const Expr tail = output ? reindex_loads(map.tail, *view, writer.output) : Expr();
   const Expr merged = tail ? substitute(tail, view->buffer, writer.tail) : Expr();
   if (!merged) return false;
-  map = {writer.operation, writer.inputs, writer.source, merged, *output, std::move(map.nodes)};
+  map = {writer.operation, writer.inputs,        writer.source, merged,
+         *output,          std::move(map.nodes), writer.origin, writer.in_halves};
   return true;
 }
 

@@ -20,6 +20,10 @@ void remove_dead_nodes(Graph& graph);
 // or in a rounding or comparison that no long sum stands before.
 void allow_rough_math(Graph& graph);
 
+// For each node, under its first output: whether it may round floats to halves. Positions may not,
+// nor what becomes an angle, an index or a whole number.
+std::vector<bool> find_allowed_halves(const Graph& graph);
+
 inline void simplify_graph(Graph& graph) {
   fold_batch_normalization(graph);
   recognize_layer_normalization(graph);

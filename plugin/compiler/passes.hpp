@@ -20,10 +20,19 @@ void choose_layouts(PrimitiveGraph& graph, const Target& target);
 // Merges each remaining map into the load of the reduction or normalization after it.
 void fuse_at_loads(PrimitiveGraph& graph);
 
+// Stores as halves the floats for which that pays and is safe.
+void choose_halves(PrimitiveGraph& graph);
+
+// Copies the operands that are not stored in the type in which their multiply takes them.
+void convert_operands(PrimitiveGraph& graph, const Target& target);
+
+// Has each store that rounds floats to halves report what does not fit.
+void watch_halves(PrimitiveGraph& graph);
+
 // Does a reduction of few, long rows in two steps.
 void split_reductions(PrimitiveGraph& graph, const Target& target);
 
 // Writes every tail of bias, residual and clamp in one form, so that they share one program.
-void standardize_tails(PrimitiveGraph& graph, const Target& target);
+void standardize_tails(PrimitiveGraph& graph);
 
 }  // namespace embercl

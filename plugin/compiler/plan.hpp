@@ -64,6 +64,19 @@ struct PlanOutput {
   std::optional<Tensor> known;  // Set when it follows from shapes alone. No kernel writes it then.
 };
 
+// A store that rounds floats to halves.
+struct Watch {
+  std::string node;              // Described.
+  std::vector<int32_t> origins;  // What `Target::kept_in_f32` needs for it to store floats.
+};
+
+// What half_watch.cl writes. The counts go on from run to run, which saves clearing them.
+struct WatchReport {
+  float overflow = 0;
+  uint32_t tiny_runs = 0;
+  uint32_t normal_runs = 0;
+};
+
 struct Plan {
   std::vector<KernelSource> kernels;  // Each once.
   std::vector<Step> steps;            // For one in-order queue.
@@ -77,6 +90,15 @@ struct Plan {
   // When there are any, `state` starts with an int32 of 0. A kernel that meets a bad value, such
   // as an index out of range, sets it to i + 1, and the run must then fail with `faults[i]`.
   std::vector<std::string> faults;
+  // A WatchReport for each follows that int32.
+  std::vector<Watch> watches;
+
+  // How much of `state` the host must read after a run.
+  size_t status_bytes() const {
+    return faults.empty() && watches.empty()
+               ? 0
+               : sizeof(int32_t) + watches.size() * sizeof(WatchReport);
+  }
 };
 
 }  // namespace embercl

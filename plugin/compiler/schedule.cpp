@@ -11,9 +11,7 @@
 namespace embercl {
 namespace {
 
-// The state starts with the fault code, then zeros.
 constexpr Location fault_location{Space::state, 0, 0};
-constexpr Location zero_location{Space::state, 0, max_vector_bytes};
 
 void optimize(PrimitiveGraph& graph, const Target& target) {
   remove_dead_primitives(graph);
@@ -22,8 +20,11 @@ void optimize(PrimitiveGraph& graph, const Target& target) {
   choose_layouts(graph, target);
   fuse_at_stores(graph);
   fuse_at_loads(graph);
+  choose_halves(graph);
+  convert_operands(graph, target);
+  watch_halves(graph);
   split_reductions(graph, target);
-  standardize_tails(graph, target);
+  standardize_tails(graph);
 }
 
 // Counts each element once, however often it is read.
@@ -54,7 +55,8 @@ class Scheduler {
 
   Plan run() {
     for (const Primitive& primitive : graph_.primitives) selections_.push_back(select(primitive));
-    plan_.state.resize(2 * max_vector_bytes);
+    add_watches();
+    zero_location_ = add_state(std::vector<std::byte>(max_vector_bytes));
     int64_t counters = 0;
     for (const Selection& selection : selections_)
       counters = std::max(counters, selection.counters);
@@ -86,6 +88,27 @@ class Scheduler {
     plan_.state.resize(location.offset);
     plan_.state.insert(plan_.state.end(), bytes.begin(), bytes.end());
     return location;
+  }
+
+  void add_watches() {
+    std::multimap<BufferId, int32_t> multiplied_by;
+    for (const Primitive& primitive : graph_.primitives) {
+      if (!primitive.in_halves) continue;
+      for (const View& operand : primitive.inputs)
+        multiplied_by.emplace(operand.buffer, primitive.origin);
+    }
+    plan_.state.resize(sizeof(int32_t));
+    for (size_t step = 0; step < graph_.primitives.size(); ++step) {
+      const Primitive& primitive = graph_.primitives[step];
+      if (primitive.watch == HalfWatch::none) continue;
+      const BufferId buffer = primitive.output.buffer;
+      Watch watch{primitive.nodes.back(), {graph_.buffers[buffer].origin}};
+      const auto [first, last] = multiplied_by.equal_range(buffer);
+      for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
+      plan_.watches.push_back(std::move(watch));
+      watch_locations_[step] = {Space::state, 0, plan_.state.size()};
+      plan_.state.resize(plan_.state.size() + sizeof(WatchReport));
+    }
   }
 
   void place_temporaries() {
@@ -143,7 +166,8 @@ class Scheduler {
   }
 
   Location locate(const BufferArgument& argument, size_t step) {
-    if (argument.buffer == zero_buffer) return zero_location;
+    if (argument.buffer == zero_buffer) return zero_location_;
+    if (argument.buffer == watch_buffer) return watch_locations_.at(step);
     if (argument.buffer == counter_buffer) return counter_location_;
     if (argument.buffer == scratch_buffer)
       return scratch_.contains(step) ? scratch_.at(step) : counter_location_;
@@ -198,6 +222,8 @@ class Scheduler {
   std::map<BufferId, Location> arena_;
   std::map<size_t, Location> scratch_;
   std::vector<std::optional<Location>> locations_;
+  std::map<size_t, Location> watch_locations_;
+  Location zero_location_;
   Location counter_location_;
 };
 

@@ -51,14 +51,12 @@ void standardize(Primitive& primitive, int batch_rank, bool takes_residual, Data
 
 }  // namespace
 
-void standardize_tails(PrimitiveGraph& graph, const Target& target) {
+void standardize_tails(PrimitiveGraph& graph) {
   for (Primitive& primitive : graph.primitives) {
     if (!is_float(primitive.output.type) || primitive.inputs.empty() ||
         !is_float(primitive.inputs[0].type))
       continue;
-    // Under `precision=f16`, small weights keep the model's type.
-    const DataType bias_type =
-        target.precision == Precision::f16 ? DataType::f32 : primitive.inputs[0].type;
+    const DataType bias_type = primitive.in_halves ? DataType::f32 : primitive.inputs[0].type;
     if (const MatMul* matmul = primitive.as<MatMul>())
       standardize(primitive, matmul->batch_rank, true, bias_type);
     if (primitive.as<Convolution>() != nullptr) standardize(primitive, 1, true, bias_type);

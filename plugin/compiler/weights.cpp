@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "plugin/compiler/graph_passes.hpp"
 #include "plugin/compiler/memory_planner.hpp"
 #include "plugin/compiler/schedule.hpp"
 #include "plugin/ops/operator.hpp"
@@ -15,8 +16,6 @@ namespace {
 // Constants up to these sizes stay on the host, where they become scalars or take part in shapes.
 constexpr int64_t max_host_floats = 8;
 constexpr int64_t max_host_integers = 1024;
-// Under `precision=f16`, tables from this size on are stored as halves. Biases and scales are not.
-constexpr int64_t least_halved_count = 1 << 14;
 
 class WeightPreparation {
  public:
@@ -25,7 +24,10 @@ class WeightPreparation {
     bindings_.views.resize(graph.values.size());
     bindings_.packed.resize(graph.values.size());
     bindings_.needed_on_host = find_needed_on_host(graph);
+    bindings_.allows_halves = find_allowed_halves(graph);
     prepared_.bindings = bindings_;
+    // What runs once gains nothing by halves.
+    bindings_.allows_halves.assign(graph.values.size(), false);
   }
 
   Plan run() {
@@ -73,17 +75,26 @@ class WeightPreparation {
     if (find_operator(node)->pack != nullptr && node.input(1) != no_value &&
         is_constant(node.input(1))) {
       // Nodes that share weights and pack them alike share the result.
-      std::string key = sprint("{} {}", node.inputs[1], node.op);
+      const ValueId first = node.outputs[0];
+      bindings_.allows_halves[first] = prepared_.bindings.allows_halves[first];
+      const bool allows_halves =
+          bindings_.allows_halves[first] && !target_.kept_in_f32.contains(first);
+      std::string key = sprint("{} {} {}", node.inputs[1], node.op, allows_halves);
       for (const auto& [name, attribute] : node.attributes) {
         if (const auto* number = std::get_if<int64_t>(&attribute))
           key += sprint(" {}={}", name, *number);
       }
-      if (!packed_.contains(key))
-        packed_.emplace(key, keep_on_device(pack_node(node, builder_, bindings_)));
-      prepared_.bindings.packed[node.outputs[0]] = packed_.at(key);
+      if (!packed_.contains(key)) packed_.emplace(key, keep_on_device(pack(node)));
+      prepared_.bindings.packed[first] = packed_.at(key);
       packed_values_.push_back(std::exchange(unpacked.inputs[1], no_value));
     }
     for (const ValueId value : values_read(unpacked)) keep_value(value);
+  }
+
+  View pack(const Node& node) {
+    const View packed = pack_node(node, builder_, bindings_);
+    const DataType type = builder_.operand_type(packed);
+    return type == packed.type || packed.count() == 0 ? packed : builder_.converted(packed, type);
   }
 
   void keep_value(ValueId value) {
@@ -101,10 +112,8 @@ class WeightPreparation {
       return;
     }
     builder_.start({sprint("constant \"{}\"", graph_.values[value].name)});
-    const DataType type =
-        view.count() >= least_halved_count ? builder_.working_type(view.type) : view.type;
-    if (type != view.type || view.count() < buffer.count) {
-      const View copy = builder_.allocate(type, view.shape);
+    if (view.count() < buffer.count) {
+      const View copy = builder_.allocate(view.type, view.shape);
       builder_.fill({{copy, load(view)}});
       view = copy;
     }
@@ -124,7 +133,11 @@ class WeightPreparation {
       buffer.index = weight_sizes_.size();
       weight_sizes_.push_back({buffer.byte_size()});
       weight_buffers_.push_back(BufferId(prepared_.buffers.size()));
-      prepared_.buffers.push_back({buffer.role, buffer.type, buffer.count, buffer.index});
+      prepared_.buffers.push_back({.role = buffer.role,
+                                   .type = buffer.type,
+                                   .count = buffer.count,
+                                   .index = buffer.index,
+                                   .stands_in = buffer.stands_in});
     }
     view.buffer = weight_buffers_[buffer.index];
     return view;

@@ -15,14 +15,14 @@ constexpr int64_t max_folded_count = 4096;
 constexpr int64_t max_host_count = int64_t{1} << 24;
 constexpr size_t max_view_rank = 32;
 
+}  // namespace
+
 bool repeats_elements(const View& view) {
   for (int axis = 0; axis < view.rank(); ++axis) {
     if (view.shape[axis] > 1 && view.strides[axis] == 0) return true;
   }
   return false;
 }
-
-}  // namespace
 
 Axes order_of_loads(const Expr& value, const Shape& shape) {
   for (const Term* term : terms_of(value)) {
@@ -35,13 +35,24 @@ Axes order_of_loads(const Expr& value, const Shape& shape) {
   return all_axes(int(shape.size()));
 }
 
-void Builder::start(std::vector<std::string> nodes, bool needed_on_host) {
+void Builder::start(std::vector<std::string> nodes, NodeTraits traits) {
   nodes_ = std::move(nodes);
-  needed_on_host_ = needed_on_host;
+  traits_ = traits;
+  traits_.allows_halves = traits.allows_halves && target_.precision == Precision::f16 &&
+                          !target_.kept_in_f32.contains(traits.number);
 }
 
-DataType Builder::working_type(DataType type) const {
-  return is_float(type) && target_.precision == Precision::f16 ? DataType::f16 : type;
+void Builder::start(const Primitive& served) {
+  start(served.nodes, {.number = served.origin, .allows_halves = served.in_halves});
+}
+
+DataType Builder::model_type(const View& view) const {
+  return view.buffer >= 0 && graph_.buffers[view.buffer].stands_in ? DataType::f32 : view.type;
+}
+
+DataType Builder::operand_type(const View& view) const {
+  const DataType type = model_type(view);
+  return type == DataType::f32 && traits_.allows_halves ? DataType::f16 : type;
 }
 
 View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
@@ -52,7 +63,10 @@ View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
          "a tensor of shape {} is past the limit of 2^31 - 1 elements and {} axes",
          shape_text(shape), max_view_rank);
   }
-  Buffer& added = graph_.buffers.emplace_back(Buffer{.type = type, .count = count});
+  Buffer& added = graph_.buffers.emplace_back(Buffer{.type = type,
+                                                     .count = count,
+                                                     .origin = traits_.number,
+                                                     .allows_halves = traits_.allows_halves});
   if (count == 0) added.known = Tensor{type, {0}};
   return dense_view(BufferId(graph_.buffers.size() - 1), type, shape, order);
 }
@@ -129,6 +143,9 @@ void Builder::emit(Primitive primitive) {
   if (output.count() == 0) return;
   primitive.tail = bind(primitive.tail ? primitive.tail : result(output.type), output.shape);
   primitive.nodes = nodes_;
+  primitive.origin = traits_.number;
+  primitive.in_halves = primitive.is_multiply() && traits_.allows_halves &&
+                        model_type(primitive.inputs[0]) == DataType::f32;
   graph_.primitives.push_back(std::move(primitive));
 }
 
@@ -157,6 +174,21 @@ View Builder::padded_copy(const View& view, DataType type, int64_t multiple) {
                    ? load(view)
                    : select(inside, fetch(view, linear_index(shape, view.strides)), 0)}});
   return copy;
+}
+
+View Builder::converted(const View& view, DataType type) {
+  // Keeps the rows as aligned as they were, and what a kernel may read past their ends.
+  constexpr int64_t step = 16;
+  const auto [lowest, highest] = offset_range(view);
+  const int64_t first = lowest / step * step;
+  const int64_t count = std::min(round_up(highest + 1, step), buffer(view).count) - first;
+  const View copy = allocate(type, {count});
+  buffer(copy).stands_in = type == DataType::f16;
+  // Never on the host, which does not check what fits a half.
+  emit({.operation = Map{},
+        .tail = load({view.buffer, view.type, {count}, {1}, first}),
+        .output = copy});
+  return {copy.buffer, type, view.shape, view.strides, view.offset - first};
 }
 
 bool Builder::is_known(const View& view) const {
@@ -191,10 +223,10 @@ Expr Builder::bind(const Expr& value, const Shape& shape) const {
 }
 
 bool Builder::folds(const Expr& value, int64_t count) const {
-  return count <= (needed_on_host_ ? max_host_count : max_folded_count) &&
+  return count <= (traits_.needed_on_host ? max_host_count : max_folded_count) &&
          std::ranges::all_of(terms_of(value), [&](const Term* term) {
            // The host computes in signed 64-bit integers.
-           return is_known(term->view) && (needed_on_host_ || term->type != DataType::u64);
+           return is_known(term->view) && (traits_.needed_on_host || term->type != DataType::u64);
          });
 }
 

@@ -19,6 +19,9 @@ struct Buffer {
   size_t index = 0;  // Among the inputs, the outputs or the weights.
   // Its elements in memory order, where the host knows them. No primitive writes such a buffer.
   std::optional<Tensor> known;
+  int32_t origin = -1;         // As `NodeTraits::number`.
+  bool allows_halves = false;  // Likewise.
+  bool stands_in = false;      // It holds halves where the model has floats.
 
   int64_t byte_size() const { return count * int64_t(type_size(type)); }
 };
@@ -35,6 +38,13 @@ struct Piece {
   Expr value;
 };
 
+// What the graph as a whole says about one node.
+struct NodeTraits {
+  int32_t number = -1;          // The same in every plan of the model.
+  bool needed_on_host = false;  // Its results are computed on the host, at any size.
+  bool allows_halves = false;   // Its floats may be rounded to halves where that pays.
+};
+
 class Builder {
  public:
   Builder(PrimitiveGraph& graph, const Target& target) : graph_(graph), target_(target) {}
@@ -42,11 +52,14 @@ class Builder {
   const Target& target() const { return target_; }
   Buffer& buffer(const View& view) { return graph_.buffers.at(view.buffer); }
 
-  // What follows comes from these nodes. With `needed_on_host`, it is computed here, at any size.
-  void start(std::vector<std::string> nodes, bool needed_on_host = false);
+  // What follows comes from these nodes, or serves this primitive.
+  void start(std::vector<std::string> nodes, NodeTraits traits = {});
+  void start(const Primitive& served);
 
-  // How a tensor of the type is stored where precision may be traded for speed.
-  DataType working_type(DataType type) const;
+  // The type that the model gives the view's elements.
+  DataType model_type(const View& view) const;
+  // The type in which a multiply of the present node takes the view.
+  DataType operand_type(const View& view) const;
 
   // A new buffer that is not yet written. `order` is as for `dense_view`.
   View allocate(DataType type, const Shape& shape, const Axes& order = {});
@@ -72,6 +85,10 @@ class Builder {
   // A row-major copy in `type`, whose last axis is padded with zeros to a multiple.
   View padded_copy(const View& view, DataType type, int64_t multiple);
 
+  // The same elements with the same strides, in a copy of their part of the buffer as the other
+  // type of float. Halves made so stand in for floats.
+  View converted(const View& view, DataType type);
+
   bool is_known(const View& view) const;
   // The view's elements in row-major order. It must be known.
   Tensor read(const View& view) const;
@@ -84,8 +101,11 @@ class Builder {
   PrimitiveGraph& graph_;
   const Target& target_;
   std::vector<std::string> nodes_;
-  bool needed_on_host_ = false;
+  NodeTraits traits_;
 };
+
+// Whether the view is broadcast along some axis.
+bool repeats_elements(const View& view);
 
 // The memory order of the first load of `value` that has all of `shape`, or else row-major.
 Axes order_of_loads(const Expr& value, const Shape& shape);

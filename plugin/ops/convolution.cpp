@@ -82,7 +82,7 @@ Shape kernel_of(const Lowering& op, const Shape& weight_shape) {
 }
 
 View pack_convolution(Builder& builder, const View& weights) {
-  const DataType type = builder.working_type(weights.type);
+  const DataType type = builder.operand_type(weights);
   const int64_t groups = weights.shape[0];
   const int64_t taps = element_count(std::span(weights.shape).subspan(3));
   expect(weights.count() > 0, "the weights are empty");
@@ -90,12 +90,12 @@ View pack_convolution(Builder& builder, const View& weights) {
   const View source = permute(
       builder.reshape(weights, {groups, weights.shape[1], weights.shape[2], taps}), {0, 3, 2, 1});
   if (is_depthwise(weights.shape)) {
-    return builder.row_major(swap_last_axes(builder.reshape(source, {groups, taps})), type);
+    return builder.row_major(swap_last_axes(builder.reshape(source, {groups, taps})), weights.type);
   }
   const Shape padded{
       groups, taps, round_up(source.shape[2], left_operand_multiple(type)),
       round_up(source.shape[3], right_operand_multiple(type, builder.target().device))};
-  const View packed = builder.allocate(type, padded);
+  const View packed = builder.allocate(weights.type, padded);
   const Expr inside =
       (coordinate(padded, 2) < source.shape[2]) & (coordinate(padded, 3) < source.shape[3]);
   builder.fill(
@@ -112,9 +112,9 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
   const int64_t channels = weight_shape[2];
   expect(input.shape[1] == groups * channels, "the input has {} channels, but the weights take {}",
          input.shape[1], groups * channels);
-  const DataType type = packed.type;
-  expect(builder.working_type(input.type) == type, "the input is {}, but the weights are {}",
-         type_name(input.type), type_name(type));
+  const DataType type = builder.model_type(packed);
+  expect(input.type == type, "the input is {}, but the weights are {}", type_name(input.type),
+         type_name(type));
   const View pixels = to_channels_last(input);
   const Shape& extents = geometry.output;
   const View output = builder.allocate(
@@ -134,8 +134,10 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
     return try_reshape(view, shape).value();
   };
   View left = by_group(pixels);
-  const int64_t multiple = left_operand_multiple(type);
-  if (left.type != type || channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
+  // Weights that were packed as halves keep that padding when the node goes back to f32.
+  const int64_t multiple =
+      left_operand_multiple(packed.type == type ? builder.operand_type(packed) : packed.type);
+  if (channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
     left = builder.padded_copy(left, type, multiple);
   }
   const Axes groups_first{4, 0, 1, 2, 3, 5};

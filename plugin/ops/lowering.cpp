@@ -19,7 +19,8 @@ auto in_name_of(const Node& node, Builder& builder, const Bindings& bindings,
   const bool on_host = std::ranges::any_of(node.outputs, [&](ValueId value) {
     return value != no_value && bindings.needed_on_host[value];
   });
-  builder.start({node.describe()}, on_host);
+  const ValueId first = node.outputs.at(0);
+  builder.start({node.describe()}, {first, on_host, bindings.allows_halves[first]});
   try {
     return action();
   } catch (const Error& error) {

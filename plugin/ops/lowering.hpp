@@ -15,6 +15,7 @@ namespace embercl {
 struct Bindings {
   std::vector<std::optional<View>> views;
   std::vector<bool> needed_on_host;
+  std::vector<bool> allows_halves;  // Under a node's first output.
   // The packed input 1 of a node, under the node's first output.
   std::vector<std::optional<View>> packed;
 };

@@ -36,18 +36,17 @@ void lower_gemm(Lowering& op) {
 }  // namespace
 
 View pack_right_operand(Builder& builder, const View& right) {
-  const DataType type = builder.working_type(right.type);
-  const int64_t multiple = right_operand_multiple(type, builder.target().device);
-  if (right.rank() < 2 ||
-      (right.type == type && is_row_major(right) && right.extent(-1) % multiple == 0))
-    return right;
-  return slice(builder.padded_copy(right, type, multiple), right.rank() - 1, 0, right.extent(-1));
+  const int64_t multiple =
+      right_operand_multiple(builder.operand_type(right), builder.target().device);
+  if (right.rank() < 2 || (is_row_major(right) && right.extent(-1) % multiple == 0)) return right;
+  return slice(builder.padded_copy(right, right.type, multiple), right.rank() - 1, 0,
+               right.extent(-1));
 }
 
 View multiply_matrices(Builder& builder, View left, View right) {
-  const DataType type = builder.working_type(left.type);
-  expect(type == builder.working_type(right.type), "the operands are {} and {}",
-         type_name(left.type), type_name(right.type));
+  const DataType type = left.type;
+  expect(type == builder.model_type(right), "the operands are {} and {}", type_name(type),
+         type_name(builder.model_type(right)));
   const bool left_is_vector = left.rank() == 1;
   const bool right_is_vector = right.rank() == 1;
   if (left_is_vector) left = builder.reshape(left, {1, left.count()});

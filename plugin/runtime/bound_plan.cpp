@@ -51,11 +51,19 @@ void BoundPlan::place(const Placements& placements, const Context& context) {
   }
 }
 
-void BoundPlan::enqueue_fault_read(cl_command_queue queue, void* fault) const {
-  if (plan().faults.empty()) return;
-  check_cl(clEnqueueReadBuffer(queue, state_(), CL_FALSE, 0, sizeof(int32_t), fault, 0, nullptr,
+void BoundPlan::enqueue_status_read(cl_command_queue queue, std::byte* to) const {
+  if (plan().status_bytes() == 0) return;
+  check_cl(clEnqueueReadBuffer(queue, state_(), CL_FALSE, 0, plan().status_bytes(), to, 0, nullptr,
                                nullptr),
            "read the run's status");
+}
+
+void BoundPlan::enqueue_status_reset(cl_command_queue queue) {
+  if (plan().status_bytes() == 0) return;
+  check_cl(clEnqueueWriteBuffer(queue, state_(), CL_FALSE, 0, plan().status_bytes(),
+                                plan().state.data(), 0, nullptr, nullptr),
+           "reset the run's status");
+  status_ = {};
 }
 
 void BoundPlan::fail_step(cl_int status, std::string_view verb, size_t step) const {

@@ -7,6 +7,7 @@
 #include "plugin/runtime/executable.hpp"
 #include "plugin/runtime/memory.hpp"
 #include "plugin/runtime/programs/driver.hpp"
+#include "plugin/runtime/run_status.hpp"
 
 namespace embercl {
 
@@ -46,9 +47,11 @@ class BoundPlan {
     for (size_t step = 0; step < launches_.size(); ++step) enqueue_step(queue, step);
   }
 
-  // If the plan can fault, has the queue copy its int32 to `fault`. Any value but 0 has a text.
-  void enqueue_fault_read(cl_command_queue queue, void* fault) const;
-  const std::string& fault_text(int32_t fault) const { return plan().faults.at(fault - 1); }
+  // Has the queue copy the plan's `status_bytes` to `to`, for `check_status` once it has finished.
+  void enqueue_status_read(cl_command_queue queue, std::byte* to) const;
+  void check_status(const std::byte* bytes, ErrorKind kind) { status_.check(plan(), bytes, kind); }
+  // Forgets the runs whose status was not read.
+  void enqueue_status_reset(cl_command_queue queue);
 
  private:
   struct BoundLaunch {
@@ -63,6 +66,7 @@ class BoundPlan {
   const Driver* driver_;
   std::vector<BoundLaunch> launches_;  // One for each step.
   cl::Buffer state_;
+  RunStatus status_;
 };
 
 }  // namespace embercl

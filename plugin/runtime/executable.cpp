@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "plugin/runtime/run_status.hpp"
+
 namespace embercl {
 namespace {
 
@@ -71,6 +73,10 @@ cl::Kernel Executable::new_kernel(size_t index) const {
 }
 
 bool narrow_target(Target& target, const Error& error, const Log& log) {
+  if (const auto* unfit = dynamic_cast<const UnfitHalves*>(&error)) {
+    unfit->widen(target, log);
+    return true;
+  }
   if (dynamic_cast<const DialectError*>(&error) != nullptr && target.device.has_sm_90a) {
     target.device.has_sm_90a = false;
     log.warning("going on without sm_90a kernels: {}", error.what());

@@ -21,8 +21,8 @@ struct Executable {
   mutable std::atomic<bool> has_run = false;
 };
 
-// If `error`, met while making an Executable, can be avoided by planning for less, changes the
-// target accordingly, warns, and returns true. It cannot do so for ever.
+// If `error`, met while making an Executable or preparing weights, can be avoided by planning for
+// less, changes the target accordingly, warns, and returns true. It cannot do so for ever.
 bool narrow_target(Target& target, const Error& error, const Log& log);
 
 }  // namespace embercl

@@ -15,6 +15,9 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
       inputs_(declarations(graph, graph.inputs)),
       outputs_(declarations(graph, graph.outputs)) {
   const auto first_inputs = inputs_of_shapes(inputs_, settle_shapes(inputs_, options.shapes));
+  if (options.declared_shapes_are_hints) {
+    for (Value& input : inputs_) input.shape.reset();
+  }
   const Stopwatch waiting;
   touch_constants(graph, [&] { return runtime_->has_device(); });
   const Device& device = runtime_->device();
@@ -24,7 +27,7 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
   if (options.adjust_target) options.adjust_target(target_);
   while (true) {
     try {
-      load(graph, first_inputs);
+      load(graph, first_inputs, options.declared_shapes_are_hints);
       return;
     } catch (const Error& error) {
       if (!narrow_target(target_, error, runtime_->log())) throw;
@@ -50,7 +53,8 @@ LoadedModel::~LoadedModel() { weight_run_.done(); }
 
 // Each stage starts as soon as it can: planning needs only the device's facts, and uploading needs
 // no program.
-void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs) {
+void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs,
+                       bool are_guessed) {
   Stopwatch watch;
   auto [weight_plan, planner] = compile_graph(graph, target_);
   reads_input_values_.assign(inputs_.size(), false);
@@ -58,7 +62,14 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
     reads_input_values_[i] = planner.reads_input_values(i);
     if (reads_input_values_[i]) first_inputs.reset();
   }
-  Plan first_plan = first_inputs ? planner.plan(*first_inputs) : Plan{};
+  Plan first_plan;
+  try {
+    if (first_inputs) first_plan = planner.plan(*first_inputs);
+  } catch (const Error&) {
+    // The run may bring other shapes, or never come, as in a branch that is not taken.
+    if (!are_guessed) throw;
+    first_inputs.reset();
+  }
   std::vector<KernelSource> kernels = weight_plan.kernels;
   kernels.insert(kernels.end(), first_plan.kernels.begin(), first_plan.kernels.end());
   statistics_.plan_seconds += watch.lap();
@@ -83,6 +94,7 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
   statistics_.upload_seconds += loader.wait_for_uploads();
 
   watch.lap();
+  weight_run_.done();
   weight_run_ = programs_->begin_first_run(repacking->plan);
   weights_ = loader.finish(std::move(repacking));
   statistics_.repack_seconds += watch.lap();
@@ -103,6 +115,7 @@ std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key
   std::unique_lock lock(mutex_);
   if (const auto* known = plans_.find(key)) return *known;
   Planner planner = *planner_;
+  const uint64_t generation = generation_;
   lock.unlock();
 
   std::optional<Target> narrowed;
@@ -115,6 +128,7 @@ std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key
       auto made = std::make_shared<const Executable>(std::move(plan), std::move(programs),
                                                      context_->device());
       lock.lock();
+      if (generation != generation_) return made;  // It serves one run, which checks it.
       if (narrowed) {
         target_ = std::move(*narrowed);
         planner_ = planner;
@@ -128,6 +142,15 @@ std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key
       planner = planner.retarget(*narrowed);
     }
   }
+}
+
+void LoadedModel::widen(const UnfitHalves& unfit, bool wholly) {
+  const std::lock_guard lock(mutex_);
+  unfit.widen(target_, runtime_->log());
+  if (wholly) target_.precision = Precision::f32;
+  planner_ = planner_->retarget(target_);
+  plans_.clear();
+  ++generation_;
 }
 
 Target LoadedModel::target() const {

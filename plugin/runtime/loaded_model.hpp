@@ -1,6 +1,7 @@
 // What the requests of a model share: weights, programs and plans.
 #pragma once
 
+#include <atomic>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -13,6 +14,7 @@
 #include "plugin/runtime/memory.hpp"
 #include "plugin/runtime/model.hpp"
 #include "plugin/runtime/recent_table.hpp"
+#include "plugin/runtime/run_status.hpp"
 
 namespace embercl {
 
@@ -37,6 +39,11 @@ class LoadedModel {
   std::shared_ptr<const Executable> executable(const std::string& key,
                                                std::span<const Tensor> inputs);
 
+  // Makes later plans keep those values in f32, or with `wholly` all values.
+  void widen(const UnfitHalves& unfit, bool wholly);
+  // Changes when the plans made so far should no longer be used.
+  uint64_t generation() const { return generation_; }
+
   // A queue that nobody else uses.
   cl::CommandQueue take_queue();
 
@@ -48,7 +55,7 @@ class LoadedModel {
  private:
   static constexpr size_t most_plans = 64;
 
-  void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs);
+  void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs, bool are_guessed);
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<Context> context_;
@@ -62,6 +69,7 @@ class LoadedModel {
   Target target_;
   std::optional<Planner> planner_;
   RecentTable<std::shared_ptr<const Executable>> plans_{most_plans};
+  std::atomic<uint64_t> generation_ = 0;
   ModelStatistics statistics_;
   cl::CommandQueue spare_queue_;
   FirstRun weight_run_;

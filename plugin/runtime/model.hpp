@@ -23,6 +23,8 @@ struct ModelOptions {
   InputShapes shapes;
   // May change what the graph is compiled for.
   std::function<void(Target&)> adjust_target;
+  // The graph's inputs are values inside a larger model, so their declared shapes may be stale.
+  bool declared_shapes_are_hints = false;
 };
 
 // The driver starts while the model is read and planned, and weights are uploaded while programs

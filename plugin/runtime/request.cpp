@@ -1,7 +1,5 @@
 #include "plugin/runtime/request.hpp"
 
-#include <cstring>
-
 #include "plugin/runtime/inputs.hpp"
 #include "plugin/runtime/launch_times.hpp"
 #include "plugin/runtime/programs/exit_hook.hpp"
@@ -14,8 +12,12 @@ struct Request::State {
 
   struct Binding {
     BoundPlan bound;
-    uint64_t memory_version = 0;  // That its kernels point at.
+    std::vector<Tensor> planned_for;  // The inputs, with the data that planning reads.
+    uint64_t memory_version = 0;      // That its kernels point at.
+    bool was_replayed = false;
   };
+  // Overflow hides what lies behind it, so it can take a run for each layer to find it all.
+  static constexpr int most_partial_widenings = 32;
   static constexpr size_t most_bindings = 32;
 
   explicit State(std::shared_ptr<LoadedModel> loaded)
@@ -35,9 +37,10 @@ struct Request::State {
   void check_replayable() const;
   void set_input(size_t index, DataType type, std::span<const int64_t> shape, const void* data,
                  cl_mem buffer);
-  void choose_plan();
+  void choose_plan(std::span<const Tensor> given);
   void place();
-  void enqueue();
+  void enqueue(bool sends_inputs);
+  void finish();
   void describe_outputs();
 
   // After a failure in the driver nothing on the device is trusted, and memory may be short.
@@ -63,6 +66,7 @@ struct Request::State {
   std::vector<Tensor> outputs;
   std::string key;
   RecentTable<Binding> bindings{most_bindings};
+  uint64_t generation = 0;  // Of the model, when the bindings were made.
 
   Phase phase = Phase::idle;
   Binding* current = nullptr;
@@ -113,17 +117,25 @@ void Request::State::set_input(size_t index, DataType type, std::span<const int6
   input.data = static_cast<const std::byte*>(data);
 }
 
-void Request::State::choose_plan() {
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    if (inputs[i].type == DataType::undefined) {
+void Request::State::choose_plan(std::span<const Tensor> given) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i].type == DataType::undefined) {
       fail(ErrorKind::invalid_argument, "the input \"{}\" is not set", model->inputs()[i].name);
     }
   }
-  write_plan_key(inputs, model->reads_input_values(), key);
-  current = bindings.find(key);
-  if (current == nullptr) {
-    current = &bindings.insert(key, {BoundPlan(model->executable(key, inputs), model->context())});
+  if (const uint64_t present = model->generation(); std::exchange(generation, present) != present) {
+    bindings.clear();
   }
+  const std::vector<bool>& reads_values = model->reads_input_values();
+  write_plan_key(given, reads_values, key);
+  current = bindings.find(key);
+  if (current != nullptr) return;
+  Binding binding{BoundPlan(model->executable(key, given), model->context())};
+  for (size_t i = 0; i < given.size(); ++i) {
+    binding.planned_for.push_back(reads_values[i] ? given[i].clone()
+                                                  : Tensor{given[i].type, given[i].shape});
+  }
+  current = &bindings.insert(key, std::move(binding));
 }
 
 void Request::State::place() {
@@ -132,20 +144,31 @@ void Request::State::place() {
   current->memory_version = memory.version();
 }
 
-void Request::State::enqueue() {
-  const BoundPlan& bound = current->bound;
+void Request::State::enqueue(bool sends_inputs) {
+  BoundPlan& bound = current->bound;
   memory.arrange(bound.plan(), inputs);
   place();
+  if (std::exchange(current->was_replayed, false)) bound.enqueue_status_reset(queue());
   if (!bound.executable().has_run) first_run = model->begin_first_run(bound.plan());
 
   // In this order, the last run's outputs may be this run's inputs.
-  memory.inputs().enqueue_writes(inputs);
-  memory.outputs().prepare_reads();
+  if (sends_inputs) memory.inputs().enqueue_writes(inputs);
+  memory.outputs().prepare_reads(bound.plan().status_bytes());
   bound.enqueue(queue());
   memory.outputs().enqueue_reads();
-  bound.enqueue_fault_read(queue(), memory.outputs().spare_word());
+  bound.enqueue_status_read(queue(), memory.outputs().spare());
   describe_outputs();
   check_cl(clFlush(queue()), "start the run");
+}
+
+void Request::State::finish() {
+  on_device([&] { check_cl(clFinish(queue()), "run the model"); });
+  phase = Phase::idle;
+  if (first_run) {
+    current->bound.executable().has_run = true;
+    model->end_first_run(*first_run);
+    first_run.reset();
+  }
 }
 
 void Request::State::describe_outputs() {
@@ -203,8 +226,8 @@ void Request::start() {
   state.check_not_running();
   state.phase = State::Phase::idle;
   state.end_marker = cl::Event();
-  state.choose_plan();
-  state.on_device([&] { state.enqueue(); });
+  state.choose_plan(state.inputs);
+  state.on_device([&] { state.enqueue(true); });
   state.phase = State::Phase::running;
 }
 
@@ -226,25 +249,25 @@ bool Request::is_done() {
 void Request::wait() {
   State& state = *state_;
   if (state.phase != State::Phase::running) return;
-  state.on_device([&] { check_cl(clFinish(state.queue()), "run the model"); });
-  state.phase = State::Phase::idle;
-  const BoundPlan& bound = state.current->bound;
-  if (state.first_run) {
-    bound.executable().has_run = true;
-    state.model->end_first_run(*state.first_run);
-    state.first_run.reset();
+  for (int widenings = 0;; ++widenings) {
+    state.finish();
+    try {
+      state.current->bound.check_status(state.memory.outputs().spare(),
+                                        ErrorKind::invalid_argument);
+      state.phase = State::Phase::finished;
+      return;
+    } catch (const UnfitHalves& unfit) {
+      state.model->widen(unfit, widenings >= State::most_partial_widenings);
+    } catch (const Error&) {
+      state.current = nullptr;
+      state.bindings.erase(state.key);  // The next run gets a fresh state block.
+      throw;
+    }
+    // The inputs are still on the device, where the application's own may have changed.
+    const std::vector<Tensor> planned_for = std::move(state.current->planned_for);
+    state.choose_plan(planned_for);
+    state.on_device([&] { state.enqueue(false); });
   }
-  int32_t fault = 0;
-  if (!bound.plan().faults.empty()) {
-    std::memcpy(&fault, state.memory.outputs().spare_word(), sizeof(fault));
-  }
-  if (fault != 0) {
-    const std::string text = bound.fault_text(fault);
-    state.current = nullptr;
-    state.bindings.erase(state.key);  // The next run gets a fresh state block.
-    throw Error(ErrorKind::invalid_argument, text);
-  }
-  state.phase = State::Phase::finished;
 }
 
 void Request::run() {
@@ -272,6 +295,7 @@ uint64_t Request::device_bytes() const { return state_->memory.device_bytes(); }
 void Request::replay(size_t count) {
   State& state = *state_;
   state.check_replayable();
+  state.current->was_replayed = true;
   state.on_device([&] {
     for (size_t i = 0; i < count; ++i) state.current->bound.enqueue(state.queue());
     check_cl(clFinish(state.queue()), "run the model");
@@ -281,6 +305,7 @@ void Request::replay(size_t count) {
 std::vector<LaunchTime> Request::time_launches(size_t count) {
   State& state = *state_;
   state.check_replayable();
+  state.current->was_replayed = true;
   return state.on_device(
       [&] { return measure_launches(state.current->bound, state.model->context(), count); });
 }

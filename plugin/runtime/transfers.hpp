@@ -29,11 +29,11 @@ class Transfers {
   void enqueue_writes(std::span<const Tensor> tensors);
 
   // Makes room in staging, which may wait for the queue. What was read before lasts until then.
-  void prepare_reads();
+  void prepare_reads(size_t spare_bytes);
   void enqueue_reads();
   const std::byte* staged(size_t tensor) const;
-  // Four more bytes of staging, valid after `prepare_reads`.
-  std::byte* spare_word() const { return staging_.data() + staged_bytes_; }
+  // The spare bytes of staging, valid after `prepare_reads`.
+  std::byte* spare() const { return staging_.data() + staged_bytes_; }
 
  private:
   struct Slot {

@@ -134,15 +134,15 @@ DeviceBlocks WeightLoader::finish(std::shared_ptr<const Executable> executable) 
   BoundPlan bound(std::move(executable), context_);
   bound.place(placements_, context_);
   const Plan& plan = bound.plan();
-  int32_t fault = 0;
+  std::vector<std::byte> status(plan.status_bytes());
   FinishOnExit pending(queue_());
   for (size_t step = first_launch_; step < plan.steps.size(); ++step) {
     if (const auto* upload = std::get_if<Upload>(&plan.steps[step])) enqueue_upload(*upload);
     bound.enqueue_step(queue_(), step);
   }
-  bound.enqueue_fault_read(queue_(), &fault);
+  bound.enqueue_status_read(queue_(), status.data());
   pending.finish("prepare the weights");
-  if (fault != 0) fail(ErrorKind::invalid_model, "{}", bound.fault_text(fault));
+  bound.check_status(status.data(), ErrorKind::invalid_model);
   return std::move(weights_);
 }
 

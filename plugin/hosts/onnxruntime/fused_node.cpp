@@ -35,8 +35,9 @@ std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> 
   const auto outputs = api.list(api->Node_GetNumOutputs, api->Node_GetOutputs, node);
   Graph imported = import_graph(api, nodes, outputs).graph;
   std::vector<size_t> slots = find_input_slots(api, imported, node);
-  return std::make_unique<FusedNode>(api, Model(std::move(runtime), std::move(imported)),
-                                     std::move(slots));
+  return std::make_unique<FusedNode>(
+      api, Model(std::move(runtime), std::move(imported), {.declared_shapes_are_hints = true}),
+      std::move(slots));
 }
 
 FusedNode::FusedNode(Api api, Model model, std::vector<size_t> input_slots)
