@@ -14,6 +14,8 @@ WERROR ?= OFF
 FUZZERS ?= onnx ir plan npy cache_entry tuning
 FUZZ_SECONDS ?= 600
 OLDEST_ONNXRUNTIME := 1.26.0
+# tests/support/ir_writers.py names the same releases.
+OLDER_OPENVINOS := 2024.6.0 2025.3.0
 
 PYTHON := $(VENV)/bin/python
 export PATH := $(abspath $(VENV))/bin:$(PATH)
@@ -48,8 +50,11 @@ demo: build
 build/onnxruntime-$(OLDEST_ONNXRUNTIME): | setup
 	$(PYTHON) -m pip install --quiet --no-deps --target $@ onnxruntime==$(OLDEST_ONNXRUNTIME)
 
+build/openvino-%: | setup
+	$(PYTHON) -m pip install --quiet --no-deps --target $@ openvino==$*
+
 test test-slow: export POCL_CACHE_DIR ?= $(HOME)/.cache/embercl-tests/pocl
-test: build build-tsan build/onnxruntime-$(OLDEST_ONNXRUNTIME)
+test: build build-tsan build/onnxruntime-$(OLDEST_ONNXRUNTIME) $(OLDER_OPENVINOS:%=build/openvino-%)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure
 	PYTHONPATH=$(abspath build/onnxruntime-$(OLDEST_ONNXRUNTIME)) \
 	  $(PYTHON) -m pytest -q --timeout 600 tests/onnxruntime

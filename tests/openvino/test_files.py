@@ -36,10 +36,12 @@ def edge_into(root, name):
 
 
 def reverse_all(root):
+    """But for what is ordered: extents, a layer's ports, and the model's inputs and outputs."""
     for element in root.iter():
         element.attrib = dict(reversed(element.attrib.items()))
-        if element.tag != "port":
-            element[:] = element[::-1]
+        if element.tag not in ("port", "input", "output"):
+            ends = [child for child in element if child.get("type") in ("Parameter", "Result")]
+            element[:] = [child for child in element[::-1] if child not in ends] + ends
 
 
 def close_a_cycle(root):

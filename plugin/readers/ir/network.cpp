@@ -49,29 +49,34 @@ std::vector<Port> read_ports(const pugi::xml_node& list) {
     }
     ports.push_back(std::move(port));
   }
-  std::ranges::sort(ports, {}, &Port::id);
-  if (const auto twin = std::ranges::adjacent_find(ports, {}, &Port::id); twin != ports.end()) {
-    fail(ErrorKind::invalid_model, "two ports have the id {}", twin->id);
-  }
   return ports;
 }
 
-template <class Item>
-std::optional<size_t> position_of(const std::vector<Item>& items, int64_t id) {
-  const auto found = std::ranges::lower_bound(items, id, {}, &Item::id);
-  if (found == items.end() || found->id != id) return std::nullopt;
-  return found - items.begin();
+// Where each id is in its list.
+using Positions = std::map<int64_t, size_t>;
+
+Positions positions_of(const std::vector<Port>& ports) {
+  Positions positions;
+  for (const Port& port : ports) {
+    if (!positions.emplace(port.id, positions.size()).second) {
+      fail(ErrorKind::invalid_model, "two ports have the id {}", port.id);
+    }
+  }
+  return positions;
+}
+
+std::optional<size_t> position_of(const Positions& positions, int64_t id) {
+  const auto found = positions.find(id);
+  return found == positions.end() ? std::nullopt : std::optional(found->second);
 }
 
 class NetworkReader {
  public:
   explicit NetworkReader(const pugi::xml_node& root) {
     for (const pugi::xml_node& element : root.child("layers").children("layer")) {
-      entries_.push_back({integer_of(element, "id"), element});
-      check_count(entries_.size(), limits::nodes, "layers");
+      check_count(layers_.size() + 1, limits::nodes, "layers");
+      add_layer(element);
     }
-    std::ranges::sort(entries_, {}, &Entry::id);
-    for (Entry& entry : entries_) add_layer(entry);
     for (const pugi::xml_node& edge : root.child("edges").children("edge")) connect(edge);
     for (size_t index = 0; index < entries_.size(); ++index) collect_inputs(index);
   }
@@ -80,9 +85,9 @@ class NetworkReader {
 
  private:
   struct Entry {
-    int64_t id;
-    pugi::xml_node element;
     std::vector<Port> inputs;
+    Positions input_positions;
+    Positions output_positions;
     std::vector<std::optional<Source>> sources;
   };
 
@@ -98,14 +103,15 @@ class NetworkReader {
     return branch;
   }
 
-  void add_layer(Entry& entry) {
-    const pugi::xml_node& element = entry.element;
+  void add_layer(const pugi::xml_node& element) {
     const auto text = [&](const char* name) { return element.attribute(name).value(); };
-    Layer layer{entry.id, text("name"), text("type"), text("version"), text("output_names")};
-    if (!layers_.empty() && layers_.back().id == layer.id) {
+    Layer layer{integer_of(element, "id"), text("name"), text("type"), text("version"),
+                text("output_names")};
+    if (const auto [twin, is_new] = positions_.emplace(layer.id, layers_.size()); !is_new) {
       fail(ErrorKind::invalid_model, "the {} and the {} have the same id",
-           layers_.back().describe(), layer.describe());
+           layers_[twin->second].describe(), layer.describe());
     }
+    Entry& entry = entries_.emplace_back();
     try {
       for (const pugi::xml_attribute& attribute : element.child("data").attributes()) {
         layer.data.set(attribute.name(), attribute.value());
@@ -113,6 +119,8 @@ class NetworkReader {
       entry.inputs = read_ports(element.child("input"));
       entry.sources.resize(entry.inputs.size());
       layer.outputs = read_ports(element.child("output"));
+      entry.input_positions = positions_of(entry.inputs);
+      entry.output_positions = positions_of(layer.outputs);
       if (layer.type == "If") {
         layer.branches.push_back(
             read_branch(element.child("then_body"), element.child("then_port_map")));
@@ -128,8 +136,8 @@ class NetworkReader {
   void connect(const pugi::xml_node& edge) {
     const int64_t from_id = integer_of(edge, "from-layer");
     const int64_t to_id = integer_of(edge, "to-layer");
-    const std::optional<size_t> from = position_of(layers_, from_id);
-    const std::optional<size_t> to = position_of(layers_, to_id);
+    const std::optional<size_t> from = position_of(positions_, from_id);
+    const std::optional<size_t> to = position_of(positions_, to_id);
     if (!from || !to) {
       const auto end = [&](const std::optional<size_t>& layer, int64_t id) {
         return layer ? "the " + layers_[*layer].describe() : sprint("the missing layer {}", id);
@@ -137,7 +145,7 @@ class NetworkReader {
       fail(ErrorKind::invalid_model, "an edge leads from {} to {}", end(from, from_id),
            end(to, to_id));
     }
-    const auto find_port = [&](size_t layer, const std::vector<Port>& ports, const char* key) {
+    const auto find_port = [&](size_t layer, const Positions& ports, const char* key) {
       const std::optional<size_t> port = position_of(ports, integer_of(edge, key));
       if (!port) {
         fail(ErrorKind::invalid_model, "an edge has {}=\"{}\", but the {} has no such port", key,
@@ -145,9 +153,9 @@ class NetworkReader {
       }
       return *port;
     };
-    const size_t output = find_port(*from, layers_[*from].outputs, "from-port");
+    const size_t output = find_port(*from, entries_[*from].output_positions, "from-port");
     std::optional<Source>& source =
-        entries_[*to].sources[find_port(*to, entries_[*to].inputs, "to-port")];
+        entries_[*to].sources[find_port(*to, entries_[*to].input_positions, "to-port")];
     if (source) {
       fail(ErrorKind::invalid_model, "two edges lead to port {} of the {}",
            integer_of(edge, "to-port"), layers_[*to].describe());
@@ -167,6 +175,7 @@ class NetworkReader {
     }
   }
 
+  Positions positions_;
   std::vector<Entry> entries_;
   std::vector<Layer> layers_;  // One for each entry.
 };

@@ -41,7 +41,8 @@ struct Layer {
   std::string describe() const;
 };
 
-// Layers and ports are in the order of their ids, whatever their order in the file.
+// Layers and ports are in the order of the file, whatever their ids. As in OpenVINO, that decides
+// which is the first input or output, of the model and of a layer.
 struct Network {
   std::vector<Layer> layers;
 };
