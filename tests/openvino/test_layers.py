@@ -15,3 +15,11 @@ def test_a_layer_means_what_it_does_in_openvino(embercl, tmp_path, name):
     pairs = zip(embercl.run(path), ir.reference(path, {}), strict=True)
     for index, (actual, expected) in enumerate(pairs):
         np.testing.assert_allclose(actual, expected, 1e-4, 1e-5, err_msg=f"{index}", strict=True)
+
+
+def test_normalizing_over_no_axes_gives_ones_and_keeps_zeros(embercl, tmp_path):
+    """With an input, because OpenVINO crashes when it folds this layer."""
+    x, values = ir.parameter("x", [1, 4]), np.float32([[-2, 0, 3, 1e-5]])
+    layer = ops.normalize_l2(x, np.int64([]), 0.1, "add")
+    path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
+    np.testing.assert_array_equal(embercl.run(path, x=values), ir.reference(path, [values]))

@@ -72,6 +72,23 @@ def resized(version, mode, **options):
     return opset(11).interpolate(X, i64([7, 4]), mode, "sizes", axes=i64([2, 3]), **options)
 
 
+def scaled(scales, mode, **options):
+    return opset(11).interpolate(
+        real(1, 1, 22, 21), f32(scales), mode, "scales", axes=i64([2, 3]), **options
+    )
+
+
+def blocks(function, *shape):
+    return [function(real(*shape), mode, 2) for mode in ("blocks_first", "depth_first")]
+
+
+def narrowed(value):
+    return ops.convert(i64([value]), "i32")
+
+
+# Even, so that no result lies halfway between two integers.
+BYTES = c(np.array([[[[0, 254, 10, 16], [8, 200, 4, 90]]]], np.uint8))
+
 CASES = {
     "division": lambda: [ops.divide(*SIGNED), ops.floor_mod(*SIGNED), ops.mod(*SIGNED)],
     "real remainder": lambda: [ops.floor_mod(X, f32(0.7)), ops.floor_mod(X, f32(-0.7))],
@@ -117,6 +134,15 @@ CASES = {
             new_axis_mask=[0, 0, 0, 1],
         ),
     ],
+    "ends of slices": lambda: [
+        ops.slice(X, narrowed(1), narrowed(2**63 - 1), narrowed(1), i64([3])),
+        ops.slice(X, i64([-7]), i64([-9]), i64([-1]), i64([3])),
+    ],
+    "blocks": lambda: [
+        *blocks(ops.depth_to_space, 1, 16, 2, 1, 3),
+        *blocks(ops.space_to_depth, 1, 2, 4, 2, 6),
+        *blocks(ops.depth_to_space, 2, 4, 3),
+    ],
     "splits": lambda: [
         *ops.split(X, i64(-1), 3).outputs(),
         *ops.variadic_split(X, i64(2), i64([1, -1, 2])).outputs(),
@@ -127,6 +153,8 @@ CASES = {
         ops.tile(real(2, 3), i64([2])),
         ops.tile(real(2, 3), i64([2, 1, 2])),
         ops.pad(X, i64([0, 0, -1, 2]), i64([0, 1, 1, -2]), "constant", f32(3)),
+        ops.pad(X, i64([0, 0, 3, 0]), i64([0, 0, -3, 0]), "reflect"),
+        ops.reverse_sequence(X, i64([5, 2]), 0, 2),
         ops.shuffle_channels(X, -1, 2),
         ops.depth_to_space(X, "depth_first", 2),
         ops.slice(X, i64([1]), i64([-9]), i64([-1])),
@@ -159,6 +187,8 @@ CASES = {
         pool(ops.max_pool, "ceil_torch", dilations=ONES).output(0),
         pool(ops.avg_pool, "ceil", 3, exclude_pad=True),
         pool(ops.avg_pool, "ceil", 3, exclude_pad=False),
+        pool(ops.avg_pool, "ceil", 3, pad=0, exclude_pad=False),
+        pool(ops.avg_pool, "ceil_torch", 3, exclude_pad=False),
         ops.adaptive_avg_pool(X, i64([1, 3])),
     ],
     "transposed convolution": lambda: [
@@ -172,6 +202,15 @@ CASES = {
         resized(4, "nearest", nearest_mode="simple", coordinate_transformation_mode="asymmetric"),
         resized(11, "linear"),
         resized(11, "linear_onnx", coordinate_transformation_mode="align_corners"),
+    ],
+    "extents from scales": lambda: [
+        scaled([13 / 22, 1.7], "linear_onnx"),
+        scaled([13 / 22, 1.04], "nearest"),
+        scaled([1.3, 0.6], "cubic", coordinate_transformation_mode="align_corners"),
+    ],
+    "interpolation of bytes": lambda: [
+        opset(11).interpolate(BYTES, i64([2, 9]), mode, "sizes", axes=i64([2, 3]))
+        for mode in ("linear", "cubic")
     ],
     "attention": lambda: [
         attention(causal=True),

@@ -1,5 +1,7 @@
 #include "plugin/readers/ir/translation.hpp"
 
+#include <cmath>
+
 #include "plugin/readers/limits.hpp"
 
 namespace embercl::ir {
@@ -13,6 +15,12 @@ std::vector<ValueId> Translation::inputs() const {
   std::vector<ValueId> values{input(0)};
   for (size_t i = 1; i < inputs_.size(); ++i) values.push_back(input(i));
   return values;
+}
+
+bool Translation::holds_integers(size_t index) const {
+  const DataType held = type(index);
+  if (held == DataType::undefined) refuse("the type of input {} must be known", index);
+  return !is_float(held) && held != DataType::f64 && held != DataType::bf16;
 }
 
 Shape Translation::extents(size_t index) const {
@@ -89,6 +97,17 @@ ValueId Translation::number(double value, ValueId like) {
   return type == DataType::f32 ? real : cast(real, type);
 }
 
+ValueId Translation::through_floats(const std::function<ValueId(ValueId)>& compute) {
+  const DataType given = type(0);
+  if (given == DataType::undefined || !holds_integers(0)) return compute(input(0));
+  const ValueId wide = cast(input(0), DataType::f32);
+  const float span = std::ldexp(1.0F, 8 * int(type_size(given)));
+  const float least = is_unsigned(given) ? 0 : -span / 2;
+  const float most = std::floor(std::nextafter(least + span, 0.0F));
+  const ValueId whole = add("Round", {compute(wide)});
+  return cast(add("Clip", {whole, number(least, wide), number(most, wide)}), given);
+}
+
 ValueId Translation::as_list(size_t index) {
   return add("Reshape", {cast(input(index), DataType::i64), list({-1})});
 }
@@ -112,13 +131,16 @@ const TranslatorTable& translator_table() {
   // Never destroyed, because a thread may still be reading while the process exits.
   static const TranslatorTable* const table = [] {
     TranslatorTable rows;
+    add_convolution_layers(rows);
     add_elementwise_layers(rows);
     add_indexing_layers(rows);
     add_matmul_layers(rows);
     add_movement_layers(rows);
+    add_pooling_layers(rows);
     add_reduction_layers(rows);
+    add_resampling_layers(rows);
     add_shape_layers(rows);
-    add_window_layers(rows);
+    add_slicing_layers(rows);
     return new TranslatorTable(std::move(rows));
   }();
   return *table;

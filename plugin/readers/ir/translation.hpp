@@ -46,6 +46,7 @@ class Translation {
   ValueId input(size_t index) const { return operand(index).value; }
   std::vector<ValueId> inputs() const;
   DataType type(size_t index) const { return graph_.values[input(index)].type; }
+  bool holds_integers(size_t index) const;
   bool has_rank(size_t index) const { return graph_.values[input(index)].shape.has_value(); }
   Shape extents(size_t index) const;
   int64_t rank(size_t index) const { return int64_t(extents(index).size()); }
@@ -71,8 +72,14 @@ class Translation {
   ValueId list(const Shape& values);
   ValueId index(int64_t value);
   ValueId number(double value, ValueId like);
+  // Computes on input 0 with an operator that takes only floats. Integers are widened for it, and
+  // its result is rounded to the nearest that their type holds.
+  ValueId through_floats(const std::function<ValueId(ValueId)>& compute);
   // The input's elements as a list of i64.
   ValueId as_list(size_t index);
+  ValueId join_lists(std::vector<ValueId> lists) {
+    return add("Concat", std::move(lists), {{"axis", int64_t{0}}});
+  }
   // The extent of an axis at run time, as a scalar.
   ValueId extent(ValueId value, int64_t axis);
   // 0, 1, ... up to a scalar.
@@ -104,12 +111,15 @@ const TranslatorTable& translator_table();
 // For a layer that is an ONNX operator under another name.
 Translator same_as(std::string op);
 
+void add_convolution_layers(TranslatorTable& table);
 void add_elementwise_layers(TranslatorTable& table);
 void add_indexing_layers(TranslatorTable& table);
 void add_matmul_layers(TranslatorTable& table);
 void add_movement_layers(TranslatorTable& table);
+void add_pooling_layers(TranslatorTable& table);
 void add_reduction_layers(TranslatorTable& table);
+void add_resampling_layers(TranslatorTable& table);
 void add_shape_layers(TranslatorTable& table);
-void add_window_layers(TranslatorTable& table);
+void add_slicing_layers(TranslatorTable& table);
 
 }  // namespace embercl::ir

@@ -3,15 +3,10 @@
 #include <cmath>
 
 #include "plugin/readers/ir/translation.hpp"
+#include "plugin/readers/limits.hpp"
 
 namespace embercl::ir {
 namespace {
-
-bool is_integer(const Translation& layer) {
-  const DataType type = layer.type(0);
-  if (type == DataType::undefined) refuse("the type of input 0 must be known");
-  return !is_float(type) && type != DataType::f64 && type != DataType::bf16;
-}
 
 Translator broadcasting(Translator translate) {
   return [translate = std::move(translate)](Translation& layer) {
@@ -22,21 +17,21 @@ Translator broadcasting(Translator translate) {
 
 ValueId divide(Translation& layer) {
   ValueId dividend = layer.input(0);
-  if (layer.data.flag("m_pythondiv", true) && is_integer(layer)) {
+  if (layer.data.flag("m_pythondiv", true) && layer.holds_integers(0)) {
     dividend = layer.add("Sub", {dividend, layer.add("Mod", layer.inputs())});
   }
   return layer.add("Div", {dividend, layer.input(1)});
 }
 
 ValueId floor_mod(Translation& layer) {
-  if (is_integer(layer)) return layer.add("Mod", layer.inputs());
+  if (layer.holds_integers(0)) return layer.add("Mod", layer.inputs());
   const ValueId whole = layer.add("Floor", {layer.add("Div", layer.inputs())});
   return layer.add("Sub", {layer.input(0), layer.add("Mul", {whole, layer.input(1)})});
 }
 
 Translator rounding(std::string op) {
   return [op = std::move(op)](Translation& layer) {
-    return is_integer(layer) ? layer.input(0) : layer.add(op, {layer.input(0)});
+    return layer.holds_integers(0) ? layer.input(0) : layer.add(op, {layer.input(0)});
   };
 }
 
@@ -45,7 +40,7 @@ ValueId round_to_nearest(Translation& layer) {
   const bool to_even =
       layer.choose("mode", "half_to_even",
                    {{"half_to_even", "even"}, {"half_away_from_zero", ""}}) == "even";
-  if (is_integer(layer)) return x;
+  if (layer.holds_integers(0)) return x;
   if (to_even) return layer.add("Round", {x});
   const ValueId size = layer.add("Abs", {x});
   const ValueId whole = layer.add("Floor", {size});
@@ -59,7 +54,7 @@ ValueId clamp_to_bounds(Translation& layer) {
   const ValueId x = layer.input(0);
   const double low = layer.data.real("min");
   const double high = layer.data.real("max");
-  if (!is_integer(layer))
+  if (!layer.holds_integers(0))
     return layer.add("Clip", {x, layer.number(low, x), layer.number(high, x)});
   const DataType type = layer.type(0);
   const double span = std::ldexp(1.0, 8 * int(type_size(type)));
@@ -122,6 +117,19 @@ ValueId fake_quantize(Translation& layer) {
   const ValueId is_above = layer.add("Greater", {x, layer.add("Max", {low, high})});
   const ValueId is_below = layer.add("LessOrEqual", {x, layer.add("Min", {low, high})});
   return layer.add("Where", {is_below, out_low, layer.add("Where", {is_above, out_high, inside})});
+}
+
+// Numbers that do not fit wrap around. But in a list that may bound a slice, OpenVINO takes the
+// largest i64 for "no end", which stays so as an i32.
+ValueId convert(Translation& layer) {
+  const ValueId x = layer.input(0);
+  const DataType type = layer.data.type("destination_type");
+  const Shape extents = layer.has_rank(0) ? layer.extents(0) : Shape{1};
+  const bool is_list = extents.size() == 1 && extents[0] <= int64_t(limits::rank);
+  if (layer.type(0) != DataType::i64 || type != DataType::i32 || !is_list)
+    return layer.cast(x, type);
+  const ValueId is_endless = layer.add("Equal", {x, layer.index(INT64_MAX)});
+  return layer.cast(layer.add("Where", {is_endless, layer.index(INT32_MAX), x}), type);
 }
 
 // OpenVINO's bitwise layers take booleans too.
@@ -214,9 +222,7 @@ void add_elementwise_layers(TranslatorTable& table) {
   add_logic_layers(table);
   table["FakeQuantize"] = broadcasting(fake_quantize);
   table["ConvertLike"] = same_as("CastLike");
-  table["Convert"] = [](Translation& layer) {
-    return layer.cast(layer.input(0), layer.data.type("destination_type"));
-  };
+  table["Convert"] = convert;
 }
 
 }  // namespace embercl::ir

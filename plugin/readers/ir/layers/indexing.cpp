@@ -87,8 +87,25 @@ ValueId one_hot(Translation& layer) {
   const auto single = [&](size_t index) {
     return layer.add("Reshape", {layer.input(index), layer.list({1})});
   };
-  const ValueId values = layer.add("Concat", {single(3), single(2)}, {{"axis", int64_t{0}}});
+  const ValueId values = layer.join_lists({single(3), single(2)});
   return layer.add("OneHot", {indices, depth, values}, {{"axis", layer.data.integer("axis")}});
+}
+
+// ONNX's operator needs the batch and the sequence on the first two axes.
+ValueId reverse_sequence(Translation& layer) {
+  const int64_t batch = layer.axis_of(0, layer.data.integer("batch_axis", 0));
+  const int64_t sequence = layer.axis_of(0, layer.data.integer("seq_axis", 1));
+  if (batch == sequence) fail(ErrorKind::invalid_model, "its batch and sequence have one axis");
+  Shape order{batch, sequence};
+  for (int64_t axis = 0; axis < layer.rank(0); ++axis) {
+    if (axis != batch && axis != sequence) order.push_back(axis);
+  }
+  Shape back(order.size());
+  for (size_t i = 0; i < order.size(); ++i) back[order[i]] = int64_t(i);
+  const ValueId turned = layer.add("Transpose", {layer.input(0)}, {{"perm", order}});
+  const ValueId reversed = layer.add("ReverseSequence", {turned, layer.as_list(1)},
+                                     {{"batch_axis", int64_t{0}}, {"time_axis", int64_t{1}}});
+  return layer.add("Transpose", {reversed}, {{"perm", back}});
 }
 
 }  // namespace
@@ -101,11 +118,7 @@ void add_indexing_layers(TranslatorTable& table) {
     return scatter_slices(layer, layer.axis_of(0, layer.integer(3)));
   };
   table["OneHot"] = one_hot;
-  table["ReverseSequence"] = [](Translation& layer) {
-    return layer.add("ReverseSequence", {layer.input(0), layer.as_list(1)},
-                     {{"batch_axis", layer.axis_of(0, layer.data.integer("batch_axis", 0))},
-                      {"time_axis", layer.axis_of(0, layer.data.integer("seq_axis", 1))}});
-  };
+  table["ReverseSequence"] = reverse_sequence;
   table["GatherElements"] = [](Translation& layer) {
     return layer.add("GatherElements", {layer.input(0), indices_of(layer, 1)},
                      {{"axis", layer.data.integer("axis")}});

@@ -3,14 +3,9 @@
 #include <numeric>
 
 #include "plugin/readers/ir/translation.hpp"
-#include "plugin/readers/limits.hpp"
 
 namespace embercl::ir {
 namespace {
-
-ValueId join_lists(Translation& layer, std::vector<ValueId> lists) {
-  return layer.add("Concat", std::move(lists), {{"axis", int64_t{0}}});
-}
 
 ValueId transpose_axes(Translation& layer) {
   const Shape order = layer.integers(1);
@@ -40,99 +35,6 @@ ValueId split_by_lengths(Translation& layer) {
   return split_into(layer, layer.add("Where", {is_rest, rest, lengths}));
 }
 
-// What each entry of a StridedSlice stands for. Axes after an ellipsis count from the end.
-struct SliceEntries {
-  Shape positions;  // Of the entries that cut an axis. The next four have one item for each.
-  Shape axes;
-  Shape is_open_begin;
-  Shape is_open_end;
-  Shape is_index;
-  Shape dropped_axes;
-  Shape new_axes;
-};
-
-SliceEntries read_slice_entries(const Translation& layer) {
-  const Shape length = layer.extents(1);
-  if (length.size() != 1 || length[0] < 0 || length[0] > int64_t(limits::rank)) {
-    refuse("the length of input 1 must be known");
-  }
-  const auto mask = [&](std::string_view key) {
-    Shape bits = layer.data.integers(key);
-    bits.resize(length[0]);
-    return bits;
-  };
-  const Shape begin = mask("begin_mask");
-  const Shape end = mask("end_mask");
-  const Shape is_new = mask("new_axis_mask");
-  const Shape shrinks = mask("shrink_axis_mask");
-  const Shape is_ellipsis = mask("ellipsis_mask");
-
-  SliceEntries entries;
-  int64_t input_axis = 0;
-  int64_t output_axis = 0;
-  for (int64_t i = 0; i < length[0]; ++i) {
-    if (is_ellipsis[i] != 0) {
-      input_axis = output_axis = 0;
-      for (int64_t later = i + 1; later < length[0]; ++later) {
-        if (is_new[later] == 0) --input_axis;
-        if (is_new[later] != 0 || shrinks[later] == 0) --output_axis;
-      }
-    } else if (is_new[i] != 0) {
-      entries.new_axes.push_back(output_axis++);
-    } else {
-      entries.positions.push_back(i);
-      entries.is_open_begin.push_back(begin[i]);
-      entries.is_open_end.push_back(end[i]);
-      entries.is_index.push_back(shrinks[i]);
-      if (shrinks[i] != 0) entries.dropped_axes.push_back(input_axis);
-      if (shrinks[i] == 0) ++output_axis;
-      entries.axes.push_back(input_axis++);
-    }
-  }
-  return entries;
-}
-
-ValueId cut_axes(Translation& layer, const SliceEntries& entries) {
-  const auto given = [&](size_t index) {
-    return layer.add("Gather", {layer.as_list(index), layer.list(entries.positions)});
-  };
-  const auto where = [&](const Shape& mask, ValueId chosen, ValueId other) {
-    return layer.add("Where", {layer.cast(layer.list(mask), DataType::boolean), chosen, other});
-  };
-  const ValueId one = layer.index(1);
-  const ValueId first = layer.index(INT64_MIN);
-  const ValueId last = layer.index(INT64_MAX);
-  const ValueId steps = where(entries.is_index, one, layer.input_count() > 3 ? given(3) : one);
-  const ValueId goes_back = layer.add("Less", {steps, one});
-  const ValueId starts =
-      where(entries.is_open_begin, layer.add("Where", {goes_back, last, layer.index(0)}), given(1));
-  const ValueId ends =
-      where(entries.is_open_end, layer.add("Where", {goes_back, first, last}), given(2));
-  const ValueId index = where(entries.is_index, starts, one);
-  const ValueId after_index = layer.add("Where", {layer.add("Equal", {index, layer.index(-1)}),
-                                                  last, layer.add("Add", {index, one})});
-  return layer.add("Slice", {layer.input(0), starts, where(entries.is_index, after_index, ends),
-                             layer.list(entries.axes), steps});
-}
-
-ValueId strided_slice(Translation& layer) {
-  const SliceEntries entries = read_slice_entries(layer);
-  ValueId value = entries.axes.empty() ? layer.input(0) : cut_axes(layer, entries);
-  if (!entries.dropped_axes.empty()) {
-    value = layer.add("Squeeze", {value, layer.list(entries.dropped_axes)});
-  }
-  if (entries.new_axes.empty()) return value;
-  return layer.add("Unsqueeze", {value, layer.list(entries.new_axes)});
-}
-
-ValueId reverse_axes(Translation& layer) {
-  layer.choose("mode", {}, {{"index", ""}});
-  const Shape axes = layer.integers(1);
-  const ValueId back = layer.list(Shape(axes.size(), -1));
-  return layer.add("Slice", {layer.input(0), back, layer.list(Shape(axes.size(), INT64_MIN)),
-                             layer.list(axes), back});
-}
-
 ValueId roll(Translation& layer) {
   const Shape axes = layer.integers(2);
   const ValueId shifts =
@@ -156,15 +58,21 @@ ValueId tile(Translation& layer) {
   const ValueId rank = layer.add("Shape", {layer.add("Shape", {data})});
   const ValueId missing = layer.add("Sub", {rank, layer.add("Shape", {repeats})});
   return layer.add("Tile",
-                   {data, join_lists(layer, {layer.add("Expand", {one, missing}), repeats})});
+                   {data, layer.join_lists({layer.add("Expand", {one, missing}), repeats})});
 }
 
 ValueId pad(Translation& layer) {
   const std::string mode = layer.choose(
       "pad_mode", {}, {{"constant", "constant"}, {"edge", "edge"}, {"reflect", "reflect"}});
-  std::vector inputs{layer.input(0), join_lists(layer, {layer.as_list(1), layer.as_list(2)})};
-  if (mode == "constant" && layer.input_count() > 3) inputs.push_back(layer.input(3));
-  return layer.add("Pad", inputs, {{"mode", mode}});
+  const ValueId x = layer.input(0);
+  const ValueId pads = layer.join_lists({layer.as_list(1), layer.as_list(2)});
+  if (mode == "constant") {
+    return layer.add("Pad", {x, pads, layer.input_count() > 3 ? layer.input(3) : no_value});
+  }
+  // Negative pads cut last, so what they remove is still repeated at the other end.
+  const ValueId zero = layer.index(0);
+  const ValueId grown = layer.add("Pad", {x, layer.add("Max", {pads, zero})}, {{"mode", mode}});
+  return layer.add("Pad", {grown, layer.add("Min", {pads, zero})});
 }
 
 ValueId shuffle_channels(Translation& layer) {
@@ -179,14 +87,80 @@ ValueId shuffle_channels(Translation& layer) {
                    {layer.add("Transpose", {groups}, {{"perm", order}}), layer.add("Shape", {x})});
 }
 
+// How DepthToSpace and SpaceToDepth see a tensor. One of open rank is taken for an image.
+struct Blocks {
+  explicit Blocks(const Translation& layer)
+      : size(layer.data.integer("block_size", 1)),
+        is_depth_first(layer.choose("mode", {}, {{"blocks_first", ""}, {"depth_first", "depth"}}) ==
+                       "depth"),
+        axes(layer.has_rank(0) ? layer.rank(0) - 2 : 2) {
+    if (size < 1 || axes < 1) fail(ErrorKind::invalid_model, "it has no blocks");
+    for (int64_t i = 0; i < axes; ++i) volume = checked_multiply(volume, size);
+  }
+
+  // The deep form has the axes [image, channel and the block's or the reverse, spatial...]. The
+  // flat one has [image, channel, each spatial axis with the block's behind it]. For each axis of
+  // the flat form, this gives its place in the deep one.
+  Shape places() const {
+    Shape order{0, is_depth_first ? 1 : axes + 1};
+    for (int64_t i = 0; i < axes; ++i) {
+      order.insert(order.end(), {axes + 2 + i, (is_depth_first ? 2 : 1) + i});
+    }
+    return order;
+  }
+
+  int64_t size;
+  bool is_depth_first;
+  int64_t axes;
+  int64_t volume = 1;
+};
+
+// ONNX's own operators for this take only two spatial axes.
+ValueId move_blocks(Translation& layer, ValueId split, const Shape& order, ValueId merged) {
+  const NodeAttributes keeps_zeros{{"allowzero", int64_t{1}}};
+  const ValueId blocks = layer.add("Reshape", {layer.input(0), split}, keeps_zeros);
+  return layer.add("Reshape", {layer.add("Transpose", {blocks}, {{"perm", order}}), merged},
+                   keeps_zeros);
+}
+
+ValueId extents_between(Translation& layer, int64_t start, int64_t end) {
+  return layer.add("Shape", {layer.input(0)}, {{"start", start}, {"end", end}});
+}
+
+ValueId depth_to_space(Translation& layer) {
+  const Blocks blocks(layer);
+  const ValueId images = extents_between(layer, 0, 1);
+  const ValueId channels =
+      layer.add("Div", {extents_between(layer, 1, 2), layer.index(blocks.volume)});
+  const ValueId spatial = extents_between(layer, 2, INT32_MAX);
+  const ValueId block = layer.list(Shape(blocks.axes, blocks.size));
+  const ValueId deep = blocks.is_depth_first ? layer.join_lists({images, channels, block, spatial})
+                                             : layer.join_lists({images, block, channels, spatial});
+  return move_blocks(layer, deep, blocks.places(),
+                     layer.join_lists({images, channels, layer.add("Mul", {spatial, block})}));
+}
+
+ValueId space_to_depth(Translation& layer) {
+  const Blocks blocks(layer);
+  const ValueId size = layer.list({blocks.size});
+  const ValueId spatial = layer.add("Div", {extents_between(layer, 2, INT32_MAX), size});
+  std::vector flat{extents_between(layer, 0, 2)};
+  for (int64_t i = 0; i < blocks.axes; ++i) {
+    flat.insert(flat.end(), {layer.add("Gather", {spatial, layer.list({i})}), size});
+  }
+  const Shape places = blocks.places();
+  Shape order(places.size());
+  for (size_t i = 0; i < places.size(); ++i) order[places[i]] = int64_t(i);
+  const ValueId leading = layer.add("Mul", {flat[0], layer.list({1, blocks.volume})});
+  return move_blocks(layer, layer.join_lists(flat), order, layer.join_lists({leading, spatial}));
+}
+
 }  // namespace
 
 void add_movement_layers(TranslatorTable& table) {
   table["Transpose"] = transpose_axes;
   table["Split"] = split_evenly;
   table["VariadicSplit"] = split_by_lengths;
-  table["StridedSlice"] = strided_slice;
-  table["Reverse"] = reverse_axes;
   table["Roll"] = roll;
   table["Tile"] = tile;
   table["Pad"] = pad;
@@ -194,22 +168,8 @@ void add_movement_layers(TranslatorTable& table) {
   table["Concat"] = [](Translation& layer) {
     return layer.add("Concat", layer.inputs(), {{"axis", layer.data.integer("axis")}});
   };
-  table["Slice"] = [](Translation& layer) {
-    const ValueId axes = layer.input_count() > 4 ? layer.input(4) : no_value;
-    return layer.add("Slice",
-                     {layer.input(0), layer.input(1), layer.input(2), axes, layer.input(3)});
-  };
-  table["DepthToSpace"] = [](Translation& layer) {
-    const std::string mode =
-        layer.choose("mode", {}, {{"blocks_first", "DCR"}, {"depth_first", "CRD"}});
-    return layer.add("DepthToSpace", layer.inputs(),
-                     {{"blocksize", layer.data.integer("block_size", 1)}, {"mode", mode}});
-  };
-  table["SpaceToDepth"] = [](Translation& layer) {
-    layer.choose("mode", {}, {{"blocks_first", ""}});
-    return layer.add("SpaceToDepth", layer.inputs(),
-                     {{"blocksize", layer.data.integer("block_size", 1)}});
-  };
+  table["DepthToSpace"] = depth_to_space;
+  table["SpaceToDepth"] = space_to_depth;
 }
 
 }  // namespace embercl::ir

@@ -77,6 +77,10 @@ ValueId mean_variance_normalization(Translation& layer) {
 }
 
 ValueId normalize_l2(Translation& layer) {
+  // Without axes, OpenVINO divides each element by itself, and keeps zeros.
+  if (layer.has_rank(1) && layer.extents(1) == Shape{0}) {
+    return layer.add("CastLike", {layer.cast(layer.input(0), DataType::boolean), layer.input(0)});
+  }
   const ValueId wide = layer.cast(layer.input(0), DataType::f32);
   const ValueId sum =
       reduce_over(layer, "ReduceSum", layer.add("Mul", {wide, wide}), layer.as_list(1));

@@ -21,6 +21,15 @@ ValueId squeeze(Translation& layer) {
   return axes.empty() ? layer.input(0) : layer.add("Squeeze", {layer.input(0), layer.list(axes)});
 }
 
+// An axis may be named twice.
+ValueId unsqueeze(Translation& layer) {
+  if (!layer.stored(1)) return layer.add("Unsqueeze", layer.inputs());
+  Shape axes = layer.integers(1);
+  std::ranges::sort(axes);
+  axes.erase(std::unique(axes.begin(), axes.end()), axes.end());
+  return layer.add("Unsqueeze", {layer.input(0), layer.list(axes)});
+}
+
 ValueId broadcast_to_shape(Translation& layer) {
   ValueId value = layer.input(0);
   const std::string mode =
@@ -54,8 +63,7 @@ ValueId eye(Translation& layer) {
       "Equal", {layer.add("Unsqueeze", {rows, layer.list({1})}), layer.count_to(layer.as_list(1))});
   const ValueId matrix = layer.cast(ones, layer.data.type("output_type"));
   if (layer.input_count() < 4) return matrix;
-  const ValueId batch =
-      layer.add("Concat", {layer.as_list(3), layer.list({1, 1})}, {{"axis", int64_t{0}}});
+  const ValueId batch = layer.join_lists({layer.as_list(3), layer.list({1, 1})});
   return layer.add("Expand", {matrix, batch});
 }
 
@@ -63,7 +71,7 @@ ValueId eye(Translation& layer) {
 
 void add_shape_layers(TranslatorTable& table) {
   table["Identity"] = same_as("Identity");
-  table["Unsqueeze"] = same_as("Unsqueeze");
+  table["Unsqueeze"] = unsqueeze;
   table["Squeeze"] = squeeze;
   table["Broadcast"] = broadcast_to_shape;
   table["Range"] = range_of_numbers;
