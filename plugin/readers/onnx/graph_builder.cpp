@@ -1,10 +1,13 @@
 #include "plugin/readers/onnx/graph_builder.hpp"
 
+#include <algorithm>
 #include <unordered_map>
+#include <unordered_set>
 
 #include "plugin/readers/limits.hpp"
 #include "plugin/readers/node_order.hpp"
 #include "plugin/readers/onnx/attribute_reader.hpp"
+#include "plugin/readers/onnx/versions.hpp"
 #include "plugin/readers/onnx/wire.hpp"
 
 namespace embercl::onnx {
@@ -31,6 +34,14 @@ struct Scope {
   std::unordered_map<std::string_view, ValueId> values;
 };
 
+bool suits(const Tensor& tensor, const ValueInfo& declared) {
+  const auto fits = [](int64_t extent, const Dimension& dimension) {
+    return dimension.extent < 0 || dimension.extent == extent;
+  };
+  return (declared.type == DataType::undefined || declared.type == tensor.type) &&
+         (!declared.shape || std::ranges::equal(tensor.shape, *declared.shape, fits));
+}
+
 class GraphBuilder {
  public:
   GraphBuilder(const ModelRecord& model, const TensorSource& source)
@@ -45,7 +56,10 @@ class GraphBuilder {
   Body build_body(const GraphRecord& record, Scope scope) {
     for (const std::string_view message : record.initializers) {
       NamedTensor initializer = read_tensor(message, source_);
-      const ValueId id = define(scope, initializer.name, message);
+      // As in ONNX Runtime, the last of a name stands.
+      const auto known = scope.values.find(initializer.name);
+      const ValueId id =
+          known != scope.values.end() ? known->second : define(scope, initializer.name, message);
       graph_.values[id].set_constant(std::move(initializer.tensor));
     }
     Body body;
@@ -53,7 +67,7 @@ class GraphBuilder {
       ValueInfo info = parse_value_info(message);
       const auto known = scope.values.find(info.name);
       if (known != scope.values.end() && graph_.values[known->second].constant) {
-        if (scope.outer == nullptr) allow_override(known->second, std::move(info));
+        if (scope.outer == nullptr) allow_override(known->second, std::move(info), message);
         continue;
       }
       body.inputs.push_back(define(scope, info.name, message));
@@ -65,7 +79,9 @@ class GraphBuilder {
     for (const std::string_view message : record.value_info) {
       ValueInfo info = parse_value_info(message);
       const auto known = scope.values.find(info.name);
-      if (known != scope.values.end() && known->second >= first_computed) {
+      if (known == scope.values.end()) continue;
+      if (known->second >= first_computed ||
+          graph_.values[known->second].type == DataType::undefined) {
         annotate(known->second, std::move(info));
       }
     }
@@ -85,10 +101,18 @@ class GraphBuilder {
     return body;
   }
 
-  // Before its fourth version, the format had every initializer listed as an input.
-  void allow_override(ValueId id, ValueInfo input) {
+  void allow_override(ValueId id, ValueInfo input, std::string_view place) {
+    if (!listed_initializers_.insert(id).second) return;
+    Value& value = graph_.values[id];
+    if (value.constant && !suits(*value.constant, input)) {
+      fail_at(place, ErrorKind::invalid_model,
+              "the input \"{}\" is declared with another type or shape than its initializer has, "
+              "which is {} of shape {}",
+              input.name, type_name(value.type), shape_text(value.constant->shape));
+    }
+    // Before its fourth version, the format had every initializer listed as an input.
     if (model_.ir_version < 4) return;
-    graph_.values[id].shape = std::move(input.shape);
+    if (input.type != DataType::undefined) value.shape = std::move(input.shape);
     graph_.overridable.push_back(id);
   }
 
@@ -186,9 +210,11 @@ class GraphBuilder {
       const auto found = opsets->find(record.domain);
       if (found != opsets->end()) return found->second;
     }
+    // As in ONNX Runtime, a known domain needs no import.
+    if (const std::optional<int> newest = newest_opset(record.domain)) return *newest;
     fail_at(record.message, ErrorKind::invalid_model,
             "it uses {} without naming a version of its operator set, \"{}\"", record.op,
-            record.domain.empty() ? "ai.onnx" : record.domain);
+            record.domain);
   }
 
   // A reference to an attribute that the call does not give leaves the attribute out.
@@ -197,6 +223,11 @@ class GraphBuilder {
     for (const std::string_view message : messages) {
       count_inlined(scope, message, message.size() + 1);
       const AttributeHead head = parse_attribute_head(message);
+      if (head.name.starts_with("__")) continue;  // ONNX leaves such names to tools, for notes.
+      if (bound.contains(head.name)) {
+        fail_at(message, ErrorKind::invalid_model, "the attribute \"{}\" is given twice",
+                head.name);
+      }
       if (head.reference.empty()) {
         bound[head.name] = {message, &scope};
       } else if (scope.arguments == nullptr) {
@@ -276,6 +307,7 @@ class GraphBuilder {
   const ModelRecord& model_;
   const TensorSource& source_;
   Graph graph_;
+  std::unordered_set<ValueId> listed_initializers_;  // Those that are inputs too.
   size_t node_count_ = 0;
   size_t inlined_bytes_ = 0;
   size_t depth_ = 0;

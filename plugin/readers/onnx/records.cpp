@@ -4,6 +4,7 @@
 #include <climits>
 
 #include "plugin/readers/limits.hpp"
+#include "plugin/readers/onnx/versions.hpp"
 #include "plugin/readers/onnx/wire.hpp"
 
 namespace embercl::onnx {
@@ -43,6 +44,12 @@ void add_opset(Opsets& opsets, std::string_view message) {
   for (Fields field(message); field.next();) {
     if (field.tag<OpsetField>() == OpsetField::domain) domain = field.bytes();
     if (field.tag<OpsetField>() == OpsetField::version) version = field.integer();
+  }
+  if (const auto newest = newest_opset(plain_domain(domain)); newest && version > *newest) {
+    fail_at(message, ErrorKind::unsupported,
+            "it uses version {} of the operator set \"{}\", and the newest that is known is {}. "
+            "Export it for that one, or update EmberCL",
+            version, domain.empty() ? "ai.onnx" : domain, *newest);
   }
   opsets[plain_domain(domain)] = int(std::clamp<int64_t>(version, 0, INT_MAX));
 }
@@ -152,12 +159,25 @@ ModelRecord parse_model(std::string_view file) {
       auto function = parse_function(field.bytes());
       function_nodes += function.second.nodes.size() + 1;
       check_limit(field.bytes(), function_nodes, limits::nodes, "nodes");
-      model.functions.insert(std::move(function));
+      const std::string_view name = std::get<1>(function.first);
+      if (!model.functions.insert(std::move(function)).second) {
+        fail_at(field.bytes(), ErrorKind::invalid_model, "the function \"{}\" is defined twice",
+                name);
+      }
     }
   }
 
   if (model.graph.empty()) {
     fail(ErrorKind::invalid_model, "it has no graph, so it is cut short or not an ONNX model");
+  }
+  if (model.ir_version <= 0) {
+    fail(ErrorKind::invalid_model, "it has no IR version. Set `ir_version` where it is written");
+  }
+  if (model.ir_version > newest_ir_version) {
+    fail(ErrorKind::unsupported,
+         "it has IR version {}, and the newest that is known is {}. Export it for that one, or "
+         "update EmberCL",
+         model.ir_version, newest_ir_version);
   }
   // Operator sets came with the third version of the format.
   if (model.ir_version == 1 || model.ir_version == 2) model.opsets.emplace("", 1);
