@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 import numpy as np
+import onnx.parser
 import pytest
 from onnx import TensorProto, helper
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
@@ -152,3 +153,47 @@ def test_an_if_runs_whole_on_the_plugin(run_split, condition):
 def test_an_if_left_to_the_host_still_has_its_branches_split(run_split):
     inputs = {**vectors("ab"), "condition": np.array(False)}
     assert run_split(branching(with_host_node=True), inputs) == (2, ["If", "Scaler"])
+
+
+def parsed(graph):
+    return onnx.parser.parse_model(
+        f'<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 1]> model {graph}'
+    )
+
+
+# Only the device computes a Softmax, so this condition is not known while planning.
+ON_THE_DEVICE = """s = Softmax(a)  top = ReduceMax<keepdims=0>(s)
+                   half = Constant<value_float=0.5>()  stands_out = Greater(top, half)"""
+BRANCHES = """<then_branch = t() => (float[8] p) { p = Sub(a, b) },
+               else_branch = e() => (float[8] q) { q = Sub(b, a) }>"""
+
+
+@pytest.mark.parametrize("scale", [0, 100])
+def test_an_if_on_a_condition_from_the_device_runs_on_the_plugin(run_split, capfd, scale):
+    model = parsed(f"""(float[8] a, float[8] b) => (float[8] y) {{
+        {ON_THE_DEVICE}  chosen = If(stands_out){BRANCHES}  y = Sub(chosen, s) }}""")
+    inputs = vectors("ab")
+    inputs["a"] *= scale
+    assert run_split(model, inputs) == (3, [])
+    assert "stay on" not in capfd.readouterr().err
+
+
+def test_such_an_if_runs_on_the_plugin_inside_another(run_split):
+    model = parsed(f"""(float[8] a, float[8] b, bool c) => (float[8] y) {{
+        y = If(c)<then_branch = outer() => (float[8] u) {{
+                    {ON_THE_DEVICE}  u = If(stands_out){BRANCHES} }},
+                  else_branch = other() => (float[8] v) {{ v = Sub(a, b) }}> }}""")
+    assert run_split(model, {**vectors("ab"), "c": np.array(True)}) == (2, ["If"])
+
+
+def test_the_warning_names_the_node_that_keeps_an_if_on_the_host(capfd):
+    model = parsed("""(float[8] a, float[8] b, bool c) => (float[8] y) {
+        y = If(c)<then_branch = t() => (float[8] p) {
+                    d = Sub(a, b)  [culprit] p = ai.onnx.ml.Scaler<offset=[1.0], scale=[3.0]>(d) },
+                  else_branch = e() => (float[8] q) { q = Sub(b, a) }> }""")
+    plugin_session(model, allow_cpu=True).run(None, {**vectors("ab"), "c": np.array(True)})
+    warning = capfd.readouterr().err.split("2 of 4 nodes stay on")[1].splitlines()[1:3]
+    assert warning == [
+        "  If node: part of its body stays there too",
+        '  ai.onnx.ml.Scaler node "culprit": the operator is not supported',
+    ]

@@ -1,10 +1,12 @@
 #include "plugin/hosts/onnxruntime/claims.hpp"
 
 #include <algorithm>
+#include <iterator>
 
-#include <map>
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
+#include "plugin/hosts/onnxruntime/oversized.hpp"
 #include "plugin/hosts/onnxruntime/partition.hpp"
+#include "plugin/ops/operator.hpp"
 
 namespace embercl::ort {
 namespace {
@@ -16,9 +18,11 @@ bool is_taken(Api api, const OrtNode* node) {
 }
 
 // In order, and one for each node.
-std::vector<Refusal> all_refusals(const ImportedGraph& imported) {
+std::vector<Refusal> all_refusals(const ImportedGraph& imported, int64_t max_allocation_bytes) {
   std::vector<Refusal> refusals = imported.inexpressible;
   std::ranges::move(find_unsupported(imported.graph), std::back_inserter(refusals));
+  std::ranges::move(find_oversized(imported.graph, max_allocation_bytes),
+                    std::back_inserter(refusals));
   const auto earlier = [](const Refusal& a, const Refusal& b) { return a.node < b.node; };
   std::stable_sort(refusals.begin(), refusals.end(), earlier);
   const auto same_node = [](const Refusal& a, const Refusal& b) { return a.node == b.node; };
@@ -26,55 +30,50 @@ std::vector<Refusal> all_refusals(const ImportedGraph& imported) {
   return refusals;
 }
 
-// The host offers a nested graph before the node that holds it. Taking nodes out of it would spoil
-// a holder that can run whole.
-bool holder_runs_whole(Api api, const OrtNode* holder) {
-  return all_refusals(import_graph(api, std::span(&holder, 1), {})).empty();
+// Whether the node can be a group by itself, with all that it reads coming from the host.
+bool runs_alone(Api api, const OrtNode* node, int64_t max_allocation_bytes) {
+  return all_refusals(import_graph(api, std::span(&node, 1), {}), max_allocation_bytes).empty();
 }
 
-// Says which nodes are left to the host and why, with a line for each operator and reason.
-std::string describe_refusals(const Graph& graph, std::span<const Refusal> refusals) {
-  constexpr size_t most_lines = 20;
-  std::map<std::pair<std::string, std::string>, std::vector<size_t>> alike;
-  for (const Refusal& refusal : refusals) {
-    alike[{graph.nodes[refusal.node].op, refusal.reason}].push_back(refusal.node);
-  }
-
-  std::string text = sprint("{} of {} nodes stay on ONNX Runtime's CPU provider:", refusals.size(),
-                            graph.nodes.size());
-  size_t lines = 0;
-  for (const auto& [key, nodes] : alike) {
-    if (++lines > most_lines) return text + "\n  and others: `embercl inspect` lists them all";
-    const std::string more = nodes.size() > 1 ? sprint(" and {} like it", nodes.size() - 1) : "";
-    text += sprint("\n  {}{}: {}", graph.nodes[nodes.front()].describe(), more, key.second);
-  }
-  return text;
+bool has_bodies(Api api, const OrtNode* node) {
+  return api.get(api->Node_GetNumSubgraphs, node) > 0;
 }
 
 }  // namespace
 
-Claims claim_supported(Api api, const OrtGraph* graph) {
+Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_bytes) {
+  // The host offers a nested graph before the node that holds it, and shows nothing else of the
+  // graph around. Taking nodes out of it would spoil a holder that can run whole.
   const OrtNode* holder = api.get(api->Graph_GetParentNode, graph);
-  if (holder != nullptr && holder_runs_whole(api, holder)) return {};
+  if (holder != nullptr && runs_alone(api, holder, max_allocation_bytes)) return {};
 
   const auto nodes = api.list(api->Graph_GetNumNodes, api->Graph_GetNodes, graph);
   const auto outputs = api.list(api->Graph_GetNumOutputs, api->Graph_GetOutputs, graph);
   const ImportedGraph imported = import_graph(api, nodes, outputs);
 
-  std::vector<bool> claimed(nodes.size());
-  for (size_t node = 0; node < nodes.size(); ++node) claimed[node] = !is_taken(api, nodes[node]);
-  std::vector<Refusal> refusals = all_refusals(imported);
-  std::erase_if(refusals, [&](const Refusal& refusal) { return !claimed[refusal.node]; });
-  for (const Refusal& refusal : refusals) claimed[refusal.node] = false;
+  Claims claims{.left = {.offered = nodes.size()}};
+  std::vector<bool> joins(nodes.size());
+  for (size_t node = 0; node < nodes.size(); ++node) joins[node] = !is_taken(api, nodes[node]);
+  for (auto& [index, reason] : all_refusals(imported, max_allocation_bytes)) {
+    if (!joins[index]) continue;
+    joins[index] = false;
+    const Node& node = imported.graph.nodes[index];
+    if (has_bodies(api, nodes[index]) && find_operator(node) != nullptr) {
+      // Its bodies were left whole, as for an If whose condition the device computes. So it takes
+      // the host's turn between the groups, and gets that condition through the host.
+      if (runs_alone(api, nodes[index], max_allocation_bytes)) {
+        claims.groups.push_back({nodes[index]});
+        continue;
+      }
+      // They were split, and have named the cause. By now they hold the plugin's own fused nodes.
+      reason = "part of its body stays there too";
+    }
+    claims.left.entries.push_back({node.op, node.describe(), std::move(reason)});
+  }
 
-  Claims claims;
-  for (const NodeGroup& group : partition(imported.graph, claimed)) {
+  for (const NodeGroup& group : partition(imported.graph, joins)) {
     auto& members = claims.groups.emplace_back();
     for (const size_t node : group) members.push_back(nodes[node]);
-  }
-  // What is left in a nested graph is reported with its holder.
-  if (holder == nullptr && !refusals.empty()) {
-    claims.warning = describe_refusals(imported.graph, refusals);
   }
   return claims;
 }

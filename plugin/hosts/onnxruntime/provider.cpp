@@ -1,5 +1,7 @@
 #include "plugin/hosts/onnxruntime/provider.hpp"
 
+#include <utility>
+
 #include "plugin/hosts/onnxruntime/claims.hpp"
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
 
@@ -43,14 +45,17 @@ void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support
   Claims claims;
   if (!error_) {
     try {
-      runtime_->device();  // Throws when none matches, even if the model will not need it.
-      claims = claim_supported(api_, graph);
+      // Throws when no device matches, even if the model will not need one.
+      claims = claim_supported(api_, graph, runtime_->device().facts.max_allocation_bytes);
     } catch (const std::exception&) {
       error_ = std::current_exception();
     }
   }
   if (error_) claims = claim_any(api_, graph);
-  warning_ = std::move(claims.warning);
+  left_.append(std::move(claims.left));
+  // The main graph comes last.
+  const bool is_main = api_.get(api_->Graph_GetParentNode, graph) == nullptr;
+  warning_ = is_main ? std::exchange(left_, {}).warning() : "";
 
   const OrtNodeFusionOptions fusion{.ort_version_supported = api_version,
                                     .drop_constant_initializers = true};

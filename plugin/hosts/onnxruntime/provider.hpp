@@ -9,6 +9,7 @@
 #include <string>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/hosts/onnxruntime/leftovers.hpp"
 #include "plugin/runtime/runtime.hpp"
 
 namespace embercl::ort {
@@ -34,6 +35,7 @@ class Provider : public OrtEp {
   Api api_;
   std::shared_ptr<Runtime> runtime_;
   std::exception_ptr error_;
+  Leftovers left_;  // Of the nested graphs, until the main one is offered.
   std::mutex warning_mutex_;
   std::string warning_;
   bool has_warned_ = false;
