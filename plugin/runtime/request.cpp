@@ -146,7 +146,8 @@ void Request::State::place() {
 
 void Request::State::enqueue(bool sends_inputs) {
   BoundPlan& bound = current->bound;
-  memory.arrange(bound.plan(), inputs);
+  if (sends_inputs) memory.arrange_inputs(bound.plan(), inputs);
+  memory.arrange_results(bound.plan());
   place();
   if (std::exchange(current->was_replayed, false)) bound.enqueue_status_reset(queue());
   if (!bound.executable().has_run) first_run = model->begin_first_run(bound.plan());

@@ -67,14 +67,16 @@ void RequestMemory::set_buffer(ForeignBuffer& slot, cl_mem buffer, const Value& 
   ++version_;
 }
 
-void RequestMemory::arrange(const Plan& plan, std::span<const Tensor> inputs) {
+void RequestMemory::arrange_inputs(const Plan& plan, std::span<const Tensor> inputs) {
   sizes_.clear();
   for (size_t i = 0; i < inputs.size(); ++i) {
     const bool copied = plan.inputs.at(i).on_device && input_buffer(i) == nullptr;
     sizes_.push_back(copied ? inputs[i].byte_size() : 0);
   }
   if (inputs_.arrange(sizes_)) ++version_;
+}
 
+void RequestMemory::arrange_results(const Plan& plan) {
   sizes_.clear();
   for (size_t i = 0; i < output_buffers_.size(); ++i) {
     const PlanOutput& output = plan.outputs.at(i);

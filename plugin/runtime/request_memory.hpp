@@ -21,8 +21,9 @@ class RequestMemory {
   cl_mem input_buffer(size_t index) const { return input_buffers_[index].buffer(); }
   cl_mem output_buffer(size_t index) const { return output_buffers_[index].buffer(); }
 
-  // Makes room for a run of the plan.
-  void arrange(const Plan& plan, std::span<const Tensor> inputs);
+  // These two make room for a run of the plan. Each may lose what its memory held.
+  void arrange_inputs(const Plan& plan, std::span<const Tensor> inputs);
+  void arrange_results(const Plan& plan);  // The outputs and the activations.
   // For the plan last arranged. They are the same for it again while `version` is.
   Placements placements() const;
   uint64_t version() const { return version_; }
@@ -49,7 +50,7 @@ class RequestMemory {
   DeviceBlocks arena_;
   std::vector<ForeignBuffer> input_buffers_;
   std::vector<ForeignBuffer> output_buffers_;
-  std::vector<uint64_t> sizes_;  // Kept, so that `arrange` need not allocate.
+  std::vector<uint64_t> sizes_;  // Kept, so that arranging need not allocate.
   uint64_t version_ = 1;
 };
 

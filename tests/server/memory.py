@@ -14,6 +14,7 @@ from layer import events
 from load.memory import device_bytes, status_bytes
 from support import sessions
 from support.builder import Builder
+from support.small_models import Classifier
 
 MIB = 1 << 20
 
@@ -147,3 +148,17 @@ def a_service_that_alternates_among_sizes_never_allocates():
     for rows in 3 * cycle:
         _check_two_passes(model, rows)
     assert events.read("events")["buffer"] == before
+
+
+def a_run_that_is_repeated_in_f32_keeps_its_inputs_when_memory_falls_due():
+    classifier = Classifier(width=256, classes=256)
+    core = package.Core({"precision": "f16", "log_level": "error"})
+    model = core.compile_model(classifier.model().SerializeToString())
+    model(classifier.inputs(2048))
+    for _ in range(510):
+        model(classifier.inputs(64))
+    past_a_half = 1e6 * classifier.inputs(64)
+    plans = model.report()["plans"]
+    chosen = model(past_a_half)[0].argmax(axis=1)
+    assert model.report()["plans"] > plans, "the run was not repeated"
+    assert np.mean(chosen == (past_a_half @ classifier.weights).argmax(axis=1)) > 0.9
