@@ -124,6 +124,15 @@ std::optional<std::vector<Tensor>> inputs_of_shapes(std::span<const Value> input
   return tensors;
 }
 
+std::string input_shapes_text(std::span<const Value> ports, std::span<const Tensor> inputs) {
+  std::vector<std::string> parts;
+  parts.reserve(inputs.size());
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    parts.push_back(sprint("{}={}", ports[i].name, shape_text(inputs[i].shape)));
+  }
+  return join(parts, " ");
+}
+
 void write_plan_key(std::span<const Tensor> inputs, const std::vector<bool>& reads_values,
                     std::string& key) {
   const auto append = [&](int64_t number) {

@@ -30,6 +30,9 @@ InputShapes settle_shapes(std::span<const Value> inputs, InputShapes shapes,
 std::optional<std::vector<Tensor>> inputs_of_shapes(std::span<const Value> inputs,
                                                     const InputShapes& shapes);
 
+// Such as "ids=1x16 mask=1x16", as the command's `--shape` takes them.
+std::string input_shapes_text(std::span<const Value> ports, std::span<const Tensor> inputs);
+
 // Overwrites `key` with all that a plan depends on. `reads_values` has an element per input.
 void write_plan_key(std::span<const Tensor> inputs, const std::vector<bool>& reads_values,
                     std::string& key);

@@ -51,6 +51,17 @@ LoadedModel::LoadedModel(const LoadedModel& other, TuningTable tuning, std::shar
 
 LoadedModel::~LoadedModel() { weight_run_.done(); }
 
+std::vector<cl::Program> LoadedModel::programs_for(std::span<const KernelSource> kernels,
+                                                   std::span<const Tensor> inputs) {
+  try {
+    return programs_->get(kernels);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::cache_miss || inputs.empty()) throw;
+    fail(error.kind(), "{}. The input shapes are {}", error.what(),
+         input_shapes_text(inputs_, inputs));
+  }
+}
+
 // Each stage starts as soon as it can: planning needs only the device's facts, and uploading needs
 // no program.
 void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs,
@@ -85,7 +96,8 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
         context_->library(), runtime_->store(), runtime_->log(),
         [this](size_t done, size_t total) { runtime_->report_progress("building", done, total); });
   }
-  const std::vector<cl::Program> programs = programs_->get(kernels);
+  const std::vector<cl::Program> programs =
+      programs_for(kernels, first_inputs.value_or(std::vector<Tensor>()));
   const auto split = programs.begin() + ptrdiff_t(weight_plan.kernels.size());
   auto repacking = std::make_shared<const Executable>(
       std::move(weight_plan), std::vector(programs.begin(), split), context_->device());
@@ -124,7 +136,7 @@ std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key
     Plan plan = planner.plan(inputs);
     const double plan_seconds = watch.seconds();
     try {
-      std::vector<cl::Program> programs = programs_->get(plan.kernels);
+      std::vector<cl::Program> programs = programs_for(plan.kernels, inputs);
       auto made = std::make_shared<const Executable>(std::move(plan), std::move(programs),
                                                      context_->device());
       lock.lock();

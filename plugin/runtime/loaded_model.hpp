@@ -55,6 +55,9 @@ class LoadedModel {
  private:
   static constexpr size_t most_plans = 64;
 
+  // `inputs` are those that the kernels were planned for, if any, which a cache miss then names.
+  std::vector<cl::Program> programs_for(std::span<const KernelSource> kernels,
+                                        std::span<const Tensor> inputs);
   void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs, bool are_guessed);
 
   std::shared_ptr<Runtime> runtime_;

@@ -103,7 +103,7 @@ WeightLoader::WeightLoader(const Context& context, const Plan& plan) : context_(
         const Stopwatch watch;
         queue_ = context_.new_queue();
         weights_.reserve(context_, weight_blocks, true, "the weights");
-        arena_.reserve(context_, arena_blocks, true, "the weights in their original form");
+        arena_.reserve(context_, arena_blocks, true, "the constants that loading works on");
         placements_ = {.weight = weights_.placements(), .arena = arena_.placements()};
         upload_all(join_small_uploads(std::move(uploads)));
         return watch.seconds();

@@ -61,10 +61,10 @@ def a_required_cache_may_be_replaced_under_a_live_session():
     strict = package.Core({"cache_dir": "cache", "cache_mode": "require"})
     package.Core({"cache_dir": "cache"}).compile_model(model).flush_cache()
     live = strict.compile_model(model)
-    with pytest.raises(package.Error, match="the cache lacks") as failure:
+    with pytest.raises(package.Error, match="the cache lacks.*x=3x24") as failure:
         live(X)
     assert failure.value.status == "cache_miss"
-    with pytest.raises(package.Error, match="the cache lacks"):
+    with pytest.raises(package.Error, match="the cache lacks.*x=3x24"):
         strict.compile_model(model, shapes={"x": X.shape})
 
     filler = package.Core({"cache_dir": "next"}).compile_model(model)
