@@ -14,7 +14,7 @@ if [[ $groups == *" test"* || $groups == *" fuzz "* || $groups == *" lint "* ]];
   packages+=(libgmock-dev libgtest-dev oclgrind)
 fi
 if [[ $groups == *" test-slow "* ]]; then
-  packages+=(iproute2)
+  packages+=(espeak-ng iproute2)
 fi
 if [[ $groups == *" fuzz "* ]]; then
   packages+=(clang libclang-rt-dev)

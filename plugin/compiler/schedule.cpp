@@ -102,7 +102,9 @@ class Scheduler {
       const Primitive& primitive = graph_.primitives[step];
       if (primitive.watch == HalfWatch::none) continue;
       const BufferId buffer = primitive.output.buffer;
-      Watch watch{primitive.nodes.back(), {graph_.buffers[buffer].origin}};
+      const std::vector<std::string>& nodes = primitive.nodes;
+      Watch watch{nodes.size() == 1 ? nodes[0] : sprint("{} through {}", nodes[0], nodes.back()),
+                  {graph_.buffers[buffer].origin}};
       const auto [first, last] = multiplied_by.equal_range(buffer);
       for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
       plan_.watches.push_back(std::move(watch));

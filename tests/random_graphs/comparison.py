@@ -15,6 +15,9 @@ def _settings(optimize):
     settings = ort.SessionOptions()
     settings.intra_op_num_threads = 1
     settings.log_severity_level = 4
+    # The host would give two values one buffer because their stale shapes agree.
+    settings.enable_mem_reuse = False
+    settings.add_session_config_entry("session.record_ep_graph_assignment_info", "1")
     if not optimize:
         settings.graph_optimization_level = ort.GraphOptimizationLevel.ORT_DISABLE_ALL
     return settings
@@ -29,13 +32,28 @@ def difference(actual, expected, bound):
     return None if error <= bound else f"has an error of {error:.3g}"
 
 
+def _nodes_on_cpu(session):
+    parts = session.get_provider_graph_assignment_info()
+    return {
+        node.name
+        for part in parts
+        if part.ep_name != sessions.PROVIDER
+        for node in part.get_nodes()
+    }
+
+
 def _compare(seeds, scale, precision, optimize):
     sample = generate(seeds, scale)
     source = sample.model.SerializeToString()
     cpu = ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
+    if not optimize:  # Or the host's own rewrites would build on them.
+        sample.model.graph.value_info.extend(sample.stale_shapes)
+    options = {"precision": precision, "log_level": "error"}
     plugin = sessions.plugin_session(
-        sample.model, settings=_settings(optimize), precision=precision, log_level="error"
+        sample.model, allow_cpu=bool(sample.on_cpu), settings=_settings(optimize), **options
     )
+    if left := _nodes_on_cpu(plugin) - set(sample.on_cpu):
+        raise AssertionError(f"{sorted(left)} were left to the CPU")
     faults = {}
     # The third run goes back to the first plan, after the second may have moved the arena.
     for run, feeds in enumerate([*sample.feeds, sample.feeds[0]]):

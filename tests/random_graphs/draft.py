@@ -60,6 +60,7 @@ class Draft:
         self.is_dynamic = self.chance(0.4)
         self.values = []
         self.feeds = ({}, {})
+        self.on_cpu = []  # The nodes that the plugin is meant to leave to the host.
 
     def chance(self, probability):
         return self.random.random() < probability

@@ -3,12 +3,13 @@
 import dataclasses
 
 import onnx
+from onnx import TensorProto, helper
 
-from random_graphs import arithmetic, movement
+from random_graphs import arithmetic, movement, ranges
 from random_graphs.draft import Draft, count
 from support.builder import Builder
 
-STEPS = movement.STEPS | arithmetic.STEPS
+STEPS = movement.STEPS | arithmetic.STEPS | ranges.STEPS
 
 
 @dataclasses.dataclass
@@ -16,6 +17,8 @@ class Sample:
     model: onnx.ModelProto
     feeds: tuple  # Two sets of inputs.
     seeds: list  # The seed that each output belongs to.
+    on_cpu: list  # The nodes that the plugin is meant to leave to the host.
+    stale_shapes: list  # Declarations of inner values that hold for the first set of inputs only.
 
 
 def _write_graph(builder, seed, scale):
@@ -38,15 +41,29 @@ def _write_graph(builder, seed, scale):
         is_wanted = draft.chance(0.05 if value.name in read else 0.9)
         if value.name in computed and (is_wanted or value is last):
             builder.output(value.name)
-    return draft.feeds
+    return draft
+
+
+def _stale_shapes(draft, outputs):
+    """As a model has them whose inputs were opened by hand after its shapes were inferred."""
+    computed = {name for node in draft.builder.nodes for name in node.output} - outputs
+    return [
+        helper.make_tensor_value_info(value.name, TensorProto.FLOAT, value.shape[:, 0].tolist())
+        for value in draft.values
+        if value.name in computed and draft.is_dynamic
+    ]
 
 
 def generate(seeds, scale="small"):
     builder = Builder(opset=20)
     feeds = ({}, {})
-    owners = []
+    owners, on_cpu, stale = [], [], []
     for seed in seeds:
-        for merged, added in zip(feeds, _write_graph(builder, seed, scale), strict=True):
+        draft = _write_graph(builder, seed, scale)
+        on_cpu += draft.on_cpu
+        if draft.chance(0.5):
+            stale += _stale_shapes(draft, {output.name for output in builder.outputs})
+        for merged, added in zip(feeds, draft.feeds, strict=True):
             merged.update(added)
         owners += [seed] * (len(builder.outputs) - len(owners))
-    return Sample(builder.model(), feeds, owners)
+    return Sample(builder.model(), feeds, owners, on_cpu, stale)

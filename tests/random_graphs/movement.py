@@ -176,6 +176,15 @@ def move_in_another_type(draft, x):
     return draft.apply("Div", floats, np.float32(4), exact=True)
 
 
+def detour_over_the_cpu(draft, x):
+    """Nodes on doubles, which the plugin leaves to the host."""
+    first_node = len(draft.builder.nodes)
+    doubles = draft.node("Neg", draft.node("Cast", x, to=TensorProto.DOUBLE))
+    floats = draft.node("Cast", doubles, to=TensorProto.FLOAT)
+    draft.on_cpu += [node.name for node in draft.builder.nodes[first_node:]]
+    return draft.move("Neg", Value(floats, x.shape, x.size, x.exact), shape=x.shape)
+
+
 # Each with its share of the choices.
 STEPS = {
     transpose: 8,
@@ -197,4 +206,5 @@ STEPS = {
     rank_elements: 1,
     copy: 1,
     move_in_another_type: 2,
+    detour_over_the_cpu: 2,
 }

@@ -84,6 +84,17 @@ def exported(name, exporter):
     return folder / f"{stem}.onnx", dict(np.load(folder / f"{stem}.npz"))
 
 
+def from_optimum(repository, task):
+    """The folder that Optimum exports a published model to. It needs PyTorch."""
+    folder = _root() / "optimum" / repository.split("/")[1]
+    if not folder.exists():
+        partial = folder.with_name(f"{folder.name}.partial")
+        options = ["--model", repository, "--task", task, "--no-post-process", partial]
+        subprocess.run([sys.executable, "-m", "optimum.exporters.onnx", *options], check=True)
+        partial.rename(folder)
+    return folder
+
+
 def images(batch, size, seed=0):
     """Noise over coloured blocks. Pure noise would look the same to a network whatever the seed."""
     random = np.random.default_rng(seed)
