@@ -27,7 +27,9 @@ INLINE float set_aside(volatile BlockSum* blocks, float rescale, float block, bo
 }
 #endif
 
-// A row without any weight is NaN, as its softmax would be, unless NAN_ROWS_ARE_ZERO.
+// A row without any weight is NaN, as its softmax would be, unless HIDDEN_ROWS_ARE_ZERO.
+// NAN_ROWS_ARE_ZERO also covers the rows that have a NaN score.
 INLINE float weighted_mean(float gathered, float total) {
+  if (HIDDEN_ROWS_ARE_ZERO && total == 0.0f) return 0.0f;
   return NAN_ROWS_ARE_ZERO && !(total > 0.0f) ? 0.0f : gathered * (1.0f / total);
 }

@@ -1,7 +1,8 @@
 // Softmax, or normalization by mean and variance, of each row of the source, [rows, columns].
 //
 // One pass gathers the statistics, and a second computes the source again, from cache, and stores.
-// So one kernel serves rows of any length. TAIL_WIDTH is SOURCE_WIDTH or 1.
+// So one kernel serves rows of any length. TAIL_WIDTH is SOURCE_WIDTH or 1. With
+// HIDDEN_ROWS_ARE_ZERO, the softmax of a row of minus infinity is 0 and not NaN.
 
 KERNEL {
   UNPACK_ARGUMENTS
@@ -20,6 +21,8 @@ KERNEL {
   state = combine_lanes(finish_cascade(&cascade, state), shared, ARGUMENTS);
 
 #if NORMALIZE_KIND == SOFTMAX
+  // Such a row's sum is its length, or NaN if it holds one.
+  if (HIDDEN_ROWS_ARE_ZERO && state.centre == -INFINITY) state.centre = 0.0f;
   const float scale = 1.0f / state.sum;
 #define NORMALIZED(centred) exp(centred) * scale
 #elif NORMALIZE_KIND == LOG_SOFTMAX

@@ -98,6 +98,7 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
   kernel.define("KEY_SIZE", variant.key_size);
   kernel.define("VALUE_SIZE", variant.value_size);
   kernel.define("NAN_ROWS_ARE_ZERO", attention.nan_rows_are_zero);
+  kernel.define("HIDDEN_ROWS_ARE_ZERO", attention.hidden_rows_are_zero);
   kernel.integer("m", m);
   kernel.integer("n", n);
   kernel.integer("key_size", keys.extent(-1));

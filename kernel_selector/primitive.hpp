@@ -67,6 +67,7 @@ struct Normalize {
   Kind kind = Kind::softmax;
   int column_rank = 1;
   float epsilon = 0;
+  bool hidden_rows_are_zero = false;  // For a softmax: a row of only minus infinity is not NaN.
 };
 
 // inputs: queries [batch..., m, d], keys [batch..., n, d] and values [batch..., n, e].
@@ -74,6 +75,7 @@ struct Normalize {
 // output: [batch..., m, e].
 struct Attention {
   bool nan_rows_are_zero = false;
+  bool hidden_rows_are_zero = false;  // As for Normalize.
 };
 
 // source and output: [rows..., columns]. The running sum or product of each row.

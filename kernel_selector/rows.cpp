@@ -140,6 +140,7 @@ Selection select_for(const Normalize& normalize, const Primitive& primitive, con
       lanes_per_row(target.device, group_size, rows, columns / width, adjacent ? 32 : 1);
   write_lanes(kernel, group_size, lanes, adjacent, rows);
   kernel.define("NORMALIZE_KIND", int(normalize.kind));
+  kernel.define("HIDDEN_ROWS_ARE_ZERO", normalize.hidden_rows_are_zero);
   kernel.integer("columns", columns);
   kernel.scalar("epsilon", {0, normalize.epsilon}, DataType::f32);
   kernel.define("LONG_SUMS", is_long_sum(target.device, columns));

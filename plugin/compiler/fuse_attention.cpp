@@ -86,7 +86,7 @@ class AttentionFusion {
     Expr score = product.tail;
     const View queries = without_scale(*first, product.inputs[0], score);
     const View keys = swap_last_axes(without_scale(*first, product.inputs[1], score));
-    mix.operation = Attention{nan_rows_are_zero};
+    mix.operation = Attention{nan_rows_are_zero, normalize->hidden_rows_are_zero};
     mix.inputs = {queries, keys, mix.inputs[1]};
     mix.source = score;
     mix.in_halves = in_halves;

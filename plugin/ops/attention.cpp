@@ -1,6 +1,7 @@
 // Attention and RotaryEmbedding. Attention is lowered to its parts, in the form that the compiler
 // fuses into one kernel where the device has one.
 #include <cmath>
+#include <limits>
 
 #include "plugin/ops/gather.hpp"
 #include "plugin/ops/matmul.hpp"
@@ -64,8 +65,13 @@ Expr with_masks(Lowering& op, Expr score, const Shape& shape) {
     const View mask =
         broadcast(whole_mask(op, shape[4]), {shape[0], shape[1] * shape[2], shape[3], shape[4]});
     const Expr value = load(by_group(op.builder, mask, shape[1]));
-    score = mask.type == DataType::boolean ? select(value, score, masked_score)
-                                           : score + cast(value, DataType::f32);
+    if (mask.type == DataType::boolean) {
+      score = select(value, score, masked_score);
+    } else {
+      // Adding would not hide a NaN score. The lowest float hides a key too, as in ONNX Runtime.
+      const Expr bias = cast(value, DataType::f32);
+      score = select(bias <= std::numeric_limits<float>::lowest(), masked_score, score + bias);
+    }
   }
   // The keys that come before the first query's own.
   Expr earlier = op.has_input(4) ? op.input(4).shape[2] : 0;
@@ -102,10 +108,10 @@ void lower_attention(Lowering& op) {
   const Expr capped = cap > 0 ? apply(Op::tanh, {scaled / cap}) * cap : scaled;
   const View scores =
       builder.map(with_masks(op, capped, products.shape), products.shape, all_axes(5));
-  View shares = normalize_axes(builder, Normalize::Kind::softmax, scores, {4});
   // A query that may see no key gives zeros.
-  if (op.has_input(3) || op.has_input(6))
-    shares = builder.map(select(is_nan(load(shares)), 0, load(shares)));
+  const bool may_hide_all = op.has_input(3) || op.has_input(6);
+  const View shares =
+      normalize_axes(builder, Normalize::Kind::softmax, scores, {4}, 0, may_hide_all);
   set_output_by_head(
       op, ungrouped(multiply_matrices(builder, shares, by_group(builder, values, groups))));
 

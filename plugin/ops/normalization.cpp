@@ -153,12 +153,12 @@ void lower_lrn(Lowering& op) {
 }  // namespace
 
 View normalize_axes(Builder& builder, Normalize::Kind kind, const View& input, const Axes& axes,
-                    float epsilon) {
+                    float epsilon, bool hidden_rows_are_zero) {
   View output = builder.allocate(input.type, input.shape, memory_order(input));
   Axes order = memory_order(input);
   std::stable_partition(order.begin(), order.end(),
                         [&](int axis) { return std::ranges::count(axes, axis) == 0; });
-  builder.emit({.operation = Normalize{kind, int(axes.size()), epsilon},
+  builder.emit({.operation = Normalize{kind, int(axes.size()), epsilon, hidden_rows_are_zero},
                 .source = load(permute(input, order)),
                 .output = permute(output, order)});
   return output;

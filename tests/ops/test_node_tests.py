@@ -46,13 +46,21 @@ def test_the_runner_notices_a_wrong_result(command, tmp_path):
     assert node_tests.run_test(command, folder).verdict == "wrong"
 
 
-def test_sorts_scans_and_scatters_are_clean_on_a_simulated_gpu(plugin):
+def assert_passes_on_oclgrind(*selection):
     here = Path(__file__).parent
     oclgrind = here.parent / "kernels" / "oclgrind.sh"
-    selection = [here / "test_ordered.py", here / "test_refusals.py", "-k", "not inspect"]
+    files = [here / word if word.endswith(".py") else word for word in selection]
     done = subprocess.run(
-        [oclgrind, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *selection],
+        [oclgrind, sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", *files],
         capture_output=True,
         text=True,
     )
     assert done.returncode == 0, done.stdout + done.stderr
+
+
+def test_masked_attention_keeps_nan_on_a_simulated_gpu(plugin):
+    assert_passes_on_oclgrind("test_edge_cases.py", "-k", "Attention")
+
+
+def test_sorts_scans_and_scatters_are_clean_on_a_simulated_gpu(plugin):
+    assert_passes_on_oclgrind("test_ordered.py", "test_refusals.py", "-k", "not inspect")
