@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <limits>
 
 #include "base/error.hpp"
 
@@ -19,6 +20,11 @@ int64_t integer_power(int64_t base, int64_t exponent) {
     if ((left & 1) != 0) product *= square;
   }
   return int64_t(product);
+}
+
+int64_t fixed_point_power(int64_t base, int64_t exponent) {
+  const double power = std::pow(double(base), double(exponent) * 0x1p-57);
+  return power < 0x1p63 ? int64_t(power) : std::numeric_limits<int64_t>::max();
 }
 
 #define HOST(T, value) \
@@ -52,6 +58,8 @@ constexpr std::array scalar_ops{
              nullptr, nullptr},
     ScalarOp{Op::power, "power", REAL("pow({0}, {1})", std::pow(a, b)),
              INTEGER("integer_power({0}, {1})", integer_power(a, b))},
+    ScalarOp{Op::fixed_point_power, "power", nullptr, nullptr,
+             INTEGER("fixed_point_power({0}, {1})", fixed_point_power(a, b))},
     ScalarOp{Op::minimum, "minimum",
              REAL("{0} < {1} || isnan({0}) ? {0} : {1}", a < b || std::isnan(a) ? a : b),
              INTEGER("min({0}, {1})", std::min(a, b))},

@@ -25,6 +25,7 @@ enum class Op {
   multiply_add,  // With one rounding.
   next_after,
   power,
+  fixed_point_power,  // Of a positive i64, to an exponent below 64 in units of 2^-57.
   minimum,
   maximum,
   clamp,

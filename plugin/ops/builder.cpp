@@ -224,10 +224,8 @@ Expr Builder::bind(const Expr& value, const Shape& shape) const {
 
 bool Builder::folds(const Expr& value, int64_t count) const {
   return count <= (traits_.needed_on_host ? max_host_count : max_folded_count) &&
-         std::ranges::all_of(terms_of(value), [&](const Term* term) {
-           // The host computes in signed 64-bit integers.
-           return is_known(term->view) && (traits_.needed_on_host || term->type != DataType::u64);
-         });
+         std::ranges::all_of(terms_of(value),
+                             [&](const Term* term) { return is_known(term->view); });
 }
 
 }  // namespace embercl

@@ -85,7 +85,7 @@ View pack_convolution(Builder& builder, const View& weights) {
   const DataType type = builder.operand_type(weights);
   const int64_t groups = weights.shape[0];
   const int64_t taps = element_count(std::span(weights.shape).subspan(3));
-  expect(weights.count() > 0, "the weights are empty");
+  if (weights.count() == 0) return weights;
   // [groups, taps, inputs, outputs]
   const View source = permute(
       builder.reshape(weights, {groups, weights.shape[1], weights.shape[2], taps}), {0, 3, 2, 1});
@@ -120,6 +120,10 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
   const View output = builder.allocate(
       type, {pixels.shape[0], extents[0], extents[1], extents[2], groups * weight_shape[1]});
 
+  if (input.count() == 0 || packed.count() == 0) {
+    builder.fill({{output, 0}});
+    return from_channels_last(output, input.rank());
+  }
   if (is_depthwise(weight_shape)) {
     Window window = geometry.window;
     const View dense = builder.row_major(spread_out(builder, pixels, window), type);

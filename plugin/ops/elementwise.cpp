@@ -91,8 +91,7 @@ std::string check_bit_shift(const Node& node, const Graph& graph) {
 // A bound that is left out is the last finite number of the type, and one that is NaN binds
 // nothing.
 Expr clip(const Lowering& op, const Expr& x) {
-  const bool is_half = x->type == DataType::f16 && op.builder.target().precision != Precision::f16;
-  const float largest = is_half ? 65504 : std::numeric_limits<float>::max();
+  const float largest = x->type == DataType::f16 ? 65504 : std::numeric_limits<float>::max();
   const auto bound = [&](std::string_view name, size_t index, Scalar end) {
     if (op.node.has(name)) return Expr(op.real(name, 0));
     if (!op.has_input(index)) {
@@ -105,6 +104,21 @@ Expr clip(const Lowering& op, const Expr& x) {
   return clamp(x, bound("min", 1, lowest_value(x->type)), bound("max", 2, highest_value(x->type)));
 }
 
+// Exact for a whole exponent, and else the whole part of the result as an f64.
+Expr integer_to_real_power(const Expr& base, const Expr& exponent) {
+  const Expr whole = cast(clamp(exponent, -0x1p62, 0x1p62), DataType::i64);
+  const Expr fixed = select(exponent > 0, minimum(exponent, 63), 0) * 0x1p57;
+  const Expr between = apply(Op::fixed_point_power, {maximum(base, 1), cast(fixed, DataType::i64)});
+  return select(equal(math(Op::floor, exponent), exponent), apply(Op::power, {base, whole}),
+                select(equal(base, 1) | ((base > 0) & (exponent > 0)), between, 0));
+}
+
+// A float cannot tell whether a large exponent is odd.
+Expr real_to_integer_power(const Expr& base, const Expr& exponent) {
+  const Expr value = apply(Op::power, {base, cast(exponent, DataType::f32)});
+  return select((base < 0) & equal(exponent & 1, 1), -magnitude(value), value);
+}
+
 Expr power(const Lowering& op, const Expr& x) {
   const View& exponent = op.input(1);
   if (exponent.count() == 1 && exponent.rank() <= op.input(0).rank() &&
@@ -113,10 +127,15 @@ Expr power(const Lowering& op, const Expr& x) {
     if (constant == 2) return x * x;
     if (constant == 3) return x * x * x;
   }
-  if (is_float(x->type))
-    return cast(apply(Op::power, {x, cast(load(exponent), DataType::f32)}), x->type);
-  const DataType wide = is_float(exponent.type) ? DataType::f32 : DataType::i64;
-  return cast(apply(Op::power, {cast(x, wide), cast(load(exponent), wide)}), x->type);
+  const auto widened = [](const Expr& value) {
+    return cast(value, is_float(value->type) ? DataType::f32 : DataType::i64);
+  };
+  const Expr base = widened(x);
+  const Expr wide = widened(load(exponent));
+  if (base->type == wide->type) return cast(apply(Op::power, {base, wide}), x->type);
+  return cast(
+      is_float(x->type) ? real_to_integer_power(base, wide) : integer_to_real_power(base, wide),
+      x->type);
 }
 
 // A row whose value comes from the first input and whatever else the node has.

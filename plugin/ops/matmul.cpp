@@ -15,7 +15,9 @@ View with_batch(const View& view, Shape batch) {
 View right_operand(Lowering& op, const View& view) { return op.is_packed() ? op.packed() : view; }
 
 View gemm_operand(const Lowering& op, size_t index) {
-  const View& view = op.input(index);
+  View view = op.input(index);
+  // ONNX Runtime takes a vector on the left for a matrix of one row.
+  if (index == 0 && view.rank() == 1) view = op.builder.reshape(view, {1, view.count()});
   expect(view.rank() == 2, "input {} has the shape {}, but must be a matrix", index,
          shape_text(view.shape));
   return op.flag(index == 0 ? "transA" : "transB") ? swap_last_axes(view) : view;

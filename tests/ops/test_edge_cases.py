@@ -15,6 +15,12 @@ def ones(*shape):
     return np.ones(shape, f32)
 
 
+def masked_attention(mask):
+    queries = reals(1, 1, 3, 8)
+    queries[0, 0, 0, 0] = np.nan
+    return Node("Attention", queries, reals(1, 1, 2, 8), reals(1, 1, 2, 8), mask, opset=24)
+
+
 def without_shapes(node):
     """With them, shape inference would reject some of these before a provider saw them."""
     model = node.model()
@@ -48,6 +54,20 @@ RUN = [
     Node("LpPool", reals(1, 1, 2, 2), kernel_shape=[2, 2], p=-1),
     Node("Conv", reals(1, 1, 0, 2), reals(1, 1, 1, 1), pads=[1, 1, 1, 1]),
     Node("ConvTranspose", reals(1, 1, 0), reals(1, 1, 3)),
+    Node("Conv", reals(1, 0, 2, 2), reals(2, 0, 1, 1), reals(2)),
+    Node("Conv", reals(1, 0, 2, 2), [reals(0, 1, 1)] * 2),
+    Node("Conv", reals(1, 1, 2, 2), reals(0, 1, 1, 1)),
+    Node("ConvTranspose", reals(1, 1, 2), reals(1, 0, 3)),
+    Node("Gemm", reals(3), reals(3, 2)),
+    Node("Gemm", reals(3), reals(1, 2), transA=1),
+    Node("Pow", f32([-1, -1, -2]), np.array([2**24 + 1, 2**40, -3])),
+    # The first query is NaN. It sees a key, or none.
+    *(masked_attention(mask) for mask in [
+        np.array([[1, 1], [0, 0], [1, 0]], bool),
+        np.array([[0, 0], [1, 1], [0, 1]], bool),
+        f32([[0, -np.inf], [-np.inf, -np.inf], [0, 1]]),
+        f32([[-np.inf, -np.inf], [np.finfo(f32).min] * 2, [0, np.inf]]),
+    ]),
     Node("GatherND", reals(2, 3), integers(0, 3, 4, 1), batch_dims=1),
     Node("Clip", reals(), f32([0]), f32([1])),
     Node("Clip", EXTREMES, f32(0)),

@@ -43,6 +43,22 @@ def test_a_range_has_every_element(start, limit, step):
     assert actual.tolist() == list(range(start, limit, step))
 
 
+def test_a_whole_float_exponent_is_exact():
+    bases, exponents = [3, -3, 3, 2**53 + 1, 0, 2, -1], [17, 3, 39, 1, 0, -1, -3]
+    assert_exact(
+        "Pow", [i64(bases), np.float32(exponents)], [3**17, -27, 3**39, 2**53 + 1, 1, 0, -1]
+    )
+
+
+def test_a_fractional_exponent_rounds_down():
+    bases = [0, 1, 2, 16, 81, 10**8 - 1, 10**8, 2**31 - 1]
+    bases += np.random.default_rng(0).integers(2, 2**31, 100).tolist()
+    cases = [(base, quarters) for base in bases for quarters in (1, 2, 3, 5)] + [(9, 62)]
+    expected = [math.isqrt(math.isqrt(base**quarters)) for base, quarters in cases]
+    bases, quarters = zip(*cases, (1, -2), (4, -2), strict=True)
+    assert_exact("Pow", [i64(bases), np.float32(quarters) / 4], [*expected, 1, 0])
+
+
 @pytest.mark.parametrize("dtype", [i32, i64])
 def test_a_mean_does_not_overflow(dtype):
     top = int(np.iinfo(dtype).max)
