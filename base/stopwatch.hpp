@@ -2,6 +2,9 @@
 #pragma once
 
 #include <chrono>
+#include <string>
+
+#include "base/text.hpp"
 
 namespace embercl {
 
@@ -20,5 +23,10 @@ class Stopwatch {
   using Clock = std::chrono::steady_clock;
   Clock::time_point start_ = Clock::now();
 };
+
+// The time so far, as the log gives it.
+inline std::string time_text(const Stopwatch& stopwatch) {
+  return sprint("{:.2f} ms", stopwatch.seconds() * 1000);
+}
 
 }  // namespace embercl

@@ -1,6 +1,6 @@
 // Any bytes must give a tuning table, or be refused with an Error.
 #include "base/error.hpp"
-#include "plugin/runtime/tuning_file.hpp"
+#include "plugin/runtime/execution/tuning_file.hpp"
 
 extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   try {

@@ -7,8 +7,8 @@
 #include <map>
 
 #include "plugin/compiler/compiler.hpp"
-#include "plugin/runtime/loaded_model.hpp"
-#include "plugin/runtime/request.hpp"
+#include "plugin/runtime/execution/loaded_model.hpp"
+#include "plugin/runtime/execution/request.hpp"
 #include "tests/kernels/reference.hpp"
 
 namespace embercl {

@@ -1,6 +1,6 @@
 #include <cstdlib>
 
-#include "plugin/runtime/tuning_file.hpp"
+#include "plugin/runtime/execution/tuning_file.hpp"
 #include "tests/runtime/scripted_compiler.hpp"
 
 namespace embercl::scripted {

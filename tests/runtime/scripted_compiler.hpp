@@ -9,7 +9,7 @@
 #include <mutex>
 
 #include "plugin/compiler/compiler.hpp"
-#include "plugin/runtime/request.hpp"
+#include "plugin/runtime/execution/request.hpp"
 
 namespace embercl::scripted {
 

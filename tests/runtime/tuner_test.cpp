@@ -1,10 +1,10 @@
-#include "plugin/runtime/tuner.hpp"
+#include "plugin/runtime/tuning/tuner.hpp"
 
 #include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
-#include "plugin/runtime/tuning_file.hpp"
+#include "plugin/runtime/execution/tuning_file.hpp"
 #include "tests/runtime/scripted_compiler.hpp"
 
 namespace embercl::scripted {

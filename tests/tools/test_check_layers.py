@@ -14,7 +14,11 @@ def test_the_tree_keeps_its_layers():
     [
         ("plugin/ops/a.cpp", '#include "plugin/compiler/plan.hpp"', "plugin/ops may not include"),
         ("cache/a.hpp", "#include <plugin/graph/graph.hpp>", "cache may not include"),
-        ("tools/command/a.cpp", '#include "plugin/runtime/model.hpp"', "tools may not include"),
+        (
+            "tools/command/a.cpp",
+            '#include "plugin/runtime/execution/model.hpp"',
+            "tools may not include",
+        ),
         ("plugin/runtime/a.cpp", '#include "embercl/embercl.h"', "may not include"),
         ("base/a.cpp", '#include "base/../cache/store.hpp"', "not named from the root"),
         ("base/a.cpp", '#include "tests/cache/child.hpp"', "not named from the root"),

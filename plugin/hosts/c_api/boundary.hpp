@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "embercl/embercl.h"
-#include "plugin/runtime/fork_guard.hpp"
-#include "plugin/runtime/model.hpp"
-#include "plugin/runtime/request.hpp"
+#include "plugin/runtime/device/fork_guard.hpp"
+#include "plugin/runtime/execution/model.hpp"
+#include "plugin/runtime/execution/request.hpp"
 
 struct embercl_core {
   struct Settings {

@@ -5,7 +5,8 @@
 #include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/hosts/c_api/reports.hpp"
 #include "plugin/readers/reader.hpp"
-#include "plugin/runtime/context.hpp"
+#include "plugin/runtime/drivers/device_list.hpp"
+#include "plugin/runtime/programs/shared_context.hpp"
 
 using namespace embercl;
 
@@ -123,10 +124,10 @@ embercl_status embercl_core_set_progress_callback(embercl_core* core,
 embercl_status embercl_core_set_context(embercl_core* core, cl_context context,
                                         cl_device_id device) {
   return change_core(core, [&](embercl_core::Settings& settings) {
-    std::shared_ptr<Context> adopted;
+    std::shared_ptr<SharedContext> adopted;
     if (context != nullptr || device != nullptr) {
       required(context, "context");
-      adopted = Context::of_application(context, describe_device(required(device, "device")));
+      adopted = SharedContext::of_application(context, describe_device(required(device, "device")));
     }
     settings.runtime.context = std::move(adopted);
   });

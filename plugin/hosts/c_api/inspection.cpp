@@ -5,9 +5,10 @@
 #include "plugin/compiler/compiler.hpp"
 #include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/ops/support.hpp"
-#include "plugin/runtime/context.hpp"
-#include "plugin/runtime/inputs.hpp"
-#include "plugin/runtime/tuning_file.hpp"
+#include "plugin/runtime/drivers/device_list.hpp"
+#include "plugin/runtime/execution/inputs.hpp"
+#include "plugin/runtime/execution/tuning_file.hpp"
+#include "plugin/runtime/programs/shared_context.hpp"
 
 namespace embercl {
 namespace {

@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "plugin/compiler/plan.hpp"
-#include "plugin/runtime/model.hpp"
+#include "plugin/runtime/execution/model.hpp"
 
 namespace embercl {
 

@@ -2,7 +2,7 @@
 #include "plugin/hosts/c_api/boundary.hpp"
 #include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/hosts/c_api/reports.hpp"
-#include "plugin/runtime/inputs.hpp"
+#include "plugin/runtime/execution/inputs.hpp"
 
 using namespace embercl;
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "plugin/runtime/inputs.hpp"
+#include "plugin/runtime/execution/inputs.hpp"
 
 namespace embercl {
 

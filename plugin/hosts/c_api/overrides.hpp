@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "plugin/runtime/model.hpp"
+#include "plugin/runtime/execution/model.hpp"
 
 namespace embercl {
 

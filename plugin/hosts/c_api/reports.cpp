@@ -3,7 +3,8 @@
 #include <nlohmann/json.hpp>
 #include <numeric>
 
-#include "plugin/runtime/loaded_model.hpp"
+#include "plugin/runtime/drivers/device_list.hpp"
+#include "plugin/runtime/execution/loaded_model.hpp"
 
 namespace embercl {
 namespace {

@@ -6,8 +6,8 @@
 #include <string_view>
 
 #include "plugin/hosts/c_api/inspection.hpp"
-#include "plugin/runtime/request.hpp"
-#include "plugin/runtime/tuner.hpp"
+#include "plugin/runtime/execution/request.hpp"
+#include "plugin/runtime/tuning/tuner.hpp"
 
 namespace embercl {
 

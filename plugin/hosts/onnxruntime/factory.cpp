@@ -5,7 +5,8 @@
 
 #include "base/error.hpp"
 #include "plugin/hosts/onnxruntime/provider.hpp"
-#include "plugin/runtime/fork_guard.hpp"
+#include "plugin/runtime/device/fork_guard.hpp"
+#include "plugin/runtime/drivers/device_list.hpp"
 
 namespace embercl::ort {
 namespace {

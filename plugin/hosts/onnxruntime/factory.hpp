@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
-#include "plugin/runtime/runtime.hpp"
+#include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
 

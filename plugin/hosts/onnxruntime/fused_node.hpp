@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
-#include "plugin/runtime/model.hpp"
+#include "plugin/runtime/execution/model.hpp"
 
 namespace embercl::ort {
 

@@ -10,7 +10,7 @@
 
 #include "plugin/hosts/onnxruntime/api.hpp"
 #include "plugin/hosts/onnxruntime/leftovers.hpp"
-#include "plugin/runtime/runtime.hpp"
+#include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
 

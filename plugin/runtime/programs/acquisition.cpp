@@ -2,20 +2,20 @@
 
 #include <algorithm>
 
+#include "base/stopwatch.hpp"
 #include "plugin/runtime/programs/run_in_parallel.hpp"
 #include "plugin/runtime/programs/source_build.hpp"
-#include "plugin/runtime/programs/time_text.hpp"
 
 namespace embercl {
 
-Acquisition::Acquisition(LibraryState& library, ModelState& model,
+Acquisition::Acquisition(ProgramPool::State& pool, ProgramLoader::State& model,
                          std::span<const KernelSource> kernels)
-    : library_(library),
+    : pool_(pool),
       model_(model),
       store_(*model.cache->store),
       log_(model.cache->log),
       mode_(store_.settings().mode),
-      reader_(library.driver, *model.cache) {
+      reader_(pool.driver, *model.cache) {
   std::map<Digest, size_t> places;
   for (const KernelSource& kernel : kernels) {
     const Digest code = code_digest(kernel.text, kernel.options, kernel.dialect);
@@ -29,7 +29,7 @@ std::vector<cl::Program> Acquisition::run() {
   take_from_memory();
   take_from_cache();
   if (!missing().empty() && mode_ == CacheMode::require) {
-    library_.publisher.flush();  // Another model here may have built them a moment ago.
+    pool_.publisher.flush();  // Another model here may have built them a moment ago.
     take_from_cache();
     if (!missing().empty()) fail_required();
   }
@@ -63,7 +63,7 @@ void Acquisition::take_from_memory() {
   const bool refresh = mode_ == CacheMode::refresh;
   std::map<std::shared_ptr<Program>, Group> groups;
   for (Wanted* wanted : missing()) {
-    const std::shared_ptr<Program> program = library_.find(wanted->code);
+    const std::shared_ptr<Program> program = pool_.find(wanted->code);
     if (program && (program->from_source || !refresh)) groups[program].push_back(wanted);
   }
   for (const auto& [program, group] : groups) {
@@ -82,7 +82,7 @@ void Acquisition::take_from_cache() {
     holders[bundle.value_or(wanted->code)].push_back(wanted);
   }
   const std::vector<std::pair<Digest, Group>> loads(holders.begin(), holders.end());
-  run_in_parallel(loads.size(), library_.driver.load_threads(),
+  run_in_parallel(loads.size(), pool_.driver.load_threads(),
                   [&](size_t i) { load(loads[i].first, loads[i].second); });
 
   for (Wanted* wanted : missing()) {
@@ -94,7 +94,7 @@ void Acquisition::take_from_cache() {
 
 void Acquisition::load(const Digest& code, const Group& kernels) {
   // What is in memory under a kernel's code may be a bundle, which this store may lack.
-  if (const auto program = library_.find(code); program && program->code == code) {
+  if (const auto program = pool_.find(code); program && program->code == code) {
     if (!reader_.contains(code)) return;
     log_.info("already in memory: {}", program->label);
     adopt(program, kernels, Origin::memory, CacheJob::Entries::unknown);
@@ -117,13 +117,13 @@ std::shared_ptr<Claim> Acquisition::claim_missing() {
     take_from_cache();
     std::vector<Digest> keys;
     for (const Wanted* wanted : missing()) {
-      keys.push_back(program_key(wanted->code, library_.driver.identity(), EntryKind::binary));
+      keys.push_back(program_key(wanted->code, pool_.driver.identity(), EntryKind::binary));
     }
     return keys;
   };
   std::shared_ptr<Claim> claim = store_.new_claim();
   const Stopwatch stopwatch;
-  if (library_.publisher.holds_up_others()) {
+  if (pool_.publisher.holds_up_others()) {
     // Waiting now could be waiting for a process that waits for this one.
     claim->try_take(missing_keys());
   } else if (claim->take_or_wait(missing_keys)) {
@@ -134,27 +134,27 @@ std::shared_ptr<Claim> Acquisition::claim_missing() {
 }
 
 void Acquisition::build_missing() {
-  const std::lock_guard build_lock(library_.build_mutex);
+  const std::lock_guard build_lock(pool_.build_mutex);
   take_from_memory();
   const std::shared_ptr<Claim> claim = claim_missing();
   const Group kernels = missing();
   std::vector<const KernelSource*> sources;
   for (const Wanted* wanted : kernels) sources.push_back(wanted->source);
   const std::vector<std::vector<size_t>> programs =
-      group_into_programs(sources, library_.driver.bundle_parts());
+      group_into_programs(sources, pool_.driver.bundle_parts());
   if (programs.empty()) return;
 
-  library_.publisher.pause();
+  pool_.publisher.pause();
   const auto finish = [&](Publisher* publisher) {
     if (claim) claim->set_idle(true);  // Until the first run begins.
     publisher->resume();
   };
-  const std::unique_ptr<Publisher, decltype(finish)> paused(&library_.publisher, finish);
+  const std::unique_ptr<Publisher, decltype(finish)> paused(&pool_.publisher, finish);
 
   std::mutex progress_mutex;
   size_t done = 0;
   if (model_.progress) model_.progress(0, programs.size());
-  run_in_parallel(programs.size(), library_.driver.build_threads(), [&](size_t i) {
+  run_in_parallel(programs.size(), pool_.driver.build_threads(), [&](size_t i) {
     Group group;
     std::vector<const KernelSource*> group_sources;
     for (const size_t index : programs[i]) {
@@ -165,7 +165,7 @@ void Acquisition::build_missing() {
       log_.info("cache miss: {}: {}", program_label(group_sources[0]->name, group.size()),
                 miss_reason(*group[0]));
     }
-    adopt(build_program(library_.driver, *model_.cache, group_sources), group, Origin::source,
+    adopt(build_program(pool_.driver, *model_.cache, group_sources), group, Origin::source,
           CacheJob::Entries::replace, claim);
     const std::lock_guard lock(progress_mutex);
     if (model_.progress) model_.progress(++done, programs.size());
@@ -191,13 +191,13 @@ void Acquisition::fail_required() {
 void Acquisition::adopt(const std::shared_ptr<Program>& program, const Group& kernels,
                         Origin origin, CacheJob::Entries entries, std::shared_ptr<Claim> claim) {
   CacheJob job{model_.cache, program, entries, {}, {}, std::move(claim)};
-  library_.remember(program->code, program);
+  pool_.remember(program->code, program);
   for (Wanted* wanted : kernels) {
     wanted->program = program;
-    library_.remember(wanted->code, program);
+    pool_.remember(wanted->code, program);
     if (wanted->code != program->code) job.members.push_back({wanted->code, wanted->source->name});
   }
-  library_.publisher.add(std::move(job));
+  pool_.publisher.add(std::move(job));
 
   const std::lock_guard lock(model_.mutex);
   for (const Wanted* wanted : kernels) {

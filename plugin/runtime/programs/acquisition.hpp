@@ -1,4 +1,4 @@
-// One call of `ModelPrograms::get`.
+// One call of `ProgramLoader::get`.
 #pragma once
 
 #include <span>
@@ -6,13 +6,14 @@
 #include <vector>
 
 #include "plugin/runtime/programs/cache_reader.hpp"
-#include "plugin/runtime/programs/library_state.hpp"
+#include "plugin/runtime/programs/pool_state.hpp"
 
 namespace embercl {
 
 class Acquisition {
  public:
-  Acquisition(LibraryState& library, ModelState& model, std::span<const KernelSource> kernels);
+  Acquisition(ProgramPool::State& pool, ProgramLoader::State& model,
+              std::span<const KernelSource> kernels);
 
   std::vector<cl::Program> run();
 
@@ -34,12 +35,12 @@ class Acquisition {
   std::shared_ptr<Claim> claim_missing();
   std::string miss_reason(const Wanted& wanted) const;
   [[noreturn]] void fail_required();
-  // Gives the program to the kernels, the model and the library, and queues its cache work.
+  // Gives the program to the kernels, the model and the pool, and queues its cache work.
   void adopt(const std::shared_ptr<Program>& program, const Group& kernels, Origin origin,
              CacheJob::Entries entries, std::shared_ptr<Claim> claim = nullptr);
 
-  LibraryState& library_;
-  ModelState& model_;
+  ProgramPool::State& pool_;
+  ProgramLoader::State& model_;
   Store& store_;
   const Log& log_;
   CacheMode mode_;

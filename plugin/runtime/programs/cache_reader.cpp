@@ -1,7 +1,7 @@
 #include "plugin/runtime/programs/cache_reader.hpp"
 
-#include "plugin/runtime/programs/program_library.hpp"
-#include "plugin/runtime/programs/time_text.hpp"
+#include "base/stopwatch.hpp"
+#include "plugin/runtime/programs/program_pool.hpp"
 
 namespace embercl {
 
@@ -65,7 +65,8 @@ void CacheReader::check_not_refused(const KernelSource& kernel, const Digest& co
   if (kernel.dialect == Dialect::opencl_c) return;
   if (const Lookup refusal = entries_.get(code, EntryKind::refused); refusal.bytes) {
     entries_.mark_used(code, EntryKind::refused);
-    throw DialectError(*refusal.bytes + "\n(as recorded in the cache; cache_mode=refresh retries)");
+    throw DialectError(kernel.dialect,
+                       *refusal.bytes + "\n(as recorded in the cache; cache_mode=refresh retries)");
   }
 }
 

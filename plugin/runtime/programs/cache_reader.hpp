@@ -16,7 +16,7 @@ namespace embercl {
 // Serves one request for kernels. It offers the driver a binary that it has rejected only once.
 class CacheReader {
  public:
-  CacheReader(const Driver& driver, const ModelCache& cache)
+  CacheReader(const Driver& driver, const CacheClient& cache)
       : driver_(driver), log_(cache.log), entries_(*cache.store, driver.identity()) {}
 
   std::optional<Digest> bundle_of(const Digest& kernel, std::string& fault) const {

@@ -4,8 +4,8 @@
 #include <array>
 
 #include "base/error.hpp"
+#include "base/stopwatch.hpp"
 #include "plugin/runtime/programs/entries.hpp"
-#include "plugin/runtime/programs/time_text.hpp"
 
 namespace embercl {
 namespace {

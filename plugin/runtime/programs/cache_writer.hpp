@@ -7,14 +7,14 @@
 
 #include "cache/claim.hpp"
 #include "cache/store.hpp"
-#include "plugin/runtime/programs/cubin_linker.hpp"
-#include "plugin/runtime/programs/driver.hpp"
+#include "plugin/runtime/drivers/driver.hpp"
+#include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
 #include "plugin/runtime/programs/program.hpp"
 
 namespace embercl {
 
-// A model's cache. Its address also stands for the model.
-struct ModelCache {
+// A model as the cache sees it: its store and its log. Its address also stands for the model.
+struct CacheClient {
   std::shared_ptr<Store> store;
   Log log;
 };
@@ -31,7 +31,7 @@ struct CacheJob {
     replace,  // What the store has, if anything, is not wanted.
   };
 
-  std::shared_ptr<const ModelCache> cache;
+  std::shared_ptr<const CacheClient> cache;
   std::shared_ptr<Program> program;
   Entries entries = Entries::unknown;
   std::vector<BundleMember> members;  // The model's kernels in it, if it is a bundle.

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "plugin/runtime/drivers/vendor_paths.hpp"
 
 namespace embercl {
 namespace {
@@ -28,7 +29,7 @@ std::string_view take_until(std::string_view& rest, char separator) {
 }  // namespace
 
 Digest code_digest(std::string_view source, std::string_view options, Dialect dialect) {
-  return digest_fields({source, options, dialect == Dialect::sm_90a ? "sm_90a" : "opencl_c"});
+  return digest_fields({source, options, dialect_name(dialect)});
 }
 
 Digest program_key(const Digest& code, const DriverIdentity& identity, EntryKind kind) {

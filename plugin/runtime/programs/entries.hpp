@@ -9,7 +9,7 @@
 #include "base/digest.hpp"
 #include "cache/store.hpp"
 #include "kernel_selector/kernel_source.hpp"
-#include "plugin/runtime/programs/driver.hpp"
+#include "plugin/runtime/drivers/driver.hpp"
 #include "plugin/runtime/programs/program.hpp"
 
 namespace embercl {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/digest.hpp"
-#include "plugin/runtime/opencl.hpp"
+#include "plugin/runtime/device/opencl.hpp"
 
 namespace embercl {
 

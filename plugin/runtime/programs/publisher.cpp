@@ -19,7 +19,7 @@ void Publisher::add(CacheJob job) {
   start_worker();
 }
 
-void Publisher::begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs) {
+void Publisher::begin_run(const CacheClient& cache, const std::vector<ProgramRun>& runs) {
   const std::lock_guard lock(mutex_);
   for (const ProgramRun& run : runs) open_runs_.emplace(&cache, run.program.get());
   for (const Pending& pending : jobs_) {
@@ -27,7 +27,7 @@ void Publisher::begin_run(const ModelCache& cache, const std::vector<ProgramRun>
   }
 }
 
-void Publisher::end_run(const std::shared_ptr<const ModelCache>& cache,
+void Publisher::end_run(const std::shared_ptr<const CacheClient>& cache,
                         const std::vector<ProgramRun>& runs, bool succeeded) {
   const std::lock_guard lock(mutex_);
   for (const ProgramRun& run : runs) {
@@ -67,7 +67,7 @@ void Publisher::resume() {
   start_worker();
 }
 
-void Publisher::flush(const ModelCache* only) {
+void Publisher::flush(const CacheClient* only) {
   std::unique_lock lock(mutex_);
   if (worker_.get_id() == std::this_thread::get_id()) return;  // A compiler has called `exit`.
   const auto chosen = [&](const Pending& pending) {

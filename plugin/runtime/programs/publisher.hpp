@@ -8,8 +8,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/os/exit_hook.hpp"
 #include "plugin/runtime/programs/cache_writer.hpp"
-#include "plugin/runtime/programs/exit_hook.hpp"
 
 namespace embercl {
 
@@ -29,11 +29,11 @@ class Publisher {
   ~Publisher();
 
   void add(CacheJob job);
-  void begin_run(const ModelCache& cache, const std::vector<ProgramRun>& runs);
-  void end_run(const std::shared_ptr<const ModelCache>& cache, const std::vector<ProgramRun>& runs,
+  void begin_run(const CacheClient& cache, const std::vector<ProgramRun>& runs);
+  void end_run(const std::shared_ptr<const CacheClient>& cache, const std::vector<ProgramRun>& runs,
                bool succeeded);
   // Returns when one model's jobs, or all, are done.
-  void flush(const ModelCache* only = nullptr);
+  void flush(const CacheClient* only = nullptr);
 
   // Whether another process may be waiting for a run that this one has yet to finish.
   bool holds_up_others();
@@ -62,7 +62,7 @@ class Publisher {
   std::mutex mutex_;
   std::condition_variable progressed_;
   std::list<Pending> jobs_;  // Only the worker erases.
-  std::multiset<std::pair<const ModelCache*, const Program*>> open_runs_;
+  std::multiset<std::pair<const CacheClient*, const Program*>> open_runs_;
   int pauses_ = 0;
   bool working_ = false;
   std::thread worker_;

@@ -4,10 +4,10 @@
 #include <map>
 #include <numeric>
 
+#include "base/stopwatch.hpp"
+#include "plugin/runtime/drivers/nvidia/ptx.hpp"
 #include "plugin/runtime/programs/entries.hpp"
-#include "plugin/runtime/programs/program_library.hpp"
-#include "plugin/runtime/programs/ptx.hpp"
-#include "plugin/runtime/programs/time_text.hpp"
+#include "plugin/runtime/programs/program_pool.hpp"
 
 namespace embercl {
 namespace {
@@ -31,7 +31,7 @@ Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build,
   return built;
 }
 
-[[noreturn]] void refuse_dialect(const Driver& driver, const ModelCache& cache,
+[[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache,
                                  const Program& program, const Driver::Built& built) {
   const std::string message = sprint("cannot build {} for sm_90a: {}", program.label, built.fault);
   // Without a record, every start would repeat the build, and `require` could never be met.
@@ -39,7 +39,7 @@ Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build,
     ProgramEntries(*cache.store, driver.identity())
         .put(program.code, EntryKind::refused, program.label, message);
   }
-  throw DialectError(message);
+  throw DialectError(Dialect::sm_90a, message);
 }
 
 // Deals the kernels of `programs[bundle]` out to it and to new programs at the end.
@@ -89,7 +89,7 @@ std::string program_label(const std::string& first_kernel, size_t kernels) {
   return kernels == 1 ? first_kernel : sprint("{} and {} more", first_kernel, kernels - 1);
 }
 
-std::shared_ptr<Program> build_program(const Driver& driver, const ModelCache& cache,
+std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& cache,
                                        std::span<const KernelSource* const> kernels) {
   const KernelSource& first = *kernels.front();
   std::string source = first.text;

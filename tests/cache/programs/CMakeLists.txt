@@ -9,10 +9,11 @@ set_target_properties(mock_nvidia PROPERTIES OUTPUT_NAME cuda SOVERSION 1
 # The code under test is compiled again, with ThreadSanitizer.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${PROJECT_SOURCE_DIR}/cache/*.cpp
      ${PROJECT_SOURCE_DIR}/plugin/runtime/programs/*.cpp
-     ${PROJECT_SOURCE_DIR}/plugin/runtime/fork_guard.cpp)
-set(forwarders ${PROJECT_SOURCE_DIR}/plugin/runtime/opencl.cpp)
+     ${PROJECT_SOURCE_DIR}/plugin/runtime/device/*.cpp)
+file(GLOB_RECURSE drivers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugin/runtime/drivers/*.cpp)
+set(forwarders ${PROJECT_SOURCE_DIR}/plugin/runtime/device/opencl.cpp)
 set_source_files_properties(${forwarders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
-add_executable(programs_test ${sources} ${forwarders})
+add_executable(programs_test ${sources} ${drivers})
 set_target_properties(programs_test PROPERTIES UNITY_BUILD ON)
 target_link_libraries(programs_test PRIVATE mock_nvidia embercl_base GTest::gtest_main
                       ${CMAKE_DL_LIBS})

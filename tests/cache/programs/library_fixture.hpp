@@ -1,7 +1,7 @@
-// Drives a ProgramLibrary on the mock driver. Each new library stands for a new process.
+// Drives a ProgramPool on the mock driver. Each new pool stands for a new process.
 #pragma once
 
-#include "plugin/runtime/programs/program_library.hpp"
+#include "plugin/runtime/programs/program_pool.hpp"
 #include "tests/cache/programs/mock_nvidia.hpp"
 #include "tests/cache/scratch.hpp"
 
@@ -30,18 +30,17 @@ class LibraryTest : public ScratchTest {
   LibraryTest() { new (&mock_nvidia) MockNvidia{}; }
   ~LibraryTest() override { EXPECT_EQ(mock_nvidia.open_contexts, 0); }
 
-  static ProgramLibrary new_library() {
+  static ProgramPool new_pool() {
     return {cl::Context(reinterpret_cast<cl_context>(1)),
             cl::Device(reinterpret_cast<cl_device_id>(1))};
   }
-  ModelPrograms new_model(const ProgramLibrary& library, const CacheSettings& settings) {
-    return {library, std::make_shared<Store>(settings, log()), log(LogLevel::info)};
+  ProgramLoader new_model(const ProgramPool& pool, const CacheSettings& settings) {
+    return {pool, std::make_shared<Store>(settings, log()), log(LogLevel::info)};
   }
 
   // Loads a model and gives it its first run.
-  Started start(const ProgramLibrary& library, const CacheSettings& settings,
-                const Kernels& kernels) {
-    ModelPrograms model = new_model(library, settings);
+  Started start(const ProgramPool& pool, const CacheSettings& settings, const Kernels& kernels) {
+    ProgramLoader model = new_model(pool, settings);
     Started started;
     for (const cl::Program& program : model.get(kernels)) {
       started.texts.push_back(mock_program_text(program()));
@@ -52,7 +51,7 @@ class LibraryTest : public ScratchTest {
     return started;
   }
   Started start(const CacheSettings& settings, const Kernels& kernels) {
-    return start(new_library(), settings, kernels);
+    return start(new_pool(), settings, kernels);
   }
 
   std::vector<fs::path> entries_of_kind(const std::string& kind) const {

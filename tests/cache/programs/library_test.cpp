@@ -78,25 +78,25 @@ TEST_F(LibraryTest, AProgramInMemoryReachesASecondModelsDirectory) {
   const std::string second = root / "second";
   const std::string third = root / "third";
   {
-    const ProgramLibrary library = new_library();
-    start(library, {}, {add, mul, gemm});
-    EXPECT_EQ(start(library, {second}, {add, mul, gemm}).counts.shared, 2);
+    const ProgramPool pool = new_pool();
+    start(pool, {}, {add, mul, gemm});
+    EXPECT_EQ(start(pool, {second}, {add, mul, gemm}).counts.shared, 2);
   }
   {
-    const ProgramLibrary library = new_library();
-    EXPECT_EQ(start(library, {second}, {add, mul, gemm}).counts.hits, 2);
-    EXPECT_EQ(start(library, {third}, {mul, gemm}).counts.shared, 2);
+    const ProgramPool pool = new_pool();
+    EXPECT_EQ(start(pool, {second}, {add, mul, gemm}).counts.hits, 2);
+    EXPECT_EQ(start(pool, {third}, {mul, gemm}).counts.shared, 2);
   }
   EXPECT_EQ(start({third, CacheMode::require}, {mul, gemm}).counts.hits, 2);
   EXPECT_EQ(mock_nvidia.source_builds, 2);
 }
 
 TEST_F(LibraryTest, RequireAsksTheCacheEvenForAProgramInMemory) {
-  const ProgramLibrary library = new_library();
-  start(library, {root / "other"}, {add, mul});
-  EXPECT_EQ(start(library, {root / "other", CacheMode::require}, {add}).counts.shared, 1);
+  const ProgramPool pool = new_pool();
+  start(pool, {root / "other"}, {add, mul});
+  EXPECT_EQ(start(pool, {root / "other", CacheMode::require}, {add}).counts.shared, 1);
   try {
-    start(library, {dir, CacheMode::require}, {add});
+    start(pool, {dir, CacheMode::require}, {add});
     ADD_FAILURE();
   } catch (const Error& error) {
     EXPECT_EQ(error.kind(), ErrorKind::cache_miss);
@@ -109,10 +109,10 @@ TEST_F(LibraryTest, RefreshRebuildsWhatWasLoadedAndReplacesIt) {
   start({dir}, {gemm});
   const fs::path cubin = entries_of_kind("cubin").at(0);
   fs::create_hard_link(cubin, root / "old");
-  const ProgramLibrary library = new_library();
-  start(library, {dir}, {gemm});
-  EXPECT_EQ(start(library, {dir, CacheMode::refresh}, {gemm}).counts.source_builds, 1);
-  library.flush();
+  const ProgramPool pool = new_pool();
+  start(pool, {dir}, {gemm});
+  EXPECT_EQ(start(pool, {dir, CacheMode::refresh}, {gemm}).counts.source_builds, 1);
+  pool.flush();
   EXPECT_FALSE(fs::equivalent(cubin, root / "old"));
 }
 
@@ -133,8 +133,8 @@ TEST_F(LibraryTest, AHitPutsOffTheEvictionOfAllThatItUsed) {
 }
 
 TEST_F(LibraryTest, AFailedBuildGivesTheCompilersWordsAndSpoilsNothing) {
-  const ProgramLibrary library = new_library();
-  ModelPrograms model = new_model(library, {dir});
+  const ProgramPool pool = new_pool();
+  ProgramLoader model = new_model(pool, {dir});
   try {
     model.get(Kernels{gemm, {"k_bad", "#error"}});
     ADD_FAILURE();
@@ -146,17 +146,17 @@ TEST_F(LibraryTest, AFailedBuildGivesTheCompilersWordsAndSpoilsNothing) {
 }
 
 TEST_F(LibraryTest, ThreadsOfOneLibraryBuildEachKernelOnce) {
-  const ProgramLibrary library = new_library();
-  ModelPrograms shared_model = new_model(library, {dir});
+  const ProgramPool pool = new_pool();
+  ProgramLoader shared_model = new_model(pool, {dir});
   std::vector<std::jthread> threads;
   threads.reserve(8);
   for (int i = 0; i < 8; ++i) {
     threads.emplace_back([&, i] {
       const Kernels kernels{add, mul, large_kernel(sprint("k_{}", i % 4))};
-      start(library, {i % 2 == 0 ? dir : dir + "2"}, kernels);
+      start(pool, {i % 2 == 0 ? dir : dir + "2"}, kernels);
       shared_model.get(kernels);
       shared_model.begin_first_run({kernels}).done();
-      if (i % 3 == 0) library.flush();
+      if (i % 3 == 0) pool.flush();
     });
   }
   threads.clear();

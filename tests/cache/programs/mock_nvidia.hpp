@@ -1,4 +1,4 @@
-// Stands in for NVIDIA's OpenCL and CUDA libraries, to test on any machine what the library does
+// Stands in for NVIDIA's OpenCL and CUDA libraries, to test on any machine what the pool does
 // with PTX and cubins. It compiles nothing: its PTX is a header and the source, and its cubin is a
 // header and the PTX. tests/start runs the real drivers.
 #pragma once

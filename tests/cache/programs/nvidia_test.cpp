@@ -29,10 +29,10 @@ TEST_F(NvidiaTest, PtxIsStoredAtOnceAndTheCubinAfterTheFirstResult) {
     for (int i = 0; i < 2000 && entries_of_kind(kind).empty(); ++i) usleep(10000);
     return !entries_of_kind(kind).empty();
   };
-  const ProgramLibrary library = new_library();
-  ModelPrograms model = new_model(library, {dir});
+  const ProgramPool pool = new_pool();
+  ProgramLoader model = new_model(pool, {dir});
   model.get(Kernels{gemm});
-  FirstRun run = model.begin_first_run({{gemm}});
+  CacheHold run = model.begin_first_run({{gemm}});
   ASSERT_TRUE(await_entry("binary"));
   usleep(50000);
   EXPECT_EQ(mock_nvidia.links + mock_nvidia.open_contexts, 0);
@@ -41,8 +41,8 @@ TEST_F(NvidiaTest, PtxIsStoredAtOnceAndTheCubinAfterTheFirstResult) {
 }
 
 TEST_F(NvidiaTest, AProgramThatNeverRanIsStoredAllTheSame) {
-  const ProgramLibrary library = new_library();
-  new_model(library, {dir}).get(Kernels{gemm});
+  const ProgramPool pool = new_pool();
+  new_model(pool, {dir}).get(Kernels{gemm});
   EXPECT_EQ(entries_of_kind("cubin").size(), 1);
 }
 

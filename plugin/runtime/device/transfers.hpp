@@ -1,0 +1,61 @@
+// Moves a request's inputs to the device, or its outputs from it.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "plugin/graph/tensor.hpp"
+#include "plugin/runtime/device/memory.hpp"
+#include "plugin/runtime/device/parallel_copier.hpp"
+
+namespace embercl {
+
+// Tensors lie side by side in as few device buffers as will hold them, and likewise in staging, so
+// that one command copies them all.
+class Transfers {
+ public:
+  // `purpose` is for errors. With `separate`, each tensor has a buffer of exactly its size.
+  Transfers(const Context& context, cl::CommandQueue queue, const char* purpose, bool separate)
+      : context_(context), queue_(std::move(queue)), purpose_(purpose), separate_(separate) {}
+
+  // Lays out tensors of these sizes. Returns whether a device buffer was replaced.
+  bool arrange(std::span<const uint64_t> sizes);
+  void release();
+
+  Placement placement(size_t tensor) const;
+  uint64_t device_bytes() const { return device_.bytes(); }
+
+  // The tensors' memory is free again when this returns.
+  void enqueue_writes(std::span<const Tensor> tensors);
+
+  // Makes room in staging, which may wait for the queue. What was read before lasts until then.
+  void prepare_reads(size_t spare_bytes);
+  void enqueue_reads();
+  const std::byte* staged(size_t tensor) const;
+  // The spare bytes of staging, valid after `prepare_reads`.
+  std::byte* spare() const { return staging_.data() + staged_bytes_; }
+
+ private:
+  struct Slot {
+    size_t block = 0;
+    uint64_t offset = 0;
+    uint64_t bytes = 0;
+  };
+
+  void enqueue_write(size_t block, uint64_t from, uint64_t to) const;
+
+  const Context& context_;
+  cl::CommandQueue queue_;
+  const char* purpose_;
+  bool separate_;
+
+  std::vector<Slot> slots_;
+  std::vector<uint64_t> block_sizes_;
+  std::vector<uint64_t> block_starts_;  // In staging.
+  uint64_t staged_bytes_ = 0;
+  DeviceBlocks device_;
+  Staging staging_;
+  ParallelCopier copier_;
+};
+
+}  // namespace embercl

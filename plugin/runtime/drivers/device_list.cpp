@@ -1,0 +1,139 @@
+#include "plugin/runtime/drivers/device_list.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <tuple>
+
+#include "base/error.hpp"
+#include "plugin/runtime/device/fork_guard.hpp"
+#include "plugin/runtime/device/opencl.hpp"
+
+namespace embercl {
+namespace {
+
+std::vector<cl_device_id> platform_devices(cl_platform_id platform) {
+  cl_uint count = 0;
+  const cl_int status = clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, 0, nullptr, &count);
+  if (status == CL_DEVICE_NOT_FOUND || (status == CL_SUCCESS && count == 0)) return {};
+  check_cl(status, "list its devices");
+  std::vector<cl_device_id> ids(count);
+  check_cl(clGetDeviceIDs(platform, CL_DEVICE_TYPE_ALL, count, ids.data(), nullptr),
+           "list its devices");
+  return ids;
+}
+
+struct Survey {
+  std::vector<Device> devices;
+  std::vector<std::string> problems;
+  std::vector<std::string> empty_platforms;
+};
+
+std::string explain_empty_platform(const std::string& name) {
+  // PoCL 3.1 lists no device, and says nothing, when it cannot create its own cache.
+  const char* cause = name == "Portable Computing Language"
+                          ? "It needs a writable folder for its own cache: set POCL_CACHE_DIR, "
+                            "XDG_CACHE_HOME or HOME to one"
+                          : "Check that its hardware is present, and that this user may open it";
+  return sprint("{}: the driver is installed, but offers no device. {}", name, cause);
+}
+
+void survey_platform(cl_platform_id platform, Survey& survey) {
+  std::string name = "a platform";
+  const auto leave_out = [&](const Error& error) {
+    survey.problems.push_back(sprint("{}: {}", name, error.what()));
+  };
+  try {
+    name = trimmed(query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+    const std::vector<cl_device_id> ids = platform_devices(platform);
+    if (ids.empty()) survey.empty_platforms.push_back(name);
+    for (cl_device_id id : ids) {
+      try {
+        survey.devices.push_back(describe_device(id));
+      } catch (const Error& error) {
+        leave_out(error);
+      }
+    }
+  } catch (const Error& error) {
+    leave_out(error);
+  }
+}
+
+// On its first call, the loader that NVIDIA ships cuts this list at its first colon, in the
+// environment itself. The host's child processes would then find only the first driver.
+cl_int count_platforms(cl_uint& count) {
+  constexpr const char* name = "OCL_ICD_FILENAMES";
+  const char* drivers = std::getenv(name);
+  const std::string before = drivers != nullptr ? drivers : "";
+  const cl_int status = clGetPlatformIDs(0, nullptr, &count);
+  if (drivers != nullptr && before != drivers) setenv(name, before.c_str(), 1);
+  return status;
+}
+
+Survey survey_devices() {
+  require_loader();
+  Survey survey;
+  cl_uint count = 0;
+  const cl_int status = count_platforms(count);
+  if (status != CL_PLATFORM_NOT_FOUND_KHR) check_cl(status, "list the platforms");
+  std::vector<cl_platform_id> platforms(status == CL_SUCCESS ? count : 0);
+  if (!platforms.empty()) {
+    check_cl(clGetPlatformIDs(count, platforms.data(), nullptr), "list the platforms");
+  }
+  for (cl_platform_id platform : platforms) survey_platform(platform, survey);
+  for (const std::string& name : survey.empty_platforms) {
+    survey.problems.push_back(explain_empty_platform(name));
+  }
+
+  // Compute units of different vendors are not comparable, so a GPU's own memory comes first.
+  std::ranges::stable_sort(survey.devices, {}, [](const Device& device) {
+    const int64_t speed = device.facts.is_cpu ? 0 : device.facts.compute_units * device.clock_mhz;
+    return std::tuple(device.kind, device.shares_host_memory && !device.facts.is_cpu, -speed);
+  });
+  for (size_t i = 0; i < survey.devices.size(); ++i) survey.devices[i].index = i;
+  return survey;
+}
+
+const Survey& device_survey() {
+  note_driver_use();  // Before the lock that guards the next line.
+  // Never destroyed, as threads may still use it while the process exits.
+  static const Survey& survey = *new Survey(survey_devices());
+  return survey;
+}
+
+}  // namespace
+
+Device describe_device(cl_device_id id) {
+  Device device = query_device(id);
+  // Other drivers for NVIDIA's GPUs may offer this extension too, but do not take inline PTX.
+  if (query_text(clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
+          std::string::npos &&
+      query_text(clGetDeviceInfo, id, CL_DEVICE_VERSION).find("CUDA") != std::string::npos) {
+    device.facts.nvidia_sm = int(10 * device_value<cl_uint>(id, nvidia_capability_major) +
+                                 device_value<cl_uint>(id, nvidia_capability_minor));
+    device.facts.has_sm_90a = device.facts.nvidia_sm == 90;
+    device.quirks.compiler_checks_fit = true;
+  }
+  device.quirks.leaks_for_each_writing_thread =
+      device.facts.is_cpu && device.platform.starts_with("Intel");
+  return device;
+}
+
+const std::vector<Device>& list_devices() {
+  const Survey& survey = device_survey();
+  if (!survey.devices.empty()) return survey.devices;
+  if (!survey.problems.empty()) {
+    fail(ErrorKind::device,
+         "no usable OpenCL device was found. {}. A device of another maker needs that maker's "
+         "driver, with its .icd file in /etc/OpenCL/vendors",
+         join(survey.problems, ". "));
+  }
+  fail(ErrorKind::device,
+       "no usable OpenCL device was found. Install your GPU's OpenCL driver (on Debian: "
+       "nvidia-opencl-icd, intel-opencl-icd or mesa-opencl-icd), or pocl-opencl-icd to run on "
+       "the CPU. A driver is found through its .icd file in /etc/OpenCL/vendors, which "
+       "containers often lack");
+}
+
+const std::vector<std::string>& device_problems() { return device_survey().problems; }
+
+}  // namespace embercl

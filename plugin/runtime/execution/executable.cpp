@@ -1,0 +1,93 @@
+#include "plugin/runtime/execution/executable.hpp"
+
+#include <algorithm>
+#include <bit>
+
+#include "plugin/runtime/execution/run_status.hpp"
+
+namespace embercl {
+namespace {
+
+// A built kernel is within the device's general limits by the plan, but not by the driver's word.
+class Misfit : public Error {
+ public:
+  Misfit(const std::string& message, int64_t DeviceFacts::*limit, int64_t at_most)
+      : Error(ErrorKind::device, message), limit(limit), at_most(at_most) {}
+
+  int64_t DeviceFacts::*limit;
+  int64_t at_most;  // What the limit should be at most, for the next try.
+};
+
+template <class T>
+int64_t kernel_value(const cl::Kernel& kernel, const Device& device, cl_uint name) {
+  T value = 0;
+  check_cl(clGetKernelWorkGroupInfo(kernel(), device.id, name, sizeof(T), &value, nullptr),
+           "query a kernel");
+  return int64_t(value);
+}
+
+void check_fit(const cl::Kernel& kernel, const std::string& name, size_t group_size,
+               const Device& device) {
+  const int64_t largest = kernel_value<size_t>(kernel, device, CL_KERNEL_WORK_GROUP_SIZE);
+  if (int64_t(group_size) > largest) {
+    throw Misfit(sprint("the kernel {} needs work-groups of {}, but the driver allows it {}", name,
+                        group_size, largest),
+                 &DeviceFacts::max_work_group_size, int64_t(std::bit_floor(uint64_t(largest))));
+  }
+  const int64_t needed = kernel_value<cl_ulong>(kernel, device, CL_KERNEL_LOCAL_MEM_SIZE);
+  if (needed > device.facts.local_memory_bytes) {
+    throw Misfit(sprint("the kernel {} needs {} bytes of local memory, but the device has {}", name,
+                        needed, device.facts.local_memory_bytes),
+                 &DeviceFacts::local_memory_bytes, device.facts.local_memory_bytes);
+  }
+}
+
+}  // namespace
+
+Executable::Executable(Plan from, std::vector<cl::Program> built, const Device& device)
+    : plan(std::move(from)), programs(std::move(built)) {
+  // An output may be an input whose values the planner read.
+  for (PlanOutput& output : plan.outputs) {
+    if (output.known && !output.known->owner) output.known = output.known->clone();
+  }
+  if (device.quirks.compiler_checks_fit) return;
+  std::vector<size_t> group_sizes(plan.kernels.size());
+  for (const Step& step : plan.steps) {
+    if (const auto* launch = std::get_if<Launch>(&step)) {
+      group_sizes.at(launch->kernel) = std::max(group_sizes.at(launch->kernel), launch->group_size);
+    }
+  }
+  for (size_t i = 0; i < plan.kernels.size(); ++i) {
+    check_fit(new_kernel(i), plan.kernels[i].name, group_sizes[i], device);
+  }
+}
+
+cl::Kernel Executable::new_kernel(size_t index) const {
+  const std::string& name = plan.kernels.at(index).name;
+  cl_int status = CL_SUCCESS;
+  cl::Kernel kernel(clCreateKernel(programs.at(index)(), name.c_str(), &status));
+  if (status != CL_SUCCESS) fail_cl(status, sprint("create the kernel {}", name));
+  return kernel;
+}
+
+bool narrow_target(Target& target, const Error& error, const Log& log) {
+  if (const auto* unfit = dynamic_cast<const UnfitHalves*>(&error)) {
+    unfit->widen(target, log);
+    return true;
+  }
+  const auto* refusal = dynamic_cast<const DialectError*>(&error);
+  if (refusal != nullptr && turn_off_dialect(target.device, refusal->dialect())) {
+    log.warning("going on without {} kernels: {}", dialect_name(refusal->dialect()), error.what());
+    return true;
+  }
+  const auto* misfit = dynamic_cast<const Misfit*>(&error);
+  if (misfit == nullptr) return false;
+  int64_t& limit = target.device.*misfit->limit;
+  const int64_t lower = std::min(misfit->at_most, limit / 2);
+  if (lower < 1) return false;
+  limit = lower;
+  log.warning("going on with smaller kernels: {}", error.what());
+  return true;
+}
+
+}  // namespace embercl

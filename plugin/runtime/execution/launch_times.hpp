@@ -1,0 +1,19 @@
+// Times a plan's launches by the device's own clock.
+#pragma once
+
+#include <vector>
+
+#include "plugin/runtime/execution/bound_plan.hpp"
+#include "plugin/runtime/execution/request.hpp"
+
+namespace embercl {
+
+// Runs the plan `count` times on a queue of its own, and gives the medians for each step. No other
+// queue may be using the plan or its memory.
+std::vector<LaunchTime> measure_launches(const BoundPlan& bound, const SharedContext& context,
+                                         size_t count);
+
+// Reorders the values, of which there must be some.
+double median(std::vector<double>& values);
+
+}  // namespace embercl

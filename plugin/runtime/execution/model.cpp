@@ -1,0 +1,103 @@
+#include "plugin/runtime/execution/model.hpp"
+
+#include <algorithm>
+#include <mutex>
+#include <new>
+#include <optional>
+
+#include "plugin/runtime/device/fork_guard.hpp"
+#include "plugin/runtime/device/surplus.hpp"
+#include "plugin/runtime/execution/loaded_model.hpp"
+#include "plugin/runtime/execution/request.hpp"
+
+namespace embercl {
+
+// Holds as many requests as there have lately been threads in `run` at once.
+class Model::RequestPool {
+ public:
+  struct Entry {
+    Request request;
+    std::vector<void*> destinations;
+    uint64_t last_run = 0;
+  };
+
+  Entry take(const Model& model) {
+    std::unique_lock lock(mutex_);
+    if (idle_.empty()) {
+      lock.unlock();
+      return {Request(model), std::vector<void*>(model.outputs().size())};
+    }
+    Entry entry = std::move(idle_.back());
+    idle_.pop_back();
+    return entry;
+  }
+
+  void give_back(Entry entry) {
+    std::optional<Entry> unused;  // Destroyed after the lock is released.
+    const std::lock_guard lock(mutex_);
+    entry.last_run = ++runs_;
+    idle_.push_back(std::move(entry));
+    // No two have the same last run, so at most one falls due at a time.
+    if (runs_ - idle_.front().last_run > runs_before_giving_back) {
+      unused = std::move(idle_.front());
+      idle_.erase(idle_.begin());
+    }
+  }
+
+ private:
+  std::mutex mutex_;
+  std::vector<Entry> idle_;  // The least recently used first.
+  uint64_t runs_ = 0;
+};
+
+Model::Model(std::shared_ptr<Runtime> runtime, Graph graph, const ModelOptions& options)
+    : pool_(std::make_unique<RequestPool>()) {
+  const Graph consumed = std::move(graph);
+  loaded_ = std::make_shared<LoadedModel>(std::move(runtime), consumed, options);
+}
+
+Model::Model(Model&&) noexcept = default;
+Model& Model::operator=(Model&&) noexcept = default;
+
+Model::~Model() {
+  if (!driver_is_inherited()) return;
+  [[maybe_unused]] const Model* never_destroyed = new (std::nothrow) Model(std::move(*this));
+}
+
+const std::vector<Value>& Model::inputs() const { return loaded_->inputs(); }
+
+const std::vector<Value>& Model::outputs() const { return loaded_->outputs(); }
+
+void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const {
+  check_not_forked();
+  RequestPool::Entry entry = pool_->take(*this);  // Dropped if the run fails.
+  Request& request = entry.request;
+  std::vector<void*>& destinations = entry.destinations;
+  request.set_inputs(inputs);
+  request.start();
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    destinations[i] = allocate(i, request.output(i).type, request.output(i).shape);
+  }
+  request.wait();
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    std::ranges::copy(request.output(i).bytes(), static_cast<std::byte*>(destinations[i]));
+  }
+  pool_->give_back(std::move(entry));
+}
+
+std::vector<Tensor> Model::run(std::span<const Tensor> inputs) const {
+  std::vector<Tensor> results(outputs().size());
+  run(inputs, [&](size_t index, DataType type, const Shape& shape) {
+    const size_t size = Tensor{type, shape}.byte_size();
+    auto bytes = std::make_shared<std::vector<std::byte>>(size);
+    results[index] = {type, shape, bytes->data(), bytes};
+    return bytes->data();
+  });
+  return results;
+}
+
+void Model::flush_cache() const { loaded_->flush_cache(); }
+
+ModelStatistics Model::statistics() const { return loaded_->statistics(); }
+
+}  // namespace embercl

@@ -1,0 +1,83 @@
+// A graph compiled for a device.
+#pragma once
+
+#include <functional>
+#include <map>
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "plugin/graph/graph.hpp"
+#include "plugin/runtime/execution/runtime.hpp"
+
+namespace embercl {
+
+class LoadedModel;
+
+using InputShapes = std::map<std::string, Shape, std::less<>>;
+
+struct ModelOptions {
+  // The shapes, by input name, that the first run is expected to have. When these and the declared
+  // shapes settle every input, that run's kernels are built along with the weights'.
+  InputShapes shapes;
+  // May change what the graph is compiled for.
+  std::function<void(Target&)> adjust_target;
+  // The graph's inputs are values inside a larger model, so their declared shapes may be stale.
+  bool declared_shapes_are_hints = false;
+};
+
+// The driver starts while the model is read and planned, and weights are uploaded while programs
+// are built, so the times overlap.
+struct ModelStatistics {
+  double driver_seconds = 0;       // Finding the devices and creating the context.
+  double driver_wait_seconds = 0;  // The part of that for which compiling stood still.
+  double plan_seconds = 0;
+  double program_seconds = 0;  // Building or loading.
+  double upload_seconds = 0;
+  double repack_seconds = 0;  // What was left of the weight plan after those two.
+
+  size_t programs_built = 0;   // From source.
+  size_t programs_loaded = 0;  // From the cache on disk.
+  size_t programs_shared = 0;  // Already in this process.
+  size_t plans = 0;
+  uint64_t weight_bytes = 0;  // On the device.
+};
+
+// Any thread may call a model, several at once.
+class Model {
+ public:
+  // Returns with the weights on the device. Nothing of the graph's memory is used after that.
+  Model(std::shared_ptr<Runtime> runtime, Graph graph, const ModelOptions& options = {});
+  Model(Model&&) noexcept;
+  Model& operator=(Model&&) noexcept;
+  ~Model();
+
+  // As declared, in the graph's order.
+  const std::vector<Value>& inputs() const;
+  const std::vector<Value>& outputs() const;
+
+  // Gives the memory for an output: dense, in host memory. May return null for an empty one.
+  using OutputAllocator = std::function<void*(size_t index, DataType type, const Shape& shape)>;
+
+  // One run, on a request from the model's own pool. `inputs` are in the graph's order.
+  // `allocate` is called once for each output, on this thread, while the device works.
+  void run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const;
+  std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+
+  // Waits until the cache on disk has the programs that have run so far.
+  void flush_cache() const;
+
+  ModelStatistics statistics() const;
+
+  // What requests share. They keep it alive, so they may outlive the model.
+  const std::shared_ptr<LoadedModel>& loaded() const { return loaded_; }
+
+ private:
+  class RequestPool;
+
+  std::shared_ptr<LoadedModel> loaded_;
+  std::unique_ptr<RequestPool> pool_;
+};
+
+}  // namespace embercl

@@ -1,0 +1,316 @@
+#include "plugin/runtime/execution/request.hpp"
+
+#include "base/os/exit_hook.hpp"
+#include "plugin/runtime/execution/inputs.hpp"
+#include "plugin/runtime/execution/launch_times.hpp"
+#include "plugin/runtime/execution/request_memory.hpp"
+
+namespace embercl {
+
+struct Request::State {
+  enum class Phase { idle, running, finished };
+
+  struct Binding {
+    BoundPlan bound;
+    std::vector<Tensor> planned_for;  // The inputs, with the data that planning reads.
+    uint64_t memory_version = 0;      // That its kernels point at.
+    bool was_replayed = false;
+  };
+  // Overflow hides what lies behind it, so it can take a run for each layer to find it all.
+  static constexpr int most_partial_widenings = 32;
+  static constexpr size_t most_bindings = 32;
+
+  explicit State(std::shared_ptr<LoadedModel> loaded)
+      : model(std::move(loaded)),
+        queue(model->take_queue()),
+        memory(*model, queue),
+        inputs(model->inputs().size()),
+        outputs(model->outputs().size()) {}
+  State(const State&) = delete;
+  State& operator=(const State&) = delete;
+  ~State() {
+    if (phase == Phase::running) clFinish(queue());
+  }
+
+  void check_not_running() const;
+  void check_finished() const;
+  void check_replayable() const;
+  void set_input(size_t index, DataType type, std::span<const int64_t> shape, const void* data,
+                 cl_mem buffer);
+  void choose_plan(std::span<const Tensor> given);
+  void place();
+  void enqueue(bool sends_inputs);
+  void finish();
+  void describe_outputs();
+
+  // After a failure in the driver nothing on the device is trusted, and memory may be short.
+  template <class Work>
+  auto on_device(const Work& work) {
+    try {
+      return work();
+    } catch (...) {
+      clFinish(queue());
+      phase = Phase::idle;
+      first_run.reset();
+      current = nullptr;
+      bindings.clear();
+      memory.release();
+      throw;
+    }
+  }
+
+  std::shared_ptr<LoadedModel> model;
+  cl::CommandQueue queue;
+  RequestMemory memory;
+  std::vector<Tensor> inputs;  // Of undefined type until they are set.
+  std::vector<Tensor> outputs;
+  std::string key;
+  RecentTable<Binding> bindings{most_bindings};
+  uint64_t generation = 0;  // Of the model, when the bindings were made.
+
+  Phase phase = Phase::idle;
+  Binding* current = nullptr;
+  std::optional<CacheHold> first_run;
+  cl::Event end_marker;  // Enqueued only when someone polls.
+
+  // A CPU driver compiles and runs kernels on threads that would crash as the process is torn down.
+  ExitHook finish_at_exit{[this] { clFinish(queue()); }};
+};
+
+void Request::State::check_not_running() const {
+  if (phase == Phase::running) {
+    fail(ErrorKind::invalid_argument, "the request is running. Wait for it first");
+  }
+}
+
+void Request::State::check_finished() const {
+  check_not_running();
+  if (phase == Phase::idle) fail(ErrorKind::invalid_argument, "the request has no finished run");
+}
+
+void Request::State::check_replayable() const {
+  check_finished();
+  if (current->memory_version != memory.version()) {
+    fail(ErrorKind::invalid_argument, "the request's buffers were changed after its last run");
+  }
+}
+
+void Request::State::set_input(size_t index, DataType type, std::span<const int64_t> shape,
+                               const void* data, cl_mem buffer) {
+  check_not_running();
+  const Value& port = port_at(model->inputs(), "input", index);
+  check_input(port, type, shape);
+  const int64_t bytes = checked_multiply(element_count(shape), int64_t(type_size(type)));
+  if (data == nullptr && bytes > 0) {
+    if (buffer == nullptr) {
+      fail(ErrorKind::invalid_argument, "the input \"{}\" has no data", port.name);
+    }
+    if (model->reads_input_values()[index]) {
+      fail(ErrorKind::invalid_argument,
+           "the input \"{}\" must be in host memory, as shapes depend on its values", port.name);
+    }
+  }
+  memory.set_input_buffer(index, buffer, bytes);
+  Tensor& input = inputs[index];
+  input.type = type;
+  if (shape.data() != input.shape.data()) input.shape.assign(shape.begin(), shape.end());
+  input.data = static_cast<const std::byte*>(data);
+}
+
+void Request::State::choose_plan(std::span<const Tensor> given) {
+  for (size_t i = 0; i < given.size(); ++i) {
+    if (given[i].type == DataType::undefined) {
+      fail(ErrorKind::invalid_argument, "the input \"{}\" is not set", model->inputs()[i].name);
+    }
+  }
+  if (const uint64_t present = model->generation(); std::exchange(generation, present) != present) {
+    bindings.clear();
+  }
+  const std::vector<bool>& reads_values = model->reads_input_values();
+  write_plan_key(given, reads_values, key);
+  current = bindings.find(key);
+  if (current != nullptr) return;
+  Binding binding{BoundPlan(model->executable(key, given), model->context())};
+  for (size_t i = 0; i < given.size(); ++i) {
+    binding.planned_for.push_back(reads_values[i] ? given[i].clone()
+                                                  : Tensor{given[i].type, given[i].shape});
+  }
+  current = &bindings.insert(key, std::move(binding));
+}
+
+void Request::State::place() {
+  if (current->memory_version == memory.version()) return;
+  current->bound.place(memory.placements(), model->context());
+  current->memory_version = memory.version();
+}
+
+void Request::State::enqueue(bool sends_inputs) {
+  BoundPlan& bound = current->bound;
+  if (sends_inputs) memory.arrange_inputs(bound.plan(), inputs);
+  memory.arrange_results(bound.plan());
+  place();
+  if (std::exchange(current->was_replayed, false)) bound.enqueue_status_reset(queue());
+  if (!bound.executable().has_run) first_run = model->begin_first_run(bound.plan());
+
+  // In this order, the last run's outputs may be this run's inputs.
+  if (sends_inputs) memory.inputs().enqueue_writes(inputs);
+  memory.outputs().prepare_reads(bound.plan().status_bytes());
+  bound.enqueue(queue());
+  memory.outputs().enqueue_reads();
+  bound.enqueue_status_read(queue(), memory.outputs().spare());
+  describe_outputs();
+  check_cl(clFlush(queue()), "start the run");
+}
+
+void Request::State::finish() {
+  on_device([&] { check_cl(clFinish(queue()), "run the model"); });
+  phase = Phase::idle;
+  if (first_run) {
+    current->bound.executable().has_run = true;
+    model->end_first_run(*first_run);
+    first_run.reset();
+  }
+}
+
+void Request::State::describe_outputs() {
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const PlanOutput& planned = current->bound.plan().outputs[i];
+    Tensor& output = outputs[i];
+    output.type = planned.type;
+    output.shape = planned.shape;
+    output.data = planned.known ? planned.known->data : memory.outputs().staged(i);
+    cl_mem buffer = memory.output_buffer(i);
+    if (buffer == nullptr) continue;
+    if (planned.known && output.count() > 0) {
+      check_cl(clEnqueueWriteBuffer(queue(), buffer, CL_FALSE, 0, output.byte_size(), output.data,
+                                    0, nullptr, nullptr),
+               "copy an output to its buffer");
+    }
+    output.data = nullptr;
+  }
+}
+
+Request::Request(std::shared_ptr<LoadedModel> model)
+    : state_(std::make_unique<State>(std::move(model))) {}
+Request::Request(Request&&) noexcept = default;
+Request& Request::operator=(Request&&) noexcept = default;
+Request::~Request() = default;
+
+void Request::set_input(size_t index, DataType type, std::span<const int64_t> shape,
+                        const void* data) {
+  state_->set_input(index, type, shape, data, nullptr);
+}
+
+void Request::set_inputs(std::span<const Tensor> inputs) {
+  if (inputs.size() != state_->inputs.size()) {
+    fail(ErrorKind::invalid_argument, "the model has {} inputs, but {} were given",
+         state_->inputs.size(), inputs.size());
+  }
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    set_input(i, inputs[i].type, inputs[i].shape, inputs[i].data);
+  }
+}
+
+void Request::set_input_buffer(size_t index, DataType type, std::span<const int64_t> shape,
+                               cl_mem buffer) {
+  state_->set_input(index, type, shape, nullptr, buffer);
+}
+
+void Request::set_output_buffer(size_t index, cl_mem buffer) {
+  state_->check_not_running();
+  port_at(state_->model->outputs(), "output", index);
+  state_->memory.set_output_buffer(index, buffer);
+}
+
+void Request::start() {
+  State& state = *state_;
+  state.check_not_running();
+  state.phase = State::Phase::idle;
+  state.end_marker = cl::Event();
+  state.choose_plan(state.inputs);
+  state.on_device([&] { state.enqueue(true); });
+  state.phase = State::Phase::running;
+}
+
+bool Request::is_done() {
+  State& state = *state_;
+  if (state.phase != State::Phase::running) return true;
+  if (state.end_marker() == nullptr) {
+    check_cl(clEnqueueMarkerWithWaitList(state.queue(), 0, nullptr, &state.end_marker()),
+             "poll the run");
+    check_cl(clFlush(state.queue()), "poll the run");
+  }
+  cl_int status = CL_COMPLETE;
+  check_cl(clGetEventInfo(state.end_marker(), CL_EVENT_COMMAND_EXECUTION_STATUS, sizeof(status),
+                          &status, nullptr),
+           "poll the run");
+  return status <= CL_COMPLETE;  // Errors are negative.
+}
+
+void Request::wait() {
+  State& state = *state_;
+  if (state.phase != State::Phase::running) return;
+  for (int widenings = 0;; ++widenings) {
+    state.finish();
+    try {
+      state.current->bound.check_status(state.memory.outputs().spare(),
+                                        ErrorKind::invalid_argument);
+      state.phase = State::Phase::finished;
+      return;
+    } catch (const UnfitHalves& unfit) {
+      state.model->widen(unfit, widenings >= State::most_partial_widenings);
+    } catch (const Error&) {
+      state.current = nullptr;
+      state.bindings.erase(state.key);  // The next run gets a fresh state block.
+      throw;
+    }
+    // The inputs are still on the device, where the application's own may have changed.
+    const std::vector<Tensor> planned_for = std::move(state.current->planned_for);
+    state.choose_plan(planned_for);
+    state.on_device([&] { state.enqueue(false); });
+  }
+}
+
+void Request::run() {
+  start();
+  wait();
+}
+
+const Tensor& Request::output(size_t index) const {
+  port_at(state_->model->outputs(), "output", index);
+  if (state_->phase != State::Phase::running) state_->check_finished();
+  return state_->outputs[index];
+}
+
+void Request::check_finished() const { state_->check_finished(); }
+
+const Plan& Request::plan() const {
+  state_->check_finished();
+  return state_->current->bound.plan();
+}
+
+std::span<const Tensor> Request::inputs() const { return state_->inputs; }
+
+uint64_t Request::device_bytes() const { return state_->memory.device_bytes(); }
+
+void Request::replay(size_t count) {
+  State& state = *state_;
+  state.check_replayable();
+  state.current->was_replayed = true;
+  state.on_device([&] {
+    for (size_t i = 0; i < count; ++i) state.current->bound.enqueue(state.queue());
+    check_cl(clFinish(state.queue()), "run the model");
+  });
+}
+
+std::vector<LaunchTime> Request::time_launches(size_t count) {
+  State& state = *state_;
+  state.check_replayable();
+  state.current->was_replayed = true;
+  return state.on_device(
+      [&] { return measure_launches(state.current->bound, state.model->context(), count); });
+}
+
+const std::shared_ptr<LoadedModel>& Request::model() const { return state_->model; }
+
+}  // namespace embercl

@@ -1,0 +1,118 @@
+#include "plugin/runtime/execution/request_memory.hpp"
+
+namespace embercl {
+namespace {
+
+void check_room(const Value& port, uint64_t bytes, uint64_t needed) {
+  if (bytes < needed) {
+    fail(ErrorKind::invalid_argument, "the buffer for \"{}\" has {} bytes, but needs {}", port.name,
+         bytes, needed);
+  }
+}
+
+// A device that shares the host's memory works on a CL_MEM_USE_HOST_PTR buffer where it lies, and
+// kernels load vectors that must be aligned to their size.
+void check_alignment(const Value& port, cl_mem buffer, const Device& device) {
+  constexpr uintptr_t alignment = 64;
+  if (!device.facts.is_cpu && !device.shares_host_memory) return;
+  void* address = nullptr;
+  check_cl(clGetMemObjectInfo(buffer, CL_MEM_HOST_PTR, sizeof(address), &address, nullptr),
+           "query the buffer");
+  if (const uintptr_t excess = reinterpret_cast<uintptr_t>(address) % alignment; excess != 0) {
+    fail(ErrorKind::invalid_argument,
+         "the buffer for \"{0}\" uses host memory that starts {1} bytes past a multiple of {2}. "
+         "Align that memory to {2} bytes, or create the buffer without CL_MEM_USE_HOST_PTR",
+         port.name, excess, alignment);
+  }
+}
+
+}  // namespace
+
+RequestMemory::RequestMemory(const LoadedModel& model, const cl::CommandQueue& queue)
+    : model_(model),
+      exact_(!model.target().share_memory),
+      inputs_(model.context(), queue, "the inputs", exact_),
+      outputs_(model.context(), queue, "the outputs", exact_),
+      input_buffers_(model.inputs().size()),
+      output_buffers_(model.outputs().size()) {}
+
+void RequestMemory::set_input_buffer(size_t index, cl_mem buffer, uint64_t bytes) {
+  set_buffer(input_buffers_[index], buffer, model_.inputs()[index], bytes);
+}
+
+void RequestMemory::set_output_buffer(size_t index, cl_mem buffer) {
+  set_buffer(output_buffers_[index], buffer, model_.outputs()[index], 0);
+}
+
+void RequestMemory::set_buffer(ForeignBuffer& slot, cl_mem buffer, const Value& port,
+                               uint64_t needed) {
+  size_t bytes = 0;
+  if (buffer != nullptr) {
+    cl_context context = nullptr;
+    check_cl(clGetMemObjectInfo(buffer, CL_MEM_CONTEXT, sizeof(void*), &context, nullptr),
+             "query the buffer");
+    if (context != model_.context().handle()) {
+      fail(ErrorKind::invalid_argument,
+           "the buffer for \"{}\" is not of the model's context. Give its context to the core "
+           "before compiling",
+           port.name);
+    }
+    check_cl(clGetMemObjectInfo(buffer, CL_MEM_SIZE, sizeof(bytes), &bytes, nullptr),
+             "query the buffer");
+    check_room(port, bytes, needed);
+    check_alignment(port, buffer, model_.context().device());
+  }
+  if (slot.buffer() == buffer) return;
+  slot = {cl::Buffer(buffer, /*retainObject=*/true), bytes};
+  ++version_;
+}
+
+void RequestMemory::arrange_inputs(const Plan& plan, std::span<const Tensor> inputs) {
+  sizes_.clear();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    const bool copied = plan.inputs.at(i).on_device && input_buffer(i) == nullptr;
+    sizes_.push_back(copied ? inputs[i].byte_size() : 0);
+  }
+  if (inputs_.arrange(sizes_)) ++version_;
+}
+
+void RequestMemory::arrange_results(const Plan& plan) {
+  sizes_.clear();
+  for (size_t i = 0; i < output_buffers_.size(); ++i) {
+    const PlanOutput& output = plan.outputs.at(i);
+    const uint64_t bytes =
+        checked_multiply(element_count(output.shape), int64_t(type_size(output.type)));
+    const bool foreign = output_buffer(i) != nullptr;
+    if (foreign) check_room(model_.outputs()[i], output_buffers_[i].bytes, bytes);
+    sizes_.push_back(foreign || output.known ? 0 : bytes);
+  }
+  if (outputs_.arrange(sizes_)) ++version_;
+
+  if (arena_.reserve(model_.context(), plan.arena_blocks, exact_, "the activations")) ++version_;
+}
+
+Placements RequestMemory::placements() const {
+  const auto ports = [](const std::vector<ForeignBuffer>& foreign, const Transfers& own) {
+    std::vector<Placement> blocks;
+    for (size_t i = 0; i < foreign.size(); ++i) {
+      cl_mem buffer = foreign[i].buffer();
+      blocks.push_back(buffer != nullptr ? Placement{buffer} : own.placement(i));
+    }
+    return blocks;
+  };
+  return {ports(input_buffers_, inputs_), ports(output_buffers_, outputs_),
+          model_.weights().placements(), arena_.placements()};
+}
+
+void RequestMemory::release() {
+  inputs_.release();
+  outputs_.release();
+  arena_ = {};
+  ++version_;
+}
+
+uint64_t RequestMemory::device_bytes() const {
+  return inputs_.device_bytes() + outputs_.device_bytes() + arena_.bytes();
+}
+
+}  // namespace embercl

@@ -1,0 +1,100 @@
+#include "plugin/runtime/programs/program_pool.hpp"
+
+#include "base/stopwatch.hpp"
+#include "plugin/runtime/programs/acquisition.hpp"
+#include "plugin/runtime/programs/pool_state.hpp"
+
+namespace embercl {
+
+struct CacheHold::State {
+  State(std::shared_ptr<ProgramPool::State> pool, std::shared_ptr<ProgramLoader::State> model,
+        std::vector<ProgramRun> runs)
+      : pool(std::move(pool)), model(std::move(model)), runs(std::move(runs)) {
+    this->pool->publisher.begin_run(*this->model->cache, this->runs);
+  }
+  ~State() { pool->publisher.end_run(model->cache, runs, succeeded); }
+
+  std::shared_ptr<ProgramPool::State> pool;
+  std::shared_ptr<ProgramLoader::State> model;
+  std::vector<ProgramRun> runs;
+  bool succeeded = false;
+};
+
+ProgramPool::ProgramPool(const cl::Context& context, const cl::Device& device)
+    : state_(std::make_shared<ProgramPool::State>(context, device)) {}
+
+const Driver& ProgramPool::driver() const { return state_->driver; }
+
+void ProgramPool::flush() const { state_->publisher.flush(); }
+
+CacheHold::CacheHold() = default;
+CacheHold::CacheHold(CacheHold&&) noexcept = default;
+CacheHold& CacheHold::operator=(CacheHold&&) noexcept = default;
+CacheHold::~CacheHold() = default;
+
+void CacheHold::done() {
+  if (!state_) return;
+  {
+    ProgramLoader::State& model = *state_->model;
+    const std::lock_guard lock(model.mutex);
+    for (ProgramRun& run : state_->runs) {
+      for (const std::string& variant : run.variants) {
+        run.new_variants |= model.launched.insert(variant).second;
+      }
+    }
+  }
+  state_->succeeded = true;
+  state_.reset();
+}
+
+ProgramLoader::ProgramLoader(const ProgramPool& pool, std::shared_ptr<Store> store, Log log,
+                             BuildProgress progress)
+    : pool_(pool.state_), state_(std::make_shared<ProgramLoader::State>()) {
+  state_->cache = std::make_shared<CacheClient>(CacheClient{std::move(store), std::move(log)});
+  state_->progress = std::move(progress);
+}
+
+ProgramLoader::~ProgramLoader() { pool_->publisher.flush(state_->cache.get()); }
+
+std::vector<cl::Program> ProgramLoader::get(std::span<const KernelSource> kernels) {
+  const Stopwatch stopwatch;
+  std::vector<cl::Program> programs = Acquisition(*pool_, *state_, kernels).run();
+  const std::lock_guard lock(state_->mutex);
+  state_->counts.seconds += stopwatch.seconds();
+  return programs;
+}
+
+CacheHold ProgramLoader::begin_first_run(const Plan& plan) {
+  std::vector<Variants> variants(plan.kernels.size());
+  if (pool_->driver.compiles_at_launch()) {
+    for (const Step& step : plan.steps) {
+      const auto* launch = std::get_if<Launch>(&step);
+      if (launch == nullptr || launch->groups == 0) continue;
+      variants.at(launch->kernel)
+          .insert(Driver::launch_variant(plan.kernels[launch->kernel].name, launch->groups,
+                                         launch->group_size));
+    }
+  }
+  std::map<std::shared_ptr<Program>, Variants> by_program;
+  {
+    const std::lock_guard lock(state_->mutex);
+    for (size_t i = 0; i < plan.kernels.size(); ++i) {
+      const auto known = state_->by_name.find(plan.kernels[i].name);
+      if (known != state_->by_name.end()) by_program[known->second].merge(variants[i]);
+    }
+  }
+  std::vector<ProgramRun> runs;
+  runs.reserve(by_program.size());
+  for (auto& [program, launched] : by_program) runs.push_back({program, std::move(launched)});
+
+  CacheHold run;
+  run.state_ = std::make_unique<CacheHold::State>(pool_, state_, std::move(runs));
+  return run;
+}
+
+ProgramCounts ProgramLoader::counts() const {
+  const std::lock_guard lock(state_->mutex);
+  return state_->counts;
+}
+
+}  // namespace embercl
