@@ -4,7 +4,7 @@
 #include <memory>
 #include <span>
 
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
 #include "plugin/compiler/plan.hpp"
 #include "plugin/graph/graph.hpp"
 

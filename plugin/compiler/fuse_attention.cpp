@@ -1,4 +1,4 @@
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
 #include "plugin/compiler/dataflow.hpp"
 #include "plugin/compiler/passes.hpp"
 

@@ -1,7 +1,7 @@
 // How fast an expression can grow with the tensors that it reads.
 #pragma once
 
-#include "kernel_selector/expr.hpp"
+#include "kernel_selector/primitives/expr.hpp"
 
 namespace embercl {
 

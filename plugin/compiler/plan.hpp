@@ -6,7 +6,7 @@
 #include <variant>
 #include <vector>
 
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/graph/tensor.hpp"
 
 namespace embercl {

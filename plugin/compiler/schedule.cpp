@@ -4,7 +4,7 @@
 #include <map>
 
 #include "base/error.hpp"
-#include "kernel_selector/selection.hpp"
+#include "kernel_selector/families/selection.hpp"
 #include "plugin/compiler/memory_planner.hpp"
 #include "plugin/compiler/passes.hpp"
 

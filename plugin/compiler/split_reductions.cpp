@@ -1,6 +1,6 @@
 #include <utility>
 
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
 #include "plugin/compiler/passes.hpp"
 
 namespace embercl {

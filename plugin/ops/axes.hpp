@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "kernel_selector/view.hpp"
+#include "kernel_selector/primitives/view.hpp"
 
 namespace embercl {
 

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "kernel_selector/primitive.hpp"
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
+#include "kernel_selector/primitives/primitive.hpp"
 #include "plugin/graph/tensor.hpp"
 
 namespace embercl {

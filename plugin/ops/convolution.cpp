@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {

@@ -2,7 +2,7 @@
 // not exact, so that rounding one could give another integer.
 #pragma once
 
-#include "kernel_selector/expr.hpp"
+#include "kernel_selector/primitives/expr.hpp"
 
 namespace embercl {
 

@@ -3,7 +3,7 @@
 
 #include <numbers>
 
-#include "kernel_selector/expr.hpp"
+#include "kernel_selector/primitives/expr.hpp"
 
 namespace embercl {
 

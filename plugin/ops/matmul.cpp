@@ -1,6 +1,6 @@
 #include "plugin/ops/matmul.hpp"
 
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {

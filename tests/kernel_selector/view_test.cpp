@@ -1,5 +1,5 @@
 // Views are compared by the offsets of their elements, listed in row-major order.
-#include "kernel_selector/view.hpp"
+#include "kernel_selector/primitives/view.hpp"
 
 #include <gtest/gtest.h>
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <string_view>
 
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
 #include "tests/graph/test_graph.hpp"
 
 namespace embercl {

@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "base/log.hpp"
-#include "kernel_selector/device_facts.hpp"
+#include "kernel_selector/devices/device_facts.hpp"
 
 namespace embercl {
 

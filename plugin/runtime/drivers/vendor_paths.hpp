@@ -5,8 +5,8 @@
 #include <string_view>
 
 #include "base/error.hpp"
-#include "kernel_selector/device_facts.hpp"
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/devices/device_facts.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 
 namespace embercl {
 

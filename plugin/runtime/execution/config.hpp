@@ -9,7 +9,7 @@
 
 #include "base/log.hpp"
 #include "cache/store.hpp"
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
 
 namespace embercl {
 

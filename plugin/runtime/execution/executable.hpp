@@ -4,7 +4,7 @@
 #include <atomic>
 #include <vector>
 
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
 #include "plugin/compiler/plan.hpp"
 #include "plugin/runtime/programs/shared_context.hpp"
 

@@ -6,7 +6,7 @@
 
 #include "base/error.hpp"
 #include "base/log.hpp"
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
 #include "plugin/compiler/plan.hpp"
 
 namespace embercl {

@@ -7,7 +7,7 @@
 #include <set>
 #include <string>
 
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/runtime/programs/cache_writer.hpp"
 #include "plugin/runtime/programs/entries.hpp"
 

@@ -8,7 +8,7 @@
 
 #include "base/digest.hpp"
 #include "cache/store.hpp"
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/runtime/drivers/driver.hpp"
 #include "plugin/runtime/programs/program.hpp"
 

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/runtime/programs/cache_writer.hpp"
 
 namespace embercl {

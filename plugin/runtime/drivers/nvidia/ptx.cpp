@@ -1,7 +1,7 @@
 #include "plugin/runtime/drivers/nvidia/ptx.hpp"
 
 #include "base/error.hpp"
-#include "kernel_selector/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 
 namespace embercl {
 

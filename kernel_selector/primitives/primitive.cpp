@@ -1,4 +1,4 @@
-#include "kernel_selector/primitive.hpp"
+#include "kernel_selector/primitives/primitive.hpp"
 
 namespace embercl {
 

@@ -1,4 +1,4 @@
-#include "kernel_selector/expr.hpp"
+#include "kernel_selector/primitives/expr.hpp"
 
 #include <algorithm>
 #include <unordered_map>

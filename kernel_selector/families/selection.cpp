@@ -1,9 +1,9 @@
-#include "kernel_selector/selection.hpp"
+#include "kernel_selector/families/selection.hpp"
 
 #include <algorithm>
 #include <bit>
 
-#include "kernel_selector/families.hpp"
+#include "kernel_selector/families/families.hpp"
 
 namespace embercl {
 

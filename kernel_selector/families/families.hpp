@@ -1,8 +1,8 @@
 // One selector for each kernel family, and what they share.
 #pragma once
 
-#include "kernel_selector/kernel_writer.hpp"
-#include "kernel_selector/selection.hpp"
+#include "kernel_selector/families/selection.hpp"
+#include "kernel_selector/writer/kernel_writer.hpp"
 
 namespace embercl {
 

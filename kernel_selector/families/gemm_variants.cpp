@@ -1,4 +1,4 @@
-#include "kernel_selector/gemm_variants.hpp"
+#include "kernel_selector/families/gemm_variants.hpp"
 
 #include <algorithm>
 #include <array>

@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "kernel_selector/scalar_ops.hpp"
-#include "kernel_selector/view.hpp"
+#include "kernel_selector/primitives/scalar_ops.hpp"
+#include "kernel_selector/primitives/view.hpp"
 
 namespace embercl {
 

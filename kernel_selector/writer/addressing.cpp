@@ -1,4 +1,4 @@
-#include "kernel_selector/addressing.hpp"
+#include "kernel_selector/writer/addressing.hpp"
 
 #include <algorithm>
 

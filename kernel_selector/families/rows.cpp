@@ -2,10 +2,10 @@
 #include <algorithm>
 #include <bit>
 
-#include "kernel_selector/expr_writer.hpp"
-#include "kernel_selector/families.hpp"
-#include "kernel_selector/long_sums.hpp"
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/families.hpp"
+#include "kernel_selector/families/long_sums.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 
 namespace embercl {
 namespace {

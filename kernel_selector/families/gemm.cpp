@@ -1,12 +1,12 @@
 // Matrix multiplies, and convolutions as matrix multiplies whose left operand is gathered.
 #include <algorithm>
 
-#include "kernel_selector/addressing.hpp"
-#include "kernel_selector/expr_writer.hpp"
-#include "kernel_selector/families.hpp"
-#include "kernel_selector/gemm_variants.hpp"
-#include "kernel_selector/long_sums.hpp"
-#include "kernel_selector/operand_layout.hpp"
+#include "kernel_selector/families/families.hpp"
+#include "kernel_selector/families/gemm_variants.hpp"
+#include "kernel_selector/families/long_sums.hpp"
+#include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/writer/addressing.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 
 namespace embercl {
 namespace {

@@ -5,7 +5,9 @@
 #include <string_view>
 
 #include "base/text.hpp"
-#include "kernel_selector/selection.hpp"
+#include "kernel_selector/devices/target.hpp"
+#include "kernel_selector/primitives/primitive.hpp"
+#include "kernel_selector/writer/dispatch.hpp"
 
 namespace embercl {
 

@@ -1,13 +1,12 @@
-// Chooses the kernel for a primitive.
+// One launch of a kernel, before its buffers have a place.
 #pragma once
 
 #include <string>
 #include <variant>
 #include <vector>
 
-#include "kernel_selector/kernel_source.hpp"
-#include "kernel_selector/primitive.hpp"
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/primitives/view.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 
 namespace embercl {
 
@@ -37,18 +36,5 @@ struct Dispatch {
   int64_t group_size = 0;
   std::vector<KernelArgument> arguments;
 };
-
-struct Selection {
-  std::vector<Dispatch> dispatches;
-  int64_t scratch_bytes = 0;
-  int64_t counters = 0;
-  std::string problem;
-  std::string variant;
-  std::vector<std::string> candidates;
-  double flops = 0;
-};
-
-// The primitive's inputs must be laid out as operand_layout.hpp asks, and its output not be empty.
-Selection select_kernel(const Primitive& primitive, const Target& target);
 
 }  // namespace embercl

@@ -1,9 +1,9 @@
 // The kernels that slide a window over each channel on its own.
 #include <algorithm>
 
-#include "kernel_selector/expr_writer.hpp"
-#include "kernel_selector/families.hpp"
-#include "kernel_selector/long_sums.hpp"
+#include "kernel_selector/families/families.hpp"
+#include "kernel_selector/families/long_sums.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 
 namespace embercl {
 namespace {

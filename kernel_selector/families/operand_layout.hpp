@@ -4,8 +4,8 @@
 
 #include <optional>
 
-#include "kernel_selector/primitive.hpp"
-#include "kernel_selector/target.hpp"
+#include "kernel_selector/devices/target.hpp"
+#include "kernel_selector/primitives/primitive.hpp"
 
 namespace embercl {
 

@@ -7,7 +7,7 @@
 
 #include <vector>
 
-#include "kernel_selector/kernel_writer.hpp"
+#include "kernel_selector/writer/kernel_writer.hpp"
 
 namespace embercl {
 

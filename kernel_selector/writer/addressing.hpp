@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel_selector/kernel_writer.hpp"
+#include "kernel_selector/writer/kernel_writer.hpp"
 
 namespace embercl {
 

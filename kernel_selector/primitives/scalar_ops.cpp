@@ -1,4 +1,4 @@
-#include "kernel_selector/scalar_ops.hpp"
+#include "kernel_selector/primitives/scalar_ops.hpp"
 
 #include <algorithm>
 #include <array>

@@ -1,7 +1,7 @@
 // Which kernels must guard their sums against drift.
 #pragma once
 
-#include "kernel_selector/kernel_writer.hpp"
+#include "kernel_selector/writer/kernel_writer.hpp"
 
 namespace embercl {
 

@@ -7,7 +7,7 @@
 #include <variant>
 #include <vector>
 
-#include "kernel_selector/expr.hpp"
+#include "kernel_selector/primitives/expr.hpp"
 
 namespace embercl {
 

@@ -1,5 +1,5 @@
-#include "kernel_selector/expr_writer.hpp"
-#include "kernel_selector/families.hpp"
+#include "kernel_selector/families/families.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 
 namespace embercl {
 

@@ -1,11 +1,11 @@
-#include "kernel_selector/expr_writer.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 
 #include <algorithm>
 #include <array>
 #include <limits>
 #include <unordered_map>
 
-#include "kernel_selector/addressing.hpp"
+#include "kernel_selector/writer/addressing.hpp"
 
 namespace embercl {
 namespace {

@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "base/data_type.hpp"
-#include "kernel_selector/device_facts.hpp"
+#include "kernel_selector/devices/device_facts.hpp"
 
 namespace embercl {
 

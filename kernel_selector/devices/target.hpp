@@ -6,7 +6,7 @@
 #include <set>
 #include <string>
 
-#include "kernel_selector/device_facts.hpp"
+#include "kernel_selector/devices/device_facts.hpp"
 
 namespace embercl {
 

@@ -1,4 +1,4 @@
-#include "kernel_selector/view.hpp"
+#include "kernel_selector/primitives/view.hpp"
 
 #include <algorithm>
 #include <cstdlib>

@@ -1,4 +1,4 @@
-#include "kernel_selector/kernel_writer.hpp"
+#include "kernel_selector/writer/kernel_writer.hpp"
 
 #include <algorithm>
 #include <bit>
