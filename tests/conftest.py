@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from command.cli import Embercl
 from support import accuracy, models, sessions
+from support.cli import Embercl
 from support.device import device_report
 
 

@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime as ort
 from huggingface_hub import hf_hub_download
 from numpy.typing import NDArray
 from tokenizers import Tokenizer
 
-import onnxruntime as ort
 import onnxruntime_ep_embercl as embercl
 
 REPOSITORY = "Xenova/all-MiniLM-L6-v2"

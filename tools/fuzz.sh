@@ -9,7 +9,7 @@ shift 2
 
 cmake --preset fuzz --log-level=WARNING
 cmake --build build/fuzz --target "${@/%/_fuzzer}"
-PYTHONPATH=tests python -m fuzz.seeds build/fuzz/corpus
+PYTHONPATH=tests python -m system.fuzz.seeds build/fuzz/corpus
 
 # The input of a finding is left beside the log, as build/fuzz/NAME-crash-... or the like.
 fuzz() {

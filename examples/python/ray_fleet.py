@@ -11,10 +11,10 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import onnxruntime as ort
 import ray
 from numpy.typing import NDArray
 
-import onnxruntime as ort
 import onnxruntime_ep_embercl as embercl
 
 Inputs = dict[str, NDArray[Any]]

@@ -1,2 +1,1 @@
 embercl_test(cache embercl_cache)
-add_subdirectory(programs)

@@ -3,8 +3,8 @@
 import tempfile
 from pathlib import Path
 
-from command.cli import Embercl
 from support import small_models
+from support.cli import Embercl
 
 
 def device_report(command):

@@ -8,7 +8,6 @@ import textwrap
 from pathlib import Path
 
 import onnx
-
 import onnxruntime as ort
 
 PROVIDER = "EmberCLExecutionProvider"

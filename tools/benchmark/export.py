@@ -5,9 +5,8 @@ from pathlib import Path
 
 import numpy as np
 import onnx
-import torch
-
 import onnxruntime as ort
+import torch
 
 from . import networks
 from .cases import MATMUL, Array, Case, Record, relative_error

@@ -1,0 +1,97 @@
+"""Networks as PyTorch exports them, against ONNX Runtime's CPU provider."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+import onnx
+import onnxruntime as ort
+import pytest
+from huggingface_hub import hf_hub_download
+
+from support import models
+from support.accuracy import F32_BOUND, relative_error
+from support.sessions import PROVIDER, cpu_session, plugin_session
+
+pytestmark = [pytest.mark.slow, pytest.mark.download]
+each_exporter = pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
+
+
+@each_exporter
+@pytest.mark.parametrize(
+    "name", ["unet", "efficientnet", "convnext", "vgg", "distilbert", "vit", "whisper", "detr"]
+)
+def test_a_network_runs_wholly_on_the_plugin(name, exporter):
+    path, inputs = models.exported(name, exporter)
+    cpu = cpu_session(path)
+    expected = cpu.run(None, inputs)
+    actual = plugin_session(path).run(None, inputs)
+    errors = [relative_error(*pair) for pair in zip(actual, expected, strict=True)]
+    print(f"{name}.{exporter}: error {max(errors):.1e}")
+    assert all(error <= F32_BOUND for error in errors)
+
+    turned = {key: np.flip(value, -1).copy() for key, value in inputs.items()}
+    assert relative_error(cpu.run(None, turned)[0], expected[0]) > 100 * F32_BOUND
+
+
+def greedy_tokens(session, prompt, count):
+    """The tokens, and the logits that chose them."""
+    inputs = {"input_ids": prompt, "past": np.zeros((6, 2, 1, 12, 0, 64), np.float32)}
+    tokens, scores = [], []
+    for _ in range(count):
+        logits, past = session.run(None, inputs)
+        scores.append(logits[0, -1])
+        tokens.append(int(scores[-1].argmax()))
+        inputs = {"input_ids": np.array([tokens[-1:]]), "past": past}
+    return tokens, scores
+
+
+@each_exporter
+def test_distilgpt2_picks_the_same_tokens_with_past_keys_and_values(exporter):
+    path, inputs = models.exported("distilgpt2", exporter)
+    expected, expected_scores = greedy_tokens(cpu_session(path), inputs["input_ids"], 20)
+    tokens, scores = greedy_tokens(plugin_session(path), inputs["input_ids"], 20)
+    print(f"distilgpt2.{exporter}: error {relative_error(scores, expected_scores):.1e}, {tokens}")
+    assert len(set(expected)) > 5
+    assert tokens == expected
+    assert relative_error(scores, expected_scores) <= F32_BOUND
+
+
+def test_dynamically_quantized_minilm_keeps_its_embeddings(tmp_path):
+    from onnxruntime.quantization import quantize_dynamic
+
+    path = tmp_path / "quantized.onnx"
+    quantize_dynamic(onnx.load(models.path("minilm")), path)
+    assert any(node.op_type == "MatMulInteger" for node in onnx.load(path).graph.node)
+    inputs = models.inputs("minilm", 2, 24, 0)
+    expected = cpu_session(path).run(None, inputs)[0]
+    actual = plugin_session(path).run(None, inputs)[0]
+    norms = np.linalg.norm(actual, axis=-1) * np.linalg.norm(expected, axis=-1)
+    cosines = (actual * expected).sum(-1) / norms
+    print(f"quantized minilm: least cosine of a token {cosines.min():.5f}")
+    assert cosines.min() >= 0.99
+
+
+def test_a_piper_voice_runs_split_between_the_plugin_and_the_cpu(tmp_path):
+    path = hf_hub_download(
+        "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
+    )
+    phonemes = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 2]])
+    # Without noise, the voice is repeatable.
+    inputs = {
+        "input": phonemes,
+        "input_lengths": np.array([phonemes.size]),
+        "scales": np.array([0, 1, 0], np.float32),
+    }
+    settings = ort.SessionOptions()
+    settings.enable_profiling = True
+    settings.profile_file_prefix = str(tmp_path / "profile")
+    session = plugin_session(path, allow_cpu=True, settings=settings)
+    error = relative_error(session.run(None, inputs)[0], cpu_session(path).run(None, inputs)[0])
+
+    events = json.loads(Path(session.end_profiling()).read_text())
+    nodes = [event["args"] for event in events if "provider" in event.get("args", {})]
+    on_cpu = sorted(node["op_name"] for node in nodes if node["provider"] != PROVIDER)
+    print(f"piper: error {error:.1e}, {len(nodes) - len(on_cpu)} parts, on the CPU {on_cpu}")
+    assert on_cpu and not {"Conv", "ConvTranspose", "MatMul"} & set(on_cpu)
+    assert error <= F32_BOUND

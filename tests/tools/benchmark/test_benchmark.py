@@ -1,0 +1,82 @@
+"""The benchmark's judging and reporting. Its exports and its peers are not installed for tests."""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import onnx
+import pytest
+
+from support.small_models import difference, vectors
+from tools.benchmark import table, worker
+from tools.benchmark.cases import Case
+from tools.benchmark.results import EMBERCL, PYTORCH, Results, error_bound
+
+
+def run_benchmark(*arguments):
+    return subprocess.run(
+        [sys.executable, "-m", "tools.benchmark", *map(str, arguments)],
+        cwd=Path(__file__).parents[3],
+        capture_output=True,
+        text=True,
+    )
+
+
+def leave_export(case, offset):
+    """A tiny model in the place of an export, with a reference that is off by `offset`."""
+    inputs = vectors("ab")
+    case.input_folder.mkdir(parents=True)
+    for name, value in inputs.items():
+        np.save(case.input_folder / f"{name}.npy", value)
+    for path in (case.onnx, case.fixed_onnx):
+        onnx.save(difference(), path)
+    np.save(case.reference, inputs["a"] - inputs["b"] + offset)
+
+
+def test_a_wrong_output_fails_the_run_and_loses_no_other_case(command, tmp_path):
+    leave_export(Case(tmp_path, "resnet50"), offset=0.01)
+    leave_export(Case(tmp_path, "bert_base"), offset=0)
+    process = run_benchmark(
+        *("--embercl", command, "--work", tmp_path, "--output", tmp_path),
+        *("--models", "resnet50", "bert_base", "--batches", 1, "--sections", "opencl", "--peers"),
+    )
+    assert process.returncode == 1, process.stderr
+    results = Results.load(tmp_path / "results.json")
+    assert [row["model"] for row in results.our_faults()] == ["resnet50"]
+    assert results.rows[1]["milliseconds"] > 0
+    assert "| resnet50, batch 1 | wrong |" in (tmp_path / "results.md").read_text()
+    assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def test_ratios_count_only_right_outputs(tmp_path):
+    results = Results("device", "driver", "command")
+    for batch, ours, error in [(1, 4.0, 0), (2, 1.0, 0), (4, 0.001, 1)]:
+        case = Case(tmp_path, "resnet50", batch)
+        results.add("pytorch", case, PYTORCH, {"milliseconds": 1.0})
+        results.add("pytorch", case, EMBERCL, {"milliseconds": ours, "error": error, "bound": 0.1})
+    assert "over 2 of 3 main cases: geometric mean 2.00, worst 4.00" in table.markdown(results)
+
+
+def test_a_start_is_the_median_of_its_rounds(tmp_path):
+    results = Results("device", "driver", "command")
+    for seconds in (9.0, 1.0, 2.0):
+        record = {"mode": "uncached", "seconds": seconds}
+        results.add("start", Case(tmp_path, "resnet50"), EMBERCL, record)
+    assert "| resnet50 | 2.00 |" in table.markdown(results)
+
+
+@pytest.mark.parametrize(
+    ("precision", "pytorch", "bound"),
+    [("f32", {"error": 0.5}, 1e-4), ("f16", {"error": 0.02}, 0.04), ("f16", {"failure": ""}, 0.01)],
+)
+def test_the_bound_follows_the_precision(precision, pytorch, bound, tmp_path):
+    assert error_bound(Case(tmp_path, "resnet50", 1, precision), pytorch) == bound
+
+
+def test_a_worker_that_fails_or_is_too_slow_gives_a_record():
+    (failed,) = worker.call("runtimes.empty:start", [None], os.environ, 60, device="abacus")
+    assert "abacus" in failed["failure"]
+    (slow,) = worker.call("runtimes.empty:devices", [None], os.environ, 0.001)
+    assert "no result within" in slow["failure"]
