@@ -1,12 +1,11 @@
 #include "cache/claim.hpp"
 
-#include <fcntl.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <cerrno>
-#include <ctime>
 #include <system_error>
+#include <utility>
+
+#include "base/os/clock.hpp"
+#include "base/os/file_locks.hpp"
 
 namespace embercl {
 namespace {
@@ -14,32 +13,17 @@ namespace {
 // Each key has a range for each round. Waiters that give up on a holder move to the next round,
 // where they share the work again.
 constexpr int claim_rounds = 4;
-constexpr off_t range_bytes = off_t{1} << 20;
+constexpr uint64_t range_bytes = uint64_t{1} << 20;
 constexpr std::chrono::milliseconds pulse_period{100};
 constexpr std::chrono::milliseconds poll_period{10};
 
-off_t range_start(const Digest& key, int round) {
-  return (off_t(key.low >> 24) * claim_rounds + round) * range_bytes;
-}
-
-struct flock byte_range(short type, off_t start, off_t length) {
-  return {.l_type = type, .l_whence = SEEK_SET, .l_start = start, .l_len = length};
-}
-
-// These locks belong to the open file and not the process, so threads contend for them too.
-bool set_lock(const Descriptor& file, struct flock range) {
-  return fcntl(file.get(), F_OFD_SETLK, &range) == 0;
-}
-
-std::chrono::nanoseconds processor_time(clockid_t clock) {
-  timespec time{};
-  clock_gettime(clock, &time);
-  return std::chrono::seconds(time.tv_sec) + std::chrono::nanoseconds(time.tv_nsec);
+uint64_t range_start(const Digest& key, int round) {
+  return ((key.low >> 24) * claim_rounds + round) * range_bytes;
 }
 
 }  // namespace
 
-Claim::Claim(Descriptor lock_file) : file_(std::move(lock_file)) {}
+Claim::Claim(File lock_file) : file_(std::move(lock_file)) {}
 
 Claim::~Claim() {
   if (owner_.inherited()) {
@@ -60,27 +44,24 @@ Claim::~Claim() {
 
 uint64_t Claim::lock_all(std::span<const Digest> keys, int round) {
   if (!file_) return 0;
-  std::vector<off_t> starts;
+  std::vector<uint64_t> starts;
   for (const Digest& key : keys) starts.push_back(range_start(key, round));
   // In one order everywhere, so that of two rivals one wins.
   std::sort(starts.begin(), starts.end());
-  for (const off_t start : starts) {
-    if (set_lock(file_, byte_range(F_WRLCK, start, 1))) {
+  for (const uint64_t start : starts) {
+    const LockResult result = lock_range(file_, start, 1);
+    if (result == LockResult::taken) {
       starts_.push_back(start);
       continue;
     }
-    const bool contended = errno == EAGAIN || errno == EACCES;
     unlock_all();
-    if (!contended) return 0;
-    struct flock holder = byte_range(F_WRLCK, start, 1);
-    fcntl(file_.get(), F_OFD_GETLK, &holder);
-    return uint64_t(start) + std::max<off_t>(holder.l_len, 1);
+    return result == LockResult::contended ? start + rival_range_bytes(file_, start) : 0;
   }
   return 0;
 }
 
 void Claim::unlock_all() {
-  if (!starts_.empty()) set_lock(file_, byte_range(F_UNLCK, 0, 0));
+  if (!starts_.empty()) unlock_ranges(file_);
   starts_.clear();
 }
 
@@ -88,17 +69,14 @@ void Claim::show_work() {
   if (starts_.empty()) return;
   pulse_ = std::make_unique<Pulse>();
   const auto beat = [this, &pulse = *pulse_] {
-    const auto work_done = [] {
-      return processor_time(CLOCK_PROCESS_CPUTIME_ID) - processor_time(CLOCK_THREAD_CPUTIME_ID);
-    };
-    auto work = work_done();
-    off_t length = 1;
+    auto work = processor_time_of_other_threads();
+    uint64_t length = 1;
     std::unique_lock lock(pulse.mutex);
     while (!pulse.wake.wait_for(lock, pulse_period, [&] { return pulse.stop; })) {
-      const auto earlier = std::exchange(work, work_done());
+      const auto earlier = std::exchange(work, processor_time_of_other_threads());
       if (idle_ || work - earlier < pulse_period / 50 || length + 1 == range_bytes) continue;
       ++length;
-      for (const off_t start : starts_) set_lock(file_, byte_range(F_WRLCK, start, length));
+      for (const uint64_t start : starts_) lock_range(file_, start, length);
     }
   };
   try {

@@ -1,20 +1,20 @@
 // Lets processes that need the same entries agree on which of them makes those.
 #pragma once
 
-#include <sys/types.h>
-
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <functional>
+#include <memory>
 #include <mutex>
 #include <span>
 #include <thread>
 #include <vector>
 
 #include "base/digest.hpp"
+#include "base/os/file.hpp"
 #include "base/os/process.hpp"
-#include "cache/directory.hpp"
 
 namespace embercl {
 
@@ -31,7 +31,7 @@ struct Patience {
 class Claim {
  public:
   // With no file, or no locks on its file system, every claim is granted.
-  explicit Claim(Descriptor lock_file);
+  explicit Claim(File lock_file);
   Claim(const Claim&) = delete;
   Claim& operator=(const Claim&) = delete;
   ~Claim();
@@ -53,9 +53,9 @@ class Claim {
   void unlock_all();
   void show_work();
 
-  Descriptor file_;
+  File file_;
   ProcessMark owner_;
-  std::vector<off_t> starts_;
+  std::vector<uint64_t> starts_;
   std::atomic<bool> idle_ = false;
   // On the heap, because a forked child must neither join the thread nor destroy what it waits on.
   struct Pulse {

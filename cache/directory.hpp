@@ -1,15 +1,14 @@
 // The file operations of a cache directory. None follows a link inside it.
 #pragma once
 
-#include <sys/types.h>
-
 #include <cstdint>
 #include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
-#include "base/file.hpp"
+
+#include "base/os/folder.hpp"
 
 namespace embercl {
 
@@ -42,35 +41,22 @@ class Directory {
   void touch(const std::string& name) const noexcept;
 
   // A file that all writers keep open at once, for appending and locking. Created if missing.
-  Descriptor open_shared(const std::string& name) const;
+  File open_shared(const std::string& name) const;
 
   uint64_t count_temporary_files() const;
   // Removes those whose writer is dead, and returns their number.
   uint64_t sweep_temporary_files() const;
 
  private:
-  struct Identity {
-    dev_t device = 0;
-    ino_t inode = 0;
-    mode_t mode = 0;
-    gid_t group = 0;
-    bool operator==(const Identity&) const = default;
-  };
-
   Directory() = default;
-  Descriptor open_temporary_folder(bool create) const;
+  Folder open_temporary_folder(bool create) const;
   // These two do nothing unless the directory's owner has let its group write.
-  void share(const Descriptor& file) const;
-  void remove_if_private(const char* name, int unlink_flags) const;
+  void share(const OpenHandle& file) const;
+  void remove_if_private(const std::string& name, FileType type) const;
 
   std::string path_;
-  Descriptor folder_;
-  Identity identity_;
+  Folder folder_;
+  FileFacts facts_;  // When it was opened.
 };
-
-// For files from `Directory::open_shared`.
-uint64_t file_size(const Descriptor& file);
-void append_to_file(const Descriptor& file, std::string_view bytes);
-void resize_file(const Descriptor& file, uint64_t bytes);
 
 }  // namespace embercl

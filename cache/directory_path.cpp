@@ -1,18 +1,14 @@
 #include "cache/directory_path.hpp"
 
-#include <filesystem>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/os/user_files.hpp"
 
 namespace embercl {
 
 DirectoryPath::DirectoryPath(const std::string& path, const char* role, Log log)
-    : role_(role), log_(std::move(log)) {
-  std::error_code no_working_directory;
-  path_ = std::filesystem::absolute(path, no_working_directory);
-  if (no_working_directory) path_ = path;
-}
+    : path_(absolute_path(path)), role_(role), log_(std::move(log)) {}
 
 std::shared_ptr<const Directory> DirectoryPath::held() const {
   const std::lock_guard lock(mutex_);

@@ -25,12 +25,12 @@ std::vector<EntryFile> scan_entries(const Directory& directory) {
 Usage::Usage(const Directory& directory)
     : directory_(directory),
       file_(directory.open_shared("embercl-v1.usage")),
-      opening_blocks_(file_size(file_)) {}
+      opening_blocks_(file_.size()) {}
 
-void Usage::add(uint64_t blocks) { append_to_file(file_, std::string(blocks, '\0')); }
+void Usage::add(uint64_t blocks) { file_.append(std::string(blocks, '\0')); }
 
 void Usage::enforce(uint64_t max_bytes, const Digest& keep) {
-  const uint64_t blocks = file_size(file_);
+  const uint64_t blocks = file_.size();
   // A scan at each doubling finds entries that were copied in by hand.
   const bool doubled = std::bit_width(blocks) > std::bit_width(opening_blocks_);
   // Freeing a tenth means that a scan of n entries is paid for by n / 10 stores.
@@ -38,7 +38,7 @@ void Usage::enforce(uint64_t max_bytes, const Digest& keep) {
 }
 
 Removed Usage::evict(uint64_t max_bytes, uint64_t target_bytes, const Digest* keep) {
-  const uint64_t total_before = file_size(file_);
+  const uint64_t total_before = file_.size();
   const std::vector<EntryFile> entries = scan_entries(directory_);
   uint64_t blocks = 0;
   for (const EntryFile& entry : entries) blocks += disk_blocks(entry.status.bytes);
@@ -54,8 +54,8 @@ Removed Usage::evict(uint64_t max_bytes, uint64_t target_bytes, const Digest* ke
       removed.bytes += entry->status.bytes;
     }
   }
-  const uint64_t added_meanwhile = std::max(file_size(file_), total_before) - total_before;
-  resize_file(file_, blocks + added_meanwhile);
+  const uint64_t added_meanwhile = std::max(file_.size(), total_before) - total_before;
+  file_.resize(blocks + added_meanwhile);
   removed.temporary_files = directory_.sweep_temporary_files();
   return removed;
 }

@@ -42,7 +42,7 @@ class Usage {
 
  private:
   const Directory& directory_;
-  Descriptor file_;
+  File file_;
   uint64_t opening_blocks_;
 };
 

@@ -145,7 +145,7 @@ std::unique_ptr<Claim> Store::new_claim() const {
   } catch (const Error& error) {
     log_.debug("builds are not shared through {}: {}", settings_.dir, error.what());
   }
-  return std::make_unique<Claim>(Descriptor());
+  return std::make_unique<Claim>(File());
 }
 
 std::optional<std::string> Store::read_side_file(const std::string& name) const {

@@ -1,6 +1,7 @@
 #include "base/os/process.hpp"
 
 #include <pthread.h>
+#include <unistd.h>
 
 #include <atomic>
 
@@ -13,6 +14,8 @@ std::atomic<uint32_t> forks_so_far = 0;
     pthread_atfork(nullptr, nullptr, [] { ++forks_so_far; });
 
 }  // namespace
+
+uint64_t process_number() { return getpid(); }
 
 uint32_t fork_depth() { return forks_so_far; }
 

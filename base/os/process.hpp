@@ -1,9 +1,12 @@
-// Telling a forked child from its parent.
+// Telling processes apart, and a forked child from its parent.
 #pragma once
 
 #include <cstdint>
 
 namespace embercl {
+
+// Unique among the running processes of one machine or container.
+uint64_t process_number();
 
 // Grows by one in each forked child, and never otherwise. Takes no lock and no system call.
 uint32_t fork_depth();

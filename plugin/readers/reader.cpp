@@ -1,9 +1,9 @@
 #include "plugin/readers/reader.hpp"
 
-#include "base/file.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/mapped_file.hpp"
 #include "plugin/readers/file_kind.hpp"
 #include "plugin/readers/ir/ir_reader.hpp"
-#include "plugin/readers/mapped_file.hpp"
 #include "plugin/readers/onnx/onnx_reader.hpp"
 #include "plugin/readers/weight_files.hpp"
 

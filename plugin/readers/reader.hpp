@@ -1,21 +1,12 @@
 // Turns a model file into a graph. The format is told from the contents.
 #pragma once
 
-#include <cstddef>
-#include <memory>
-#include <span>
 #include <string>
 
+#include "base/shared_bytes.hpp"
 #include "plugin/graph/graph.hpp"
 
 namespace embercl {
-
-// Bytes that the constants of a graph may point into.
-struct SharedBytes {
-  std::span<const std::byte> bytes;
-  // Keeps `bytes` alive. When it is null, the caller does so for as long as the constants live.
-  std::shared_ptr<const void> owner;
-};
 
 // The file and its external data are mapped, and stay so while a constant of the graph lives.
 // A leading "~/" stands for the home directory.

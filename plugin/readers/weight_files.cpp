@@ -3,20 +3,16 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/os/mapped_file.hpp"
+#include "base/os/user_files.hpp"
 #include "plugin/readers/file_kind.hpp"
-#include "plugin/readers/mapped_file.hpp"
 
 namespace embercl {
 namespace {
 
 namespace fs = std::filesystem;
 
-fs::path without_links(const fs::path& path) {
-  std::error_code error;
-  fs::path resolved = fs::canonical(path, error);
-  if (error) fail(ErrorKind::file, "cannot read \"{}\": {}", path.string(), error.message());
-  return resolved;
-}
+fs::path without_links(const fs::path& path) { return real_path(path.string()); }
 
 bool lies_in(const fs::path& file, const fs::path& folder) {
   return std::mismatch(folder.begin(), folder.end(), file.begin(), file.end()).first ==
@@ -77,8 +73,8 @@ std::string WeightFiles::model_name_with(std::string_view extension) const {
   const fs::path model = model_path_.value_or("model");
   const fs::path usual = fs::path(model).replace_extension(extension);
   const fs::path other = fs::path(model).replace_extension(capitals);
-  std::error_code ignored;
-  const bool takes_other = model_path_ && !fs::exists(usual, ignored) && fs::exists(other, ignored);
+  const bool takes_other =
+      model_path_ && !path_exists(usual.string()) && path_exists(other.string());
   return (takes_other ? other : usual).filename().string();
 }
 

@@ -1,2 +1,1 @@
-embercl_layer(runtime embercl_compiler embercl_cache thirdparty::json thirdparty::opencl
-              ${CMAKE_DL_LIBS})
+embercl_layer(runtime embercl_compiler embercl_cache thirdparty::json thirdparty::opencl)

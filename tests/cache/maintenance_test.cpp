@@ -79,8 +79,8 @@ TEST_F(MaintenanceTest, ClearRemovesEntriesAndAbandonedTemporaryFilesOnly) {
   write_text(fs::path(dir) / "embercl-v1.tmp/1.embercl-part", "abandoned");
   write_text(in_use, "in use");
   write_text(entry_path(key_of(0)), "");
-  const Descriptor writer(open(in_use.c_str(), O_WRONLY));
-  ASSERT_EQ(flock(writer.get(), LOCK_EX), 0);
+  const File writer(open(in_use.c_str(), O_WRONLY));
+  ASSERT_EQ(flock(writer.native(), LOCK_EX), 0);
 
   const Removed removed = clear_cache(dir);
   EXPECT_EQ(removed.entries, 4);

@@ -4,10 +4,11 @@
 #include <set>
 
 #include "base/digest.hpp"
+#include "base/os/fresh_process.hpp"
+#include "base/os/user_files.hpp"
 #include "base/stopwatch.hpp"
 #include "base/text.hpp"
-#include "tools/command/files.hpp"
-#include "tools/command/fresh_process.hpp"
+#include "tools/command/driver_caches.hpp"
 #include "tools/command/started_model.hpp"
 #include "tools/command/steady.hpp"
 #include "tools/command/subcommands.hpp"

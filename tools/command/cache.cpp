@@ -1,20 +1,13 @@
 // `embercl cache`
 #include <array>
-#include <ctime>
 
+#include "base/os/clock.hpp"
 #include "base/text.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {
 namespace {
-
-std::string time_text(std::time_t time) {
-  std::tm parts{};
-  std::array<char, 32> text{};
-  if (::localtime_r(&time, &parts) == nullptr) return "?";
-  return {text.data(), std::strftime(text.data(), text.size(), "%Y-%m-%d %H:%M", &parts)};
-}
 
 std::string fault_of(const Json& entry) {
   return entry.at("fault").is_null() ? "" : std::string(entry.at("fault"));
@@ -37,7 +30,7 @@ void show_entries(const Json& entries) {
   for (const Json& entry : entries) {
     const std::string fault = fault_of(entry);
     table.add({std::string(entry.at("key")).substr(0, 12), size_text(entry.at("bytes")),
-               time_text(entry.at("last_used")), entry.at("kind"), entry.at("device"),
+               local_time_text(entry.at("last_used")), entry.at("kind"), entry.at("device"),
                fault.empty() ? std::string(entry.at("name")) : "damaged: " + fault});
   }
   table.print();

@@ -6,7 +6,7 @@
 
 #include "base/digest.hpp"
 #include "base/error.hpp"
-#include "tools/command/files.hpp"
+#include "base/os/user_files.hpp"
 #include "tools/command/npy.hpp"
 #include "tools/command/terminal.hpp"
 

@@ -1,7 +1,7 @@
 #include "tools/command/library.hpp"
 
+#include "base/os/fresh_process.hpp"
 #include "base/text.hpp"
-#include "tools/command/fresh_process.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {

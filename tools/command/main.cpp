@@ -1,10 +1,9 @@
 // The `embercl` command: a small host for the plugin. docs/command.md is its manual.
 #include <algorithm>
 #include <array>
-#include <csignal>
 #include <cstdio>
 
-#include "tools/command/fresh_process.hpp"
+#include "base/os/fresh_process.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"
 
@@ -58,7 +57,7 @@ int exit_status(int count, const char* const* arguments) {
     return exit_wrong_usage;
   } catch (const Interrupted& interruption) {
     clear_progress();
-    std::raise(interruption.signal);
+    stop_as_asked(interruption);
   } catch (const std::bad_alloc&) {
     print_message(LogLevel::error, "out of memory");
   } catch (const std::exception& error) {

@@ -3,9 +3,9 @@
 #include <CLI/CLI.hpp>
 #include <charconv>
 
-#include "base/file.hpp"
+#include "base/os/environment.hpp"
+#include "base/os/user_files.hpp"
 #include "base/text.hpp"
-#include "tools/command/files.hpp"
 
 namespace embercl::command {
 namespace {

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <map>
 
+#include "base/os/user_files.hpp"
 #include "base/text.hpp"
-#include "tools/command/files.hpp"
 #include "tools/command/started_model.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"

@@ -1,6 +1,6 @@
 // `embercl run`
+#include "base/os/user_files.hpp"
 #include "base/text.hpp"
-#include "tools/command/files.hpp"
 #include "tools/command/npy.hpp"
 #include "tools/command/started_model.hpp"
 #include "tools/command/subcommands.hpp"

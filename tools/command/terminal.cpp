@@ -1,10 +1,9 @@
 #include "tools/command/terminal.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cstdio>
 
+#include "base/os/terminal.hpp"
 #include "base/text.hpp"
 
 namespace embercl::command {
@@ -29,7 +28,7 @@ void print_message(LogLevel level, std::string_view message) {
 }
 
 void show_progress(std::string_view text) {
-  if (::isatty(STDERR_FILENO) != 0) write_text(stderr, sprint("\r\x1b[K{}", printable(text)));
+  if (standard_error_is_terminal()) write_text(stderr, sprint("\r\x1b[K{}", printable(text)));
 }
 
 void clear_progress() { show_progress(""); }

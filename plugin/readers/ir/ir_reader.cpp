@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <charconv>
 
+#include "base/os/mapped_file.hpp"
 #include "plugin/readers/ir/constants.hpp"
 #include "plugin/readers/ir/translation.hpp"
 #include "plugin/readers/limits.hpp"
-#include "plugin/readers/mapped_file.hpp"
 #include "plugin/readers/node_order.hpp"
 
 namespace embercl::ir {

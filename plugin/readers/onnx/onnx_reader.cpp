@@ -1,7 +1,7 @@
 #include "plugin/readers/onnx/onnx_reader.hpp"
 
+#include "base/os/mapped_file.hpp"
 #include "plugin/readers/limits.hpp"
-#include "plugin/readers/mapped_file.hpp"
 #include "plugin/readers/onnx/graph_builder.hpp"
 #include "plugin/readers/onnx/wire.hpp"
 

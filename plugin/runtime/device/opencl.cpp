@@ -1,9 +1,9 @@
 // Defines the OpenCL functions that the plugin calls, each forwarding to the loader.
 #include <CL/cl.h>
 #include <CL/cl_ext.h>
-#include <dlfcn.h>
 
 #include "base/error.hpp"
+#include "base/os/shared_library.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 #include "plugin/runtime/device/opencl.hpp"
 
@@ -12,12 +12,10 @@ namespace {
 
 constexpr const char* loader_name = "libOpenCL.so.1";
 
-void* loader_function(const char* name) {
-  // A process that has OpenCL already, linked or preloaded (as Oclgrind is), keeps to that one.
-  if (void* function = dlsym(RTLD_DEFAULT, name)) return function;
-  // Never closed: drivers keep threads of their own.
-  void* library = dlopen(loader_name, RTLD_NOW | RTLD_LOCAL);
-  return library != nullptr ? dlsym(library, name) : nullptr;
+LibraryFunction loader_function(const char* name) {
+  // A process that has OpenCL already, linked or preloaded as a simulator is, keeps to that one.
+  if (void* address = find_loaded_function(name)) return {address};
+  return find_library_function(loader_name, name);
 }
 
 }  // namespace
@@ -25,13 +23,13 @@ void* loader_function(const char* name) {
 void require_loader() {
   note_driver_use();
   // The newest of the functions that are used.
-  if (loader_function("clEnqueueMarkerWithWaitList") != nullptr) return;
-  const char* reason = dlerror();
+  const LibraryFunction newest = loader_function("clEnqueueMarkerWithWaitList");
+  if (newest.address != nullptr) return;
   fail(ErrorKind::device,
        "no loader for OpenCL 1.2 or later can be opened ({}). Install one, and a driver for your "
        "device (on Debian and Ubuntu: apt-get install ocl-icd-libopencl1, and pocl-opencl-icd to "
        "run on the CPU)",
-       reason != nullptr ? reason : loader_name);
+       newest.fault);
 }
 
 std::string cl_status_text(cl_int status) {
@@ -83,10 +81,11 @@ void fail_cl(cl_int status, std::string_view action) {
 }  // namespace embercl
 
 // They are hidden, so they neither replace the loader's for others nor find themselves.
-#define EMBERCL_FORWARD(Result, name, parameters, ...)                                          \
-  extern "C" __attribute__((visibility("hidden"))) Result name parameters {                     \
-    static auto* function = reinterpret_cast<decltype(&name)>(embercl::loader_function(#name)); \
-    return function(__VA_ARGS__);                                                               \
+#define EMBERCL_FORWARD(Result, name, parameters, ...)                              \
+  extern "C" __attribute__((visibility("hidden"))) Result name parameters {         \
+    static auto* function =                                                         \
+        reinterpret_cast<decltype(&name)>(embercl::loader_function(#name).address); \
+    return function(__VA_ARGS__);                                                   \
   }
 
 // The parameters are only passed on, so they go by letter.

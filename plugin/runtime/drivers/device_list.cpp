@@ -1,10 +1,10 @@
 #include "plugin/runtime/drivers/device_list.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <tuple>
 
 #include "base/error.hpp"
+#include "base/os/environment.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 #include "plugin/runtime/device/opencl.hpp"
 
@@ -62,10 +62,9 @@ void survey_platform(cl_platform_id platform, Survey& survey) {
 // environment itself. The host's child processes would then find only the first driver.
 cl_int count_platforms(cl_uint& count) {
   constexpr const char* name = "OCL_ICD_FILENAMES";
-  const char* drivers = std::getenv(name);
-  const std::string before = drivers != nullptr ? drivers : "";
+  const auto before = environment_variable(name);
   const cl_int status = clGetPlatformIDs(0, nullptr, &count);
-  if (drivers != nullptr && before != drivers) setenv(name, before.c_str(), 1);
+  if (before && before != environment_variable(name)) set_environment_variable(name, *before);
   return status;
 }
 

@@ -1,11 +1,11 @@
 #include "plugin/runtime/drivers/driver.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <thread>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/os/environment.hpp"
 
 namespace embercl {
 namespace {
@@ -16,7 +16,7 @@ std::string compiler_environment() {
   for (const char* name :
        {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS",
         "POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD"}) {
-    if (const char* value = std::getenv(name)) text += sprint("{}={}\n", name, value);
+    if (const auto value = environment_variable(name)) text += sprint("{}={}\n", name, *value);
   }
   return text;
 }

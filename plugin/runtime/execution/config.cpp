@@ -6,7 +6,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
-#include "base/file.hpp"
+#include "base/os/environment.hpp"
 
 namespace embercl {
 namespace {
@@ -165,8 +165,8 @@ Config parse_config(const Options& options) {
     set_config_key(config, *given.back(), given.back()->name, value);
   }
   for (const ConfigKey& key : config_table) {
-    const char* value = std::getenv(key.variable().c_str());
-    if (value != nullptr && *value != '\0' && std::ranges::count(given, &key) == 0) {
+    const std::string value = environment_variable(key.variable()).value_or("");
+    if (!value.empty() && std::ranges::count(given, &key) == 0) {
       set_config_key(config, key, key.variable(), value);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/scope_exit.hpp"
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/programs/run_in_parallel.hpp"
 #include "plugin/runtime/programs/source_build.hpp"
@@ -145,11 +146,10 @@ void Acquisition::build_missing() {
   if (programs.empty()) return;
 
   pool_.publisher.pause();
-  const auto finish = [&](Publisher* publisher) {
+  const ScopeExit resume([&] {
     if (claim) claim->set_idle(true);  // Until the first run begins.
-    publisher->resume();
-  };
-  const std::unique_ptr<Publisher, decltype(finish)> paused(&pool_.publisher, finish);
+    pool_.publisher.resume();
+  });
 
   std::mutex progress_mutex;
   size_t done = 0;

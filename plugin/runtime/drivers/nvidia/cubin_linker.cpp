@@ -1,13 +1,13 @@
 #include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
 
-#include <dlfcn.h>
-
 #include <array>
 #include <charconv>
 #include <optional>
 #include <vector>
 
 #include "base/error.hpp"
+#include "base/os/shared_library.hpp"
+#include "base/scope_exit.hpp"
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/drivers/nvidia/ptx.hpp"
 
@@ -25,11 +25,10 @@ constexpr int jit_target = 9;
 constexpr int jit_input_ptx = 1;
 constexpr uintptr_t jit_target_90a = 0x10000 + 90;
 
-void* open_cuda() {
-  // Never closed: it keeps threads of its own.
-  void* library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) fail(ErrorKind::device, "{}", dlerror());
-  return library;
+void* cuda_function(const char* name) {
+  const LibraryFunction found = find_library_function("libcuda.so.1", name);
+  if (found.address == nullptr) throw Error(ErrorKind::device, found.fault);
+  return found.address;
 }
 
 std::optional<int> opencl_attribute(const cl::Device& device, cl_uint name) {
@@ -52,10 +51,8 @@ uintptr_t register_limit(std::string_view options) {
 template <class... Parameters>
 class CudaFunction {
  public:
-  CudaFunction(void* library, const char* name)
-      : name_(name), function_(reinterpret_cast<int (*)(Parameters...)>(dlsym(library, name))) {
-    if (function_ == nullptr) fail(ErrorKind::device, "libcuda.so.1 lacks {}", name);
-  }
+  explicit CudaFunction(const char* name)
+      : name_(name), function_(reinterpret_cast<int (*)(Parameters...)>(cuda_function(name))) {}
 
   int operator()(Parameters... arguments) const { return function_(arguments...); }
   void checked(Parameters... arguments) const {
@@ -70,20 +67,19 @@ class CudaFunction {
 };
 
 struct CubinLinker::Cuda {
-  void* library = open_cuda();
-  CudaFunction<unsigned> init{library, "cuInit"};
-  CudaFunction<int*> count_devices{library, "cuDeviceGetCount"};
-  CudaFunction<int*, int> get_device{library, "cuDeviceGet"};
-  CudaFunction<int*, int, int> get_attribute{library, "cuDeviceGetAttribute"};
-  CudaFunction<void**, int> retain_context{library, "cuDevicePrimaryCtxRetain"};
-  CudaFunction<int> release_context{library, "cuDevicePrimaryCtxRelease_v2"};
-  CudaFunction<void*> push_context{library, "cuCtxPushCurrent_v2"};
-  CudaFunction<void**> pop_context{library, "cuCtxPopCurrent_v2"};
-  CudaFunction<unsigned, int*, void**, void**> create_link{library, "cuLinkCreate_v2"};
+  CudaFunction<unsigned> init{"cuInit"};
+  CudaFunction<int*> count_devices{"cuDeviceGetCount"};
+  CudaFunction<int*, int> get_device{"cuDeviceGet"};
+  CudaFunction<int*, int, int> get_attribute{"cuDeviceGetAttribute"};
+  CudaFunction<void**, int> retain_context{"cuDevicePrimaryCtxRetain"};
+  CudaFunction<int> release_context{"cuDevicePrimaryCtxRelease_v2"};
+  CudaFunction<void*> push_context{"cuCtxPushCurrent_v2"};
+  CudaFunction<void**> pop_context{"cuCtxPopCurrent_v2"};
+  CudaFunction<unsigned, int*, void**, void**> create_link{"cuLinkCreate_v2"};
   CudaFunction<void*, int, const void*, size_t, const char*, unsigned, int*, void**> add_data{
-      library, "cuLinkAddData_v2"};
-  CudaFunction<void*, void**, size_t*> complete_link{library, "cuLinkComplete"};
-  CudaFunction<void*> destroy_link{library, "cuLinkDestroy"};
+      "cuLinkAddData_v2"};
+  CudaFunction<void*, void**, size_t*> complete_link{"cuLinkComplete"};
+  CudaFunction<void*> destroy_link{"cuLinkDestroy"};
 
   int device = 0;
   void* context = nullptr;
@@ -125,13 +121,14 @@ struct CubinLinker::Cuda {
     }
 
     push_context.checked(context);
-    const auto pop = [this](void* popped) { pop_context(&popped); };
-    const std::unique_ptr<void, decltype(pop)> current(context, pop);
+    const ScopeExit pop([this] {
+      void* popped = nullptr;
+      pop_context(&popped);
+    });
     try {
       void* state = nullptr;
       create_link.checked(unsigned(names.size()), names.data(), values.data(), &state);
-      const auto destroy = [this](void* link) { destroy_link(link); };
-      const std::unique_ptr<void, decltype(destroy)> link(state, destroy);
+      const ScopeExit destroy([&] { destroy_link(state); });
       // The size of PTX includes its terminating zero.
       const size_t size = std::string_view(ptx.c_str()).size() + 1;
       add_data.checked(state, jit_input_ptx, ptx.c_str(), size, "embercl", 0, nullptr, nullptr);

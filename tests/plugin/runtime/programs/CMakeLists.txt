@@ -15,8 +15,7 @@ set(forwarders ${PROJECT_SOURCE_DIR}/plugin/runtime/device/opencl.cpp)
 set_source_files_properties(${forwarders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(programs_test ${sources} ${drivers})
 set_target_properties(programs_test PROPERTIES UNITY_BUILD ON)
-target_link_libraries(programs_test PRIVATE mock_nvidia embercl_base GTest::gtest_main
-                      ${CMAKE_DL_LIBS})
+target_link_libraries(programs_test PRIVATE mock_nvidia embercl_base GTest::gtest_main)
 target_compile_options(programs_test PRIVATE -O0)
 # So that the mock is found ahead of a real driver on LD_LIBRARY_PATH.
 target_link_options(programs_test PRIVATE LINKER:--disable-new-dtags)

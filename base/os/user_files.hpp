@@ -1,11 +1,16 @@
-// The files and folders that the command reads and writes.
+// Whole files and folders at paths that a user names. An error names the path.
 #pragma once
 
 #include <initializer_list>
 #include <string>
 #include <string_view>
 
-namespace embercl::command {
+namespace embercl {
+
+// As given if the working directory is gone.
+std::string absolute_path(const std::string& path);
+// Absolute, and without links. Throws if the path leads nowhere.
+std::string real_path(const std::string& path);
 
 bool path_exists(const std::string& path);
 void make_folder(const std::string& path);
@@ -31,4 +36,4 @@ class ScratchFolder {
   std::string path_;
 };
 
-}  // namespace embercl::command
+}  // namespace embercl

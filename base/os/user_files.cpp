@@ -1,4 +1,4 @@
-#include "tools/command/files.hpp"
+#include "base/os/user_files.hpp"
 
 #include <unistd.h>
 
@@ -11,7 +11,7 @@
 
 #include "base/error.hpp"
 
-namespace embercl::command {
+namespace embercl {
 namespace {
 
 namespace fs = std::filesystem;
@@ -37,6 +37,19 @@ bool write_parts(const std::string& path, const char* mode,
 }
 
 }  // namespace
+
+std::string absolute_path(const std::string& path) {
+  std::error_code error;
+  const fs::path absolute = fs::absolute(path, error);
+  return error ? path : absolute.string();
+}
+
+std::string real_path(const std::string& path) {
+  std::error_code error;
+  const fs::path real = fs::canonical(path, error);
+  if (error) fail_to("read", path, error.value());
+  return real.string();
+}
 
 bool path_exists(const std::string& path) { return ::access(path.c_str(), F_OK) == 0; }
 
@@ -94,4 +107,4 @@ std::string ScratchFolder::subfolder(std::string_view name) const {
   return path;
 }
 
-}  // namespace embercl::command
+}  // namespace embercl

@@ -1,4 +1,4 @@
-#include "tools/command/fresh_process.hpp"
+#include "base/os/fresh_process.hpp"
 
 #include <fcntl.h>
 #include <sys/wait.h>
@@ -13,7 +13,7 @@
 
 #include "base/error.hpp"
 
-namespace embercl::command {
+namespace embercl {
 namespace {
 
 // The first character of a child's answer.
@@ -28,7 +28,7 @@ void pass_signal_on(int signal) {
   if (running_child > 0) ::kill(running_child, signal);
 }
 
-// While one lives, a request to stop ends the child, and the command then stops in good order.
+// While one lives, a request to stop ends the child, and this process then stops in good order.
 class SignalRelay {
  public:
   explicit SignalRelay(pid_t child) {
@@ -105,18 +105,6 @@ std::string in_fresh_process(const std::function<std::string()>& work) {
   return answer.substr(1);
 }
 
-void redirect_driver_caches(const std::string& folder) {
-  // Turning these caches off instead would not show a fresh machine: NVIDIA's driver then takes
-  // several times as long to create a context.
-  constexpr std::array variables{
-      "CUDA_CACHE_PATH",        // NVIDIA
-      "POCL_CACHE_DIR",         // PoCL
-      "NEO_CACHE_DIR",          // Intel's GPU driver
-      "cl_cache_dir",           // Its older releases
-      "MESA_SHADER_CACHE_DIR",  // Mesa
-      "AMD_COMGR_CACHE_DIR",    // ROCm
-  };
-  for (const char* variable : variables) ::setenv(variable, folder.c_str(), 1);
-}
+void stop_as_asked(const Interrupted& interruption) { std::raise(interruption.signal); }
 
-}  // namespace embercl::command
+}  // namespace embercl

@@ -5,9 +5,9 @@
 #include <stdexcept>
 #include <string>
 
-namespace embercl::command {
+namespace embercl {
 
-// A signal asked the command to stop. It is thrown so that temporary files get removed.
+// A signal asked the process to stop. It is thrown so that temporary files get removed.
 struct Interrupted : std::runtime_error {
   explicit Interrupted(int number) : std::runtime_error("interrupted"), signal(number) {}
   int signal;
@@ -17,7 +17,7 @@ struct Interrupted : std::runtime_error {
 // The process is a fork, so the caller must never have started a driver or a thread itself.
 std::string in_fresh_process(const std::function<std::string()>& work);
 
-// Points the own cache of every known driver at a folder, for this process.
-void redirect_driver_caches(const std::string& folder);
+// Ends the process as the signal would have. Returns only if that is blocked or handled.
+void stop_as_asked(const Interrupted& interruption);
 
-}  // namespace embercl::command
+}  // namespace embercl

@@ -1,0 +1,19 @@
+// The process's environment variables.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace embercl {
+
+std::optional<std::string> environment_variable(const std::string& name);
+
+// Not safe while another thread reads the environment.
+void set_environment_variable(const std::string& name, const std::string& value);
+
+// Replaces a leading "~" with the home directory. No shell has done so in an option or after "=".
+// Throws if that needs HOME and it is not set.
+std::string expand_home(std::string_view path);
+
+}  // namespace embercl
