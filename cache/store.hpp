@@ -35,7 +35,7 @@ struct CacheSettings {
 
 // Tells people what an entry is. It has no part in finding one.
 struct EntryLabel {
-  std::string kind;    // Such as "cubin".
+  std::string kind;    // Such as "binary".
   std::string name;    // Such as the kernels in it.
   std::string device;  // What it was built for.
 };

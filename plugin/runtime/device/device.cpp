@@ -56,7 +56,6 @@ std::string_view kind_name(DeviceKind kind) {
 }
 
 Device query_device(cl_device_id id) {
-  require_loader();
   Device device;
   device.id = id;
   const auto type = device_value<cl_device_type>(id, CL_DEVICE_TYPE);

@@ -1,7 +1,7 @@
 // Large blocks of the host's memory: a CPU device's buffers, and staging that is not pinned.
 //
-// PoCL allocates a buffer at its first use, and aborts the process if it cannot. It also takes the
-// memory from the heap, which keeps what is freed. So a CPU device is given its memory.
+// A driver may abort when it runs out of such memory, and keep what is freed. So a CPU device is
+// given its memory.
 #pragma once
 
 #include <atomic>

@@ -20,16 +20,12 @@ LibraryFunction loader_function(const char* name) {
 
 }  // namespace
 
-void require_loader() {
+std::optional<std::string> loader_fault() {
   note_driver_use();
   // The newest of the functions that are used.
-  const LibraryFunction newest = loader_function("clEnqueueMarkerWithWaitList");
-  if (newest.address != nullptr) return;
-  fail(ErrorKind::device,
-       "no loader for OpenCL 1.2 or later can be opened ({}). Install one, and a driver for your "
-       "device (on Debian and Ubuntu: apt-get install ocl-icd-libopencl1, and pocl-opencl-icd to "
-       "run on the CPU)",
-       newest.fault);
+  LibraryFunction newest = loader_function("clEnqueueMarkerWithWaitList");
+  if (newest.address != nullptr) return std::nullopt;
+  return std::move(newest.fault);
 }
 
 std::string cl_status_text(cl_int status) {

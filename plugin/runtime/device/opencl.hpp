@@ -3,14 +3,15 @@
 #pragma once
 
 #include <CL/opencl.hpp>
+#include <optional>
 #include <string>
 #include <string_view>
 
 namespace embercl {
 
-// Must come before the first OpenCL call. Throws, saying what to install, if there is no loader.
-// Throws too in a child that was forked after an earlier call.
-void require_loader();
+// Why no loader can be opened, if none can. Must come before the first OpenCL call. Throws in a
+// child that was forked after an earlier call.
+std::optional<std::string> loader_fault();
 
 // Such as "CL_OUT_OF_RESOURCES (-5)".
 std::string cl_status_text(cl_int status);
@@ -21,11 +22,6 @@ std::string cl_status_text(cl_int status);
 inline void check_cl(cl_int status, std::string_view action) {
   if (status != CL_SUCCESS) fail_cl(status, action);
 }
-
-// From cl_nv_device_attribute_query.
-inline constexpr cl_device_info nvidia_capability_major = 0x4000;
-inline constexpr cl_device_info nvidia_capability_minor = 0x4001;
-inline constexpr cl_device_info nvidia_pci_bus = 0x4008;
 
 template <class T>
 T device_value(cl_device_id id, cl_device_info name) {

@@ -7,9 +7,20 @@
 #include "base/os/environment.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 #include "plugin/runtime/device/opencl.hpp"
+#include "plugin/runtime/drivers/known_drivers.hpp"
 
 namespace embercl {
 namespace {
+
+void require_loader() {
+  if (const std::optional<std::string> fault = loader_fault()) {
+    fail(ErrorKind::device,
+         "no loader for OpenCL 1.2 or later can be opened ({}). Install one, and a driver for your "
+         "device (on Debian and Ubuntu: apt-get install ocl-icd-libopencl1, and pocl-opencl-icd to "
+         "run on the CPU)",
+         *fault);
+  }
+}
 
 std::vector<cl_device_id> platform_devices(cl_platform_id platform) {
   cl_uint count = 0;
@@ -25,16 +36,12 @@ std::vector<cl_device_id> platform_devices(cl_platform_id platform) {
 struct Survey {
   std::vector<Device> devices;
   std::vector<std::string> problems;
-  std::vector<std::string> empty_platforms;
+  std::vector<PlatformIdentity> empty_platforms;
 };
 
-std::string explain_empty_platform(const std::string& name) {
-  // PoCL 3.1 lists no device, and says nothing, when it cannot create its own cache.
-  const char* cause = name == "Portable Computing Language"
-                          ? "It needs a writable folder for its own cache: set POCL_CACHE_DIR, "
-                            "XDG_CACHE_HOME or HOME to one"
-                          : "Check that its hardware is present, and that this user may open it";
-  return sprint("{}: the driver is installed, but offers no device. {}", name, cause);
+std::string explain_empty_platform(const PlatformIdentity& platform) {
+  return sprint("{}: the driver is installed, but offers no device. {}", trimmed(platform.name),
+                driver_traits(platform).no_device_advice);
 }
 
 void survey_platform(cl_platform_id platform, Survey& survey) {
@@ -43,9 +50,10 @@ void survey_platform(cl_platform_id platform, Survey& survey) {
     survey.problems.push_back(sprint("{}: {}", name, error.what()));
   };
   try {
-    name = trimmed(query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME));
+    const PlatformIdentity identity = identify_platform(platform);
+    name = trimmed(identity.name);
     const std::vector<cl_device_id> ids = platform_devices(platform);
-    if (ids.empty()) survey.empty_platforms.push_back(name);
+    if (ids.empty()) survey.empty_platforms.push_back(identity);
     for (cl_device_id id : ids) {
       try {
         survey.devices.push_back(describe_device(id));
@@ -79,8 +87,8 @@ Survey survey_devices() {
     check_cl(clGetPlatformIDs(count, platforms.data(), nullptr), "list the platforms");
   }
   for (cl_platform_id platform : platforms) survey_platform(platform, survey);
-  for (const std::string& name : survey.empty_platforms) {
-    survey.problems.push_back(explain_empty_platform(name));
+  for (const PlatformIdentity& platform : survey.empty_platforms) {
+    survey.problems.push_back(explain_empty_platform(platform));
   }
 
   // Compute units of different vendors are not comparable, so a GPU's own memory comes first.
@@ -102,18 +110,11 @@ const Survey& device_survey() {
 }  // namespace
 
 Device describe_device(cl_device_id id) {
+  require_loader();
   Device device = query_device(id);
-  // Other drivers for NVIDIA's GPUs may offer this extension too, but do not take inline PTX.
-  if (query_text(clGetDeviceInfo, id, CL_DEVICE_EXTENSIONS).find("cl_nv_device_attribute_query") !=
-          std::string::npos &&
-      query_text(clGetDeviceInfo, id, CL_DEVICE_VERSION).find("CUDA") != std::string::npos) {
-    device.facts.nvidia_sm = int(10 * device_value<cl_uint>(id, nvidia_capability_major) +
-                                 device_value<cl_uint>(id, nvidia_capability_minor));
-    device.facts.has_sm_90a = device.facts.nvidia_sm == 90;
-    device.quirks.compiler_checks_fit = true;
-  }
-  device.quirks.leaks_for_each_writing_thread =
-      device.facts.is_cpu && device.platform.starts_with("Intel");
+  const DriverTraits traits =
+      driver_traits(identify_platform(device_value<cl_platform_id>(id, CL_DEVICE_PLATFORM)));
+  if (traits.describe != nullptr) traits.describe(device);
   return device;
 }
 

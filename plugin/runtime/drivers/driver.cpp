@@ -5,21 +5,11 @@
 #include <vector>
 
 #include "base/error.hpp"
-#include "base/os/environment.hpp"
+#include "plugin/runtime/drivers/known_drivers.hpp"
+#include "plugin/runtime/drivers/pocl/launch_turns.hpp"
 
 namespace embercl {
 namespace {
-
-// Drivers add these to the build options, or change their code generation by them.
-std::string compiler_environment() {
-  std::string text;
-  for (const char* name :
-       {"AMD_OCL_BUILD_OPTIONS", "AMD_OCL_BUILD_OPTIONS_APPEND", "OCLGRIND_BUILD_OPTIONS",
-        "POCL_EXTRA_BUILD_FLAGS", "POCL_WORK_GROUP_METHOD"}) {
-    if (const auto value = environment_variable(name)) text += sprint("{}={}\n", name, *value);
-  }
-  return text;
-}
 
 std::string build_log(const cl::Program& program, const cl::Device& device) {
   constexpr size_t max_bytes = 4000;
@@ -35,34 +25,24 @@ std::string build_log(const cl::Program& program, const cl::Device& device) {
 
 Driver::Driver(cl::Context context, cl::Device device)
     : context_(std::move(context)), device_(std::move(device)) {
-  auto* platform = device_value<cl_platform_id>(device_(), CL_DEVICE_PLATFORM);
+  const PlatformIdentity platform =
+      identify_platform(device_value<cl_platform_id>(device_(), CL_DEVICE_PLATFORM));
   const auto of_device = [&](cl_uint name) { return query_text(clGetDeviceInfo, device_(), name); };
-  const std::string platform_name = query_text(clGetPlatformInfo, platform, CL_PLATFORM_NAME);
-  const std::string platform_version = query_text(clGetPlatformInfo, platform, CL_PLATFORM_VERSION);
   identity_.device = of_device(CL_DEVICE_NAME);
   identity_.version = of_device(CL_DRIVER_VERSION);
   identity_.digest =
-      digest_fields({platform_name, platform_version, of_device(CL_DEVICE_VENDOR), identity_.device,
+      digest_fields({platform.name, platform.version, of_device(CL_DEVICE_VENDOR), identity_.device,
                      of_device(CL_DEVICE_VERSION), identity_.version, compiler_environment()})
           .hex();
-
-  gives_ptx_ = platform_name.starts_with("NVIDIA");
-  compiles_at_launch_ = platform_name == "Portable Computing Language";
-  // PoCL and Oclgrind compile under one lock, so threads gain nothing there.
-  if (!compiles_at_launch_ && platform_name != "Oclgrind") {
-    build_threads_ = std::clamp<size_t>(std::thread::hardware_concurrency(), 1, 8);
-  }
-  turns_ = LaunchTurns::of_platform(platform_version);
+  traits_ = driver_traits(platform);
 }
 
 Driver::~Driver() {
-  if (turns_ != nullptr) turns_->forget(context_());
+  if (traits_.turns != nullptr) traits_.turns->forget(context_());
 }
 
-std::string Driver::launch_variant(std::string_view kernel, size_t groups, size_t group_size) {
-  constexpr size_t small_grid_limit = 65535;  // PoCL has a variant for launches narrower than this.
-  const bool small = groups * group_size < small_grid_limit;
-  return sprint("{}/{}/{}", kernel, group_size, small ? "small" : "large");
+size_t Driver::build_threads() const {
+  return std::clamp<size_t>(std::thread::hardware_concurrency(), 1, traits_.build_threads);
 }
 
 Driver::Built Driver::build(cl::Program program, cl_int status, const std::string& options) const {
@@ -98,7 +78,8 @@ Driver::Built Driver::load_binary(std::string_view binary, const std::string& op
 }
 
 std::string Driver::take_binary(const cl::Program& program) const {
-  const auto stopped = turns_ != nullptr ? turns_->stop() : std::unique_lock<std::mutex>();
+  const auto stopped =
+      traits_.turns != nullptr ? traits_.turns->stop() : std::unique_lock<std::mutex>();
   const auto query = [&](cl_uint name, auto& values) {
     check_cl(clGetProgramInfo(program(), name, values.size() * sizeof(values[0]),  // NOLINT
                               values.data(), nullptr),
@@ -130,7 +111,8 @@ std::string Driver::take_binary(const cl::Program& program) const {
 
 cl_int Driver::launch(cl_command_queue queue, cl_kernel kernel, size_t items, size_t group_size,
                       cl_event* event) const {
-  if (turns_ != nullptr) return turns_->launch(context_(), queue, kernel, items, group_size, event);
+  if (traits_.turns != nullptr)
+    return traits_.turns->launch(context_(), queue, kernel, items, group_size, event);
   return clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &group_size, 0, nullptr, event);
 }
 

@@ -1,4 +1,4 @@
-// The OpenCL calls that make and launch programs, and what each driver needs from their caller.
+// The OpenCL calls that make and launch programs, made as the driver at hand needs them.
 #pragma once
 
 #include <cstddef>
@@ -7,7 +7,7 @@
 
 #include "base/digest.hpp"
 #include "plugin/runtime/device/opencl.hpp"
-#include "plugin/runtime/drivers/pocl/launch_turns.hpp"
+#include "plugin/runtime/drivers/driver_traits.hpp"
 
 namespace embercl {
 
@@ -29,18 +29,11 @@ class Driver {
   const cl::Device& device() const { return device_; }
   const DriverIdentity& identity() const { return identity_; }
 
-  // NVIDIA's binary is PTX, which takes 100 ms to assemble at each load. A cubin takes 1 ms.
-  bool gives_ptx() const { return gives_ptx_; }
-  // PoCL compiles a kernel when it is launched, once for each `launch_variant`. Its binary holds
-  // the variants launched before it was first asked for, and asking again gives the same bytes.
-  bool compiles_at_launch() const { return compiles_at_launch_; }
-  static std::string launch_variant(std::string_view kernel, size_t groups, size_t group_size);
-  // How many source builds, and how many loads of binaries, are worth running at once.
-  size_t build_threads() const { return build_threads_; }
-  // PoCL spends a load waiting for the disk: it unpacks each kernel into a file, and syncs that.
-  size_t load_threads() const { return compiles_at_launch_ ? 8 : 1; }
-  // Its syncs for one program come in turn, so a large bundle loads sooner in a few parts.
-  size_t bundle_parts() const { return compiles_at_launch_ ? 4 : 1; }
+  const DriverTraits& traits() const { return traits_; }
+  bool has_assembler() const { return traits_.new_assembler != nullptr; }
+  bool compiles_at_launch() const { return traits_.launch_form != nullptr; }
+  // How many source builds are worth running at once on this machine.
+  size_t build_threads() const;
 
   struct Built {
     cl::Program program;  // Null if it failed.
@@ -64,10 +57,7 @@ class Driver {
   cl::Context context_;
   cl::Device device_;
   DriverIdentity identity_;
-  bool gives_ptx_ = false;
-  bool compiles_at_launch_ = false;
-  size_t build_threads_ = 1;
-  LaunchTurns* turns_ = nullptr;
+  DriverTraits traits_;
 };
 
 }  // namespace embercl

@@ -9,14 +9,14 @@
 
 namespace embercl {
 
-Acquisition::Acquisition(ProgramPool::State& pool, ProgramLoader::State& model,
+Acquisition::Acquisition(ProgramPool::State& pool, ProgramLoader::State& loader,
                          std::span<const KernelSource> kernels)
     : pool_(pool),
-      model_(model),
-      store_(*model.cache->store),
-      log_(model.cache->log),
+      loader_(loader),
+      store_(*loader.cache->store),
+      log_(loader.cache->log),
       mode_(store_.settings().mode),
-      reader_(pool.driver, *model.cache) {
+      reader_(pool.driver, *loader.cache) {
   std::map<Digest, size_t> places;
   for (const KernelSource& kernel : kernels) {
     const Digest code = code_digest(kernel.text, kernel.options, kernel.dialect);
@@ -52,10 +52,10 @@ Acquisition::Group Acquisition::missing() {
 
 void Acquisition::take_from_memory() {
   {
-    const std::lock_guard lock(model_.mutex);
+    const std::lock_guard lock(loader_.mutex);
     for (Wanted* wanted : missing()) {
-      const auto known = model_.by_code.find(wanted->code);
-      if (known != model_.by_code.end()) wanted->program = known->second;
+      const auto known = loader_.by_code.find(wanted->code);
+      if (known != loader_.by_code.end()) wanted->program = known->second;
     }
   }
   // This mode promises that the cache has them, whatever else this process has done.
@@ -83,7 +83,7 @@ void Acquisition::take_from_cache() {
     holders[bundle.value_or(wanted->code)].push_back(wanted);
   }
   const std::vector<std::pair<Digest, Group>> loads(holders.begin(), holders.end());
-  run_in_parallel(loads.size(), pool_.driver.load_threads(),
+  run_in_parallel(loads.size(), pool_.driver.traits().load_threads,
                   [&](size_t i) { load(loads[i].first, loads[i].second); });
 
   for (Wanted* wanted : missing()) {
@@ -142,7 +142,7 @@ void Acquisition::build_missing() {
   std::vector<const KernelSource*> sources;
   for (const Wanted* wanted : kernels) sources.push_back(wanted->source);
   const std::vector<std::vector<size_t>> programs =
-      group_into_programs(sources, pool_.driver.bundle_parts());
+      group_into_programs(sources, pool_.driver.traits().bundle_parts);
   if (programs.empty()) return;
 
   pool_.publisher.pause();
@@ -153,7 +153,7 @@ void Acquisition::build_missing() {
 
   std::mutex progress_mutex;
   size_t done = 0;
-  if (model_.progress) model_.progress(0, programs.size());
+  if (loader_.progress) loader_.progress(0, programs.size());
   run_in_parallel(programs.size(), pool_.driver.build_threads(), [&](size_t i) {
     Group group;
     std::vector<const KernelSource*> group_sources;
@@ -165,10 +165,10 @@ void Acquisition::build_missing() {
       log_.info("cache miss: {}: {}", program_label(group_sources[0]->name, group.size()),
                 miss_reason(*group[0]));
     }
-    adopt(build_program(pool_.driver, *model_.cache, group_sources), group, Origin::source,
+    adopt(build_program(pool_.driver, *loader_.cache, group_sources), group, Origin::source,
           CacheJob::Entries::replace, claim);
     const std::lock_guard lock(progress_mutex);
-    if (model_.progress) model_.progress(++done, programs.size());
+    if (loader_.progress) loader_.progress(++done, programs.size());
   });
 }
 
@@ -190,7 +190,7 @@ void Acquisition::fail_required() {
 
 void Acquisition::adopt(const std::shared_ptr<Program>& program, const Group& kernels,
                         Origin origin, CacheJob::Entries entries, std::shared_ptr<Claim> claim) {
-  CacheJob job{model_.cache, program, entries, {}, {}, std::move(claim)};
+  CacheJob job{loader_.cache, program, entries, {}, {}, std::move(claim)};
   pool_.remember(program->code, program);
   for (Wanted* wanted : kernels) {
     wanted->program = program;
@@ -199,13 +199,13 @@ void Acquisition::adopt(const std::shared_ptr<Program>& program, const Group& ke
   }
   pool_.publisher.add(std::move(job));
 
-  const std::lock_guard lock(model_.mutex);
+  const std::lock_guard lock(loader_.mutex);
   for (const Wanted* wanted : kernels) {
-    model_.by_code[wanted->code] = program;
-    model_.by_name[wanted->source->name] = program;
+    loader_.by_code[wanted->code] = program;
+    loader_.by_name[wanted->source->name] = program;
   }
-  if (!model_.counted.insert(program->code).second) return;
-  ProgramCounts& counts = model_.counts;
+  if (!loader_.counted.insert(program->code).second) return;
+  ProgramCounts& counts = loader_.counts;
   ++counts.programs;
   counts.shared += origin == Origin::memory;
   counts.hits += origin == Origin::cache;

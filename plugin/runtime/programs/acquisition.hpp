@@ -1,4 +1,4 @@
-// One call of `ProgramLoader::get`.
+// One call of `ProgramLoader::get`: finds each kernel in memory or in the cache, or builds it.
 #pragma once
 
 #include <span>
@@ -12,7 +12,7 @@ namespace embercl {
 
 class Acquisition {
  public:
-  Acquisition(ProgramPool::State& pool, ProgramLoader::State& model,
+  Acquisition(ProgramPool::State& pool, ProgramLoader::State& loader,
               std::span<const KernelSource> kernels);
 
   std::vector<cl::Program> run();
@@ -35,12 +35,12 @@ class Acquisition {
   std::shared_ptr<Claim> claim_missing();
   std::string miss_reason(const Wanted& wanted) const;
   [[noreturn]] void fail_required();
-  // Gives the program to the kernels, the model and the pool, and queues its cache work.
+  // Gives the program to the kernels, the loader and the pool, and queues its cache work.
   void adopt(const std::shared_ptr<Program>& program, const Group& kernels, Origin origin,
              CacheJob::Entries entries, std::shared_ptr<Claim> claim = nullptr);
 
   ProgramPool::State& pool_;
-  ProgramLoader::State& model_;
+  ProgramLoader::State& loader_;
   Store& store_;
   const Log& log_;
   CacheMode mode_;

@@ -6,7 +6,7 @@
 namespace embercl {
 
 bool CacheReader::contains(const Digest& program) const {
-  return (driver_.gives_ptx() && entries_.get(program, EntryKind::cubin).bytes) ||
+  return (driver_.has_assembler() && entries_.get(program, EntryKind::machine_code).bytes) ||
          entries_.get(program, EntryKind::binary).bytes;
 }
 
@@ -18,13 +18,13 @@ bool CacheReader::try_entry(EntryKind kind, Program& program, std::string& fault
   if (!lookup.fault.empty()) fault = lookup.fault;
   if (!lookup.bytes) return false;
 
-  const bool is_cubin = kind == EntryKind::cubin;
-  Binary binary =
-      is_cubin ? Binary{std::move(*lookup.bytes)} : decode_binary(*lookup.bytes).value_or(Binary{});
-  // A cubin has been through the compiler, so the options have nothing left to shape.
+  const bool is_machine_code = kind == EntryKind::machine_code;
+  Binary binary = is_machine_code ? Binary{std::move(*lookup.bytes)}
+                                  : decode_binary(*lookup.bytes).value_or(Binary{});
+  // Machine code has been through the compiler, so the options have nothing left to shape.
   Driver::Built built =
-      driver_.load_binary(binary.bytes, is_cubin ? "" : program.options, program.kernel);
-  const std::string_view what = is_cubin ? "cubin" : driver_.gives_ptx() ? "PTX" : "binary";
+      driver_.load_binary(binary.bytes, is_machine_code ? "" : program.options, program.kernel);
+  const std::string_view what = is_machine_code ? machine_code_name : driver_.traits().binary_name;
   if (built.status != CL_SUCCESS) {
     fault = sprint("the driver rejects the cached {}: {}", what, built.fault);
     entries_.remove(program.code, kind);
@@ -35,8 +35,8 @@ bool CacheReader::try_entry(EntryKind kind, Program& program, std::string& fault
   log_.info("cache hit: {} ({}, {} bytes, {})", program.label, what, binary.bytes.size(),
             time_text(stopwatch));
   program.handle = std::move(built.program);
-  if (is_cubin) {
-    program.cubin = std::move(binary.bytes);
+  if (is_machine_code) {
+    program.machine_code = std::move(binary.bytes);
   } else {
     program.binary = std::move(binary);
   }
@@ -50,13 +50,14 @@ CacheReader::Loaded CacheReader::load(const Digest& program, const KernelSource&
   loaded.program->label = label;
   loaded.program->kernel = kernel.name;
   loaded.program->options = kernel.options;
-  if (driver_.gives_ptx() && try_entry(EntryKind::cubin, *loaded.program, loaded.fault)) {
+  if (driver_.has_assembler() &&
+      try_entry(EntryKind::machine_code, *loaded.program, loaded.fault)) {
     return loaded;
   }
   if (!try_entry(EntryKind::binary, *loaded.program, loaded.fault)) {
     loaded.program = nullptr;
   } else if (!loaded.fault.empty()) {
-    log_.info("{} came from PTX because {}", label, loaded.fault);
+    log_.info("{} came from {} because {}", label, driver_.traits().binary_name, loaded.fault);
   }
   return loaded;
 }
@@ -76,7 +77,7 @@ std::string CacheReader::explain_absence(const Digest& code) const {
     if (other.digest == ours.digest) continue;
     const ProgramEntries theirs(entries_.store(), other);
     if (!theirs.get(code, EntryKind::member).bytes && !theirs.get(code, EntryKind::binary).bytes &&
-        !theirs.get(code, EntryKind::cubin).bytes) {
+        !theirs.get(code, EntryKind::machine_code).bytes) {
       continue;
     }
     if (other.device != ours.device) {

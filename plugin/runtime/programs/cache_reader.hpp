@@ -28,7 +28,7 @@ class CacheReader {
     std::shared_ptr<Program> program;  // Null on a miss.
     std::string fault;                 // Set if an entry was unusable, even if another served.
   };
-  // Tries the cubin, then the driver's own binary. `kernel` is one that the program holds.
+  // Tries machine code, then the driver's own binary. `kernel` is one that the program holds.
   // Several may be loaded at once.
   Loaded load(const Digest& program, const KernelSource& kernel, const std::string& label);
 

@@ -7,8 +7,8 @@
 
 #include "cache/claim.hpp"
 #include "cache/store.hpp"
+#include "plugin/runtime/drivers/assembler.hpp"
 #include "plugin/runtime/drivers/driver.hpp"
-#include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
 #include "plugin/runtime/programs/program.hpp"
 
 namespace embercl {
@@ -35,17 +35,17 @@ struct CacheJob {
   std::shared_ptr<Program> program;
   Entries entries = Entries::unknown;
   std::vector<BundleMember> members;  // The model's kernels in it, if it is a bundle.
-  Variants variants;                  // Those that the stored binary must hold.
+  LaunchForms forms;                  // Those that the stored binary must hold.
   std::shared_ptr<Claim> claim;       // Other processes wait while this lives.
 };
 
 // Neither throws: a failure costs only the next start's time.
 
 // Stores the driver's binary and the member entries, or marks them as used. `launched` are the
-// variants that this process has run to their end.
-void write_binary(const Driver& driver, const CacheJob& job, const Variants& launched);
+// forms that this process has run to their end.
+void write_binary(const Driver& driver, const CacheJob& job, const LaunchForms& launched);
 
-// Likewise for the machine code that NVIDIA's driver makes of the binary.
-void write_cubin(const Driver& driver, const CacheJob& job, CubinLinker& linker);
+// Likewise for the machine code that the driver's assembler makes of the binary.
+void write_machine_code(const Driver& driver, const CacheJob& job, Assembler& assembler);
 
 }  // namespace embercl

@@ -13,7 +13,8 @@ namespace {
 constexpr std::string_view key_version = "1";
 
 std::string_view entry_kind_name(EntryKind kind) {
-  static constexpr std::array names{"binary", "cubin", "member", "refused"};
+  static constexpr std::array<std::string_view, 4> names{"binary", machine_code_name, "member",
+                                                         "refused"};
   return names.at(size_t(kind));
 }
 
@@ -37,13 +38,13 @@ Digest program_key(const Digest& code, const DriverIdentity& identity, EntryKind
 }
 
 std::string encode_binary(const Binary& binary) {
-  return join(binary.variants, " ") + '\0' + binary.source + '\0' + binary.bytes;
+  return join(binary.forms, " ") + '\0' + binary.source + '\0' + binary.bytes;
 }
 
 std::optional<Binary> decode_binary(std::string_view payload) {
   Binary binary;
-  for (std::string_view variants = take_until(payload, '\0'); !variants.empty();) {
-    binary.variants.emplace(take_until(variants, ' '));
+  for (std::string_view forms = take_until(payload, '\0'); !forms.empty();) {
+    binary.forms.emplace(take_until(forms, ' '));
   }
   binary.source = take_until(payload, '\0');
   binary.bytes = payload;

@@ -15,10 +15,10 @@
 namespace embercl {
 
 enum class EntryKind {
-  binary,   // The driver's binary. On NVIDIA, PTX.
-  cubin,    // NVIDIA machine code.
-  member,   // Of a small kernel: the code digest of a bundle that holds it.
-  refused,  // Of a kernel in a vendor's dialect: why this driver cannot build it.
+  binary,        // The driver's binary.
+  machine_code,  // What an Assembler made of that.
+  member,        // Of a small kernel: the code digest of a bundle that holds it.
+  refused,       // Of a kernel in a vendor's dialect: why this driver cannot build it.
 };
 
 // Names a kernel or a whole program, on any device.

@@ -44,7 +44,7 @@ struct ProgramLoader::State {
   std::map<Digest, std::shared_ptr<Program>> by_code;
   std::map<std::string, std::shared_ptr<Program>> by_name;
   std::set<Digest> counted;
-  Variants launched;
+  LaunchForms launched;
   ProgramCounts counts;
 };
 

@@ -10,13 +10,13 @@
 
 namespace embercl {
 
-// Each is a `Driver::launch_variant`.
-using Variants = std::set<std::string>;
+// Each is a `DriverTraits::launch_form`.
+using LaunchForms = std::set<std::string>;
 
 // What `CL_PROGRAM_BINARIES` gave. The last two are set only where the driver compiles at launch.
 struct Binary {
   std::string bytes;
-  Variants variants;   // Those that it holds.
+  LaunchForms forms;   // Those that it holds.
   std::string source;  // To take another binary with more of them.
 };
 
@@ -31,9 +31,9 @@ struct Program {
   // These are kept so that the program can reach another model's cache. Either may be empty.
   std::mutex binary_mutex;
   Binary binary;
-  std::string cubin;
+  std::string machine_code;  // What an Assembler made of the binary.
 
-  Variants launched;  // By any model, to their end. Guarded by the Publisher's lock.
+  LaunchForms launched;  // By any model, to their end. Guarded by the Publisher's lock.
 };
 
 }  // namespace embercl

@@ -8,7 +8,7 @@ namespace embercl {
 
 struct CacheHold::State {
   State(std::shared_ptr<ProgramPool::State> pool, std::shared_ptr<ProgramLoader::State> model,
-        std::vector<ProgramRun> runs)
+        std::vector<ProgramLaunches> runs)
       : pool(std::move(pool)), model(std::move(model)), runs(std::move(runs)) {
     this->pool->publisher.begin_run(*this->model->cache, this->runs);
   }
@@ -16,7 +16,7 @@ struct CacheHold::State {
 
   std::shared_ptr<ProgramPool::State> pool;
   std::shared_ptr<ProgramLoader::State> model;
-  std::vector<ProgramRun> runs;
+  std::vector<ProgramLaunches> runs;
   bool succeeded = false;
 };
 
@@ -37,9 +37,9 @@ void CacheHold::done() {
   {
     ProgramLoader::State& model = *state_->model;
     const std::lock_guard lock(model.mutex);
-    for (ProgramRun& run : state_->runs) {
-      for (const std::string& variant : run.variants) {
-        run.new_variants |= model.launched.insert(variant).second;
+    for (ProgramLaunches& run : state_->runs) {
+      for (const std::string& form : run.forms) {
+        run.new_forms |= model.launched.insert(form).second;
       }
     }
   }
@@ -65,25 +65,25 @@ std::vector<cl::Program> ProgramLoader::get(std::span<const KernelSource> kernel
 }
 
 CacheHold ProgramLoader::begin_first_run(const Plan& plan) {
-  std::vector<Variants> variants(plan.kernels.size());
+  std::vector<LaunchForms> forms(plan.kernels.size());
   if (pool_->driver.compiles_at_launch()) {
     for (const Step& step : plan.steps) {
       const auto* launch = std::get_if<Launch>(&step);
       if (launch == nullptr || launch->groups == 0) continue;
-      variants.at(launch->kernel)
-          .insert(Driver::launch_variant(plan.kernels[launch->kernel].name, launch->groups,
-                                         launch->group_size));
+      forms.at(launch->kernel)
+          .insert(pool_->driver.traits().launch_form(plan.kernels[launch->kernel].name,
+                                                     launch->groups, launch->group_size));
     }
   }
-  std::map<std::shared_ptr<Program>, Variants> by_program;
+  std::map<std::shared_ptr<Program>, LaunchForms> by_program;
   {
     const std::lock_guard lock(state_->mutex);
     for (size_t i = 0; i < plan.kernels.size(); ++i) {
       const auto known = state_->by_name.find(plan.kernels[i].name);
-      if (known != state_->by_name.end()) by_program[known->second].merge(variants[i]);
+      if (known != state_->by_name.end()) by_program[known->second].merge(forms[i]);
     }
   }
-  std::vector<ProgramRun> runs;
+  std::vector<ProgramLaunches> runs;
   runs.reserve(by_program.size());
   for (auto& [program, launched] : by_program) runs.push_back({program, std::move(launched)});
 

@@ -19,20 +19,20 @@ void Publisher::add(CacheJob job) {
   start_worker();
 }
 
-void Publisher::begin_run(const CacheClient& cache, const std::vector<ProgramRun>& runs) {
+void Publisher::begin_run(const CacheClient& cache, const std::vector<ProgramLaunches>& runs) {
   const std::lock_guard lock(mutex_);
-  for (const ProgramRun& run : runs) open_runs_.emplace(&cache, run.program.get());
+  for (const ProgramLaunches& run : runs) open_runs_.emplace(&cache, run.program.get());
   for (const Pending& pending : jobs_) {
     if (pending.job.claim && running(pending.job)) pending.job.claim->set_idle(false);
   }
 }
 
 void Publisher::end_run(const std::shared_ptr<const CacheClient>& cache,
-                        const std::vector<ProgramRun>& runs, bool succeeded) {
+                        const std::vector<ProgramLaunches>& runs, bool succeeded) {
   const std::lock_guard lock(mutex_);
-  for (const ProgramRun& run : runs) {
+  for (const ProgramLaunches& run : runs) {
     open_runs_.erase(open_runs_.find({cache.get(), run.program.get()}));
-    if (succeeded) run.program->launched.insert(run.variants.begin(), run.variants.end());
+    if (succeeded) run.program->launched.insert(run.forms.begin(), run.forms.end());
 
     Pending* unwritten = nullptr;
     for (Pending& pending : jobs_) {
@@ -40,11 +40,11 @@ void Publisher::end_run(const std::shared_ptr<const CacheClient>& cache,
       pending.released = true;
       if (!pending.binary_written) unwritten = &pending;
     }
-    if (!succeeded || !run.new_variants || !cache->store->writable()) continue;
+    if (!succeeded || !run.new_forms || !cache->store->writable()) continue;
     if (unwritten == nullptr) {
       unwritten = &jobs_.emplace_back(Pending{{cache, run.program}, /*released=*/true});
     }
-    unwritten->job.variants.insert(run.variants.begin(), run.variants.end());
+    unwritten->job.forms.insert(run.forms.begin(), run.forms.end());
   }
   start_worker();
 }
@@ -95,8 +95,9 @@ bool Publisher::ready_to_finish(const Pending& pending) const {
 }
 
 bool Publisher::ready_for_binary(const Pending& pending) const {
-  const bool new_ptx = driver_.gives_ptx() && pending.job.entries == CacheJob::Entries::replace;
-  return !pending.binary_written && (new_ptx || ready_to_finish(pending));
+  const bool at_once =
+      driver_.traits().binary_is_free && pending.job.entries == CacheJob::Entries::replace;
+  return !pending.binary_written && (at_once || ready_to_finish(pending));
 }
 
 void Publisher::start_worker() {
@@ -119,12 +120,12 @@ void Publisher::start_worker() {
 
 void Publisher::work(std::unique_lock<std::mutex>& lock) {
   working_ = true;
-  std::unique_ptr<CubinLinker> linker;
+  std::unique_ptr<Assembler> assembler;
   for (;;) {
-    if (write_next_binary(lock) || finish_ready_jobs(lock, linker)) continue;
-    if (!linker) break;
+    if (write_next_binary(lock) || finish_ready_jobs(lock, assembler)) continue;
+    if (!assembler) break;
     lock.unlock();
-    linker.reset();
+    assembler.reset();
     lock.lock();
   }
   working_ = false;
@@ -138,7 +139,7 @@ bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
   next->binary_written = true;
   {
     const CacheJob job = next->job;
-    const Variants launched = job.program->launched;
+    const LaunchForms launched = job.program->launched;
     next->job.claim.reset();
     lock.unlock();
     // Others may be waiting for any job in line behind this one.
@@ -151,17 +152,17 @@ bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
 }
 
 bool Publisher::finish_ready_jobs(std::unique_lock<std::mutex>& lock,
-                                  std::unique_ptr<CubinLinker>& linker) {
+                                  std::unique_ptr<Assembler>& assembler) {
   std::vector<std::list<Pending>::iterator> batch;
   for (auto pending = jobs_.begin(); pending != jobs_.end(); ++pending) {
     if (pending->binary_written && ready_to_finish(*pending)) batch.push_back(pending);
   }
   if (batch.empty()) return false;
-  if (driver_.gives_ptx()) {
+  if (driver_.has_assembler()) {
     lock.unlock();  // Nothing changes a job once its binary is written.
-    if (!linker) linker = std::make_unique<CubinLinker>(driver_.device());
+    if (!assembler) assembler = driver_.traits().new_assembler(driver_.device());
     run_in_parallel(batch.size(), driver_.build_threads(),
-                    [&](size_t i) { write_cubin(driver_, batch[i]->job, *linker); });
+                    [&](size_t i) { write_machine_code(driver_, batch[i]->job, *assembler); });
     ExitHook::renew();
     lock.lock();
   }

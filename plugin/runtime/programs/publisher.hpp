@@ -14,14 +14,14 @@
 namespace embercl {
 
 // What one plan's first run does with one program.
-struct ProgramRun {
+struct ProgramLaunches {
   std::shared_ptr<Program> program;
-  Variants variants;
-  bool new_variants = false;  // Whether the model has not launched them all before.
+  LaunchForms forms;
+  bool new_forms = false;  // Whether the model has not launched them all before.
 };
 
 // A job waits for the first result of a plan that uses its program, or for a flush.
-// Only PTX is stored at once: that is free, and a process that is killed leaves it behind.
+// Only a binary that is free to take is stored at once, so that a killed process leaves it behind.
 // A thread exists only while there is work to do.
 class Publisher {
  public:
@@ -29,9 +29,9 @@ class Publisher {
   ~Publisher();
 
   void add(CacheJob job);
-  void begin_run(const CacheClient& cache, const std::vector<ProgramRun>& runs);
-  void end_run(const std::shared_ptr<const CacheClient>& cache, const std::vector<ProgramRun>& runs,
-               bool succeeded);
+  void begin_run(const CacheClient& cache, const std::vector<ProgramLaunches>& runs);
+  void end_run(const std::shared_ptr<const CacheClient>& cache,
+               const std::vector<ProgramLaunches>& runs, bool succeeded);
   // Returns when one model's jobs, or all, are done.
   void flush(const CacheClient* only = nullptr);
 
@@ -56,7 +56,7 @@ class Publisher {
   void start_worker();
   void work(std::unique_lock<std::mutex>& lock);
   bool write_next_binary(std::unique_lock<std::mutex>& lock);
-  bool finish_ready_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<CubinLinker>& linker);
+  bool finish_ready_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<Assembler>& assembler);
 
   const Driver& driver_;
   std::mutex mutex_;

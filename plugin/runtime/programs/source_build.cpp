@@ -5,16 +5,19 @@
 #include <numeric>
 
 #include "base/stopwatch.hpp"
-#include "plugin/runtime/drivers/nvidia/ptx.hpp"
 #include "plugin/runtime/programs/entries.hpp"
 #include "plugin/runtime/programs/program_pool.hpp"
 
 namespace embercl {
 namespace {
 
-// Replaces a source build, which must never run, by a load of its edited PTX.
-Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build, Program& program,
-                          const Log& log) {
+// Replaces a source build, which must never run, by a load of its edited binary.
+Driver::Built load_dialect(const Driver& driver, Dialect dialect, const cl::Program& source_build,
+                           Program& program, const Log& log) {
+  const DriverTraits& traits = driver.traits();
+  if (traits.finish_dialect == nullptr) {
+    return {.status = CL_INVALID_BINARY, .fault = "this driver has no such dialect"};
+  }
   const Stopwatch stopwatch;
   try {
     program.binary.bytes = driver.take_binary(source_build);
@@ -22,24 +25,26 @@ Driver::Built load_sm_90a(const Driver& driver, const cl::Program& source_build,
     return {.status = CL_OUT_OF_RESOURCES, .fault = error.what()};
   }
   try {
-    program.binary.bytes = reveal_sm_90a(std::move(program.binary.bytes));
+    program.binary.bytes = traits.finish_dialect(dialect, std::move(program.binary.bytes));
   } catch (const Error& error) {
     return {.status = CL_INVALID_BINARY, .fault = error.what()};
   }
   Driver::Built built = driver.load_binary(program.binary.bytes, program.options, program.kernel);
-  log.debug("loading the sm_90a PTX of {} took {}", program.label, time_text(stopwatch));
+  log.debug("loading the {} {} of {} took {}", dialect_name(dialect), traits.binary_name,
+            program.label, time_text(stopwatch));
   return built;
 }
 
-[[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache,
+[[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache, Dialect dialect,
                                  const Program& program, const Driver::Built& built) {
-  const std::string message = sprint("cannot build {} for sm_90a: {}", program.label, built.fault);
+  const std::string message =
+      sprint("cannot build {} for {}: {}", program.label, dialect_name(dialect), built.fault);
   // Without a record, every start would repeat the build, and `require` could never be met.
   if (built.status == CL_BUILD_PROGRAM_FAILURE || built.status == CL_INVALID_BINARY) {
     ProgramEntries(*cache.store, driver.identity())
         .put(program.code, EntryKind::refused, program.label, message);
   }
-  throw DialectError(Dialect::sm_90a, message);
+  throw DialectError(dialect, message);
 }
 
 // Deals the kernels of `programs[bundle]` out to it and to new programs at the end.
@@ -106,9 +111,11 @@ std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& 
   Driver::Built built = driver.build_source(source, first.options);
   cache.log.debug("building {} from {} bytes of source took {}", program->label, source.size(),
                   time_text(stopwatch));
-  if (first.dialect == Dialect::sm_90a) {
-    if (built.status == CL_SUCCESS) built = load_sm_90a(driver, built.program, *program, cache.log);
-    if (built.status != CL_SUCCESS) refuse_dialect(driver, cache, *program, built);
+  if (first.dialect != Dialect::opencl_c) {
+    if (built.status == CL_SUCCESS) {
+      built = load_dialect(driver, first.dialect, built.program, *program, cache.log);
+    }
+    if (built.status != CL_SUCCESS) refuse_dialect(driver, cache, first.dialect, *program, built);
   } else if (built.status != CL_SUCCESS) {
     fail(ErrorKind::device, "OpenCL could not build {} for {}: {}", program->label,
          driver.identity().text(), built.fault);

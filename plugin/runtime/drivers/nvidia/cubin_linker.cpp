@@ -9,6 +9,7 @@
 #include "base/os/shared_library.hpp"
 #include "base/scope_exit.hpp"
 #include "base/stopwatch.hpp"
+#include "plugin/runtime/drivers/nvidia/device_queries.hpp"
 #include "plugin/runtime/drivers/nvidia/ptx.hpp"
 
 namespace embercl {
@@ -167,7 +168,8 @@ const CubinLinker::Cuda& CubinLinker::cuda(const Log& log) {
   return *cuda_;
 }
 
-std::string CubinLinker::link(const std::string& ptx, const std::string& options, const Log& log) {
+std::string CubinLinker::assemble(const std::string& ptx, const std::string& options,
+                                  const Log& log) {
   const bool is_90a = ptx_target(ptx) == "sm_90a";
   const Cuda& api = cuda(log);
   if (is_90a) {

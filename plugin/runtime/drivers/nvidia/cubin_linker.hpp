@@ -7,20 +7,19 @@
 
 #include "base/log.hpp"
 #include "plugin/runtime/device/opencl.hpp"
+#include "plugin/runtime/drivers/assembler.hpp"
 
 namespace embercl {
 
-// Holds a CUDA context from its first use, which costs 140 ms and device memory. Keep one for a
-// batch of programs and no longer.
-class CubinLinker {
+// Holds a CUDA context from its first use, which costs 140 ms and device memory.
+class CubinLinker : public Assembler {
  public:
   explicit CubinLinker(cl::Device device);
   CubinLinker(const CubinLinker&) = delete;
   CubinLinker& operator=(const CubinLinker&) = delete;
-  ~CubinLinker();
+  ~CubinLinker() override;
 
-  // `options` are the program's OpenCL build options. Suits any thread. Throws if it fails.
-  std::string link(const std::string& ptx, const std::string& options, const Log& log);
+  std::string assemble(const std::string& ptx, const std::string& options, const Log& log) override;
 
  private:
   struct Cuda;

@@ -1,20 +1,11 @@
 #include "plugin/runtime/drivers/pocl/launch_turns.hpp"
 
-#include <charconv>
-
 namespace embercl {
 
-LaunchTurns* LaunchTurns::of_platform(std::string_view version) {
-  for (const std::string_view name : {" PoCL ", " pocl "}) {
-    const size_t place = version.find(name);
-    if (place == std::string_view::npos) continue;
-    int major = 0;
-    std::from_chars(version.data() + place + name.size(), version.data() + version.size(), major);
-    // Never destroyed: by then the driver may be gone, or other threads still at work.
-    static auto* turns = new LaunchTurns;
-    return major < 6 ? turns : nullptr;
-  }
-  return nullptr;
+LaunchTurns& LaunchTurns::of_process() {
+  // Never destroyed: by then the driver may be gone, or other threads still at work.
+  static auto& turns = *new LaunchTurns;
+  return turns;
 }
 
 cl_int LaunchTurns::launch(cl_context context, cl_command_queue queue, cl_kernel kernel,

@@ -8,7 +8,6 @@
 
 #include <cstddef>
 #include <mutex>
-#include <string_view>
 
 #include "plugin/runtime/device/opencl.hpp"
 
@@ -17,8 +16,7 @@ namespace embercl {
 // Any thread may call it.
 class LaunchTurns {
  public:
-  // Those of the process, or null if the platform of this CL_PLATFORM_VERSION needs none.
-  static LaunchTurns* of_platform(std::string_view version);
+  static LaunchTurns& of_process();
 
   // Enqueues a launch behind the last one. Waits for that only if it is in another context.
   cl_int launch(cl_context context, cl_command_queue queue, cl_kernel kernel, size_t items,

@@ -1,0 +1,40 @@
+#include "plugin/runtime/drivers/nvidia/nvidia.hpp"
+
+#include <utility>
+
+#include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
+#include "plugin/runtime/drivers/nvidia/device_queries.hpp"
+#include "plugin/runtime/drivers/nvidia/ptx.hpp"
+
+namespace embercl {
+namespace {
+
+void describe_nvidia_device(Device& device) {
+  device.facts.nvidia_sm = int(10 * device_value<cl_uint>(device.id, nvidia_capability_major) +
+                               device_value<cl_uint>(device.id, nvidia_capability_minor));
+  device.facts.has_sm_90a = device.facts.nvidia_sm == 90;
+  device.quirks.compiler_checks_fit = true;
+}
+
+std::unique_ptr<Assembler> new_cubin_linker(const cl::Device& device) {
+  return std::make_unique<CubinLinker>(device);
+}
+
+// sm_90a is the only vendor's dialect.
+std::string finish_nvidia_dialect(Dialect /*dialect*/, std::string ptx) {
+  return reveal_sm_90a(std::move(ptx));
+}
+
+}  // namespace
+
+std::optional<DriverTraits> recognize_nvidia(const PlatformIdentity& platform) {
+  if (!platform.name.starts_with("NVIDIA")) return std::nullopt;
+  // Its binary is PTX, which takes 100 ms to assemble at each load. A cubin takes 1 ms.
+  return DriverTraits{.describe = describe_nvidia_device,
+                      .binary_name = "PTX",
+                      .binary_is_free = true,
+                      .new_assembler = new_cubin_linker,
+                      .finish_dialect = finish_nvidia_dialect};
+}
+
+}  // namespace embercl
