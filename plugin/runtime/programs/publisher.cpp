@@ -37,12 +37,12 @@ void Publisher::end_run(const std::shared_ptr<const CacheClient>& cache,
     Pending* unwritten = nullptr;
     for (Pending& pending : jobs_) {
       if (pending.job.cache != cache || pending.job.program != run.program) continue;
-      pending.released = true;
-      if (!pending.binary_written) unwritten = &pending;
+      if (pending.clearance == Clearance::held) pending.clearance = Clearance::released;
+      if (pending.stage == Stage::store_binary) unwritten = &pending;
     }
     if (!succeeded || !run.new_forms || !cache->store->writable()) continue;
     if (unwritten == nullptr) {
-      unwritten = &jobs_.emplace_back(Pending{{cache, run.program}, /*released=*/true});
+      unwritten = &jobs_.emplace_back(Pending{{cache, run.program}, Clearance::released});
     }
     unwritten->job.forms.insert(run.forms.begin(), run.forms.end());
   }
@@ -52,7 +52,8 @@ void Publisher::end_run(const std::shared_ptr<const CacheClient>& cache,
 bool Publisher::holds_up_others() {
   const std::lock_guard lock(mutex_);
   return std::any_of(jobs_.begin(), jobs_.end(), [&](const Pending& pending) {
-    return pending.job.claim && !pending.binary_written && !ready_for_binary(pending);
+    return pending.job.claim && pending.stage == Stage::store_binary &&
+           !is_due(pending, Stage::store_binary);
   });
 }
 
@@ -74,7 +75,9 @@ void Publisher::flush(const CacheClient* only) {
     return only == nullptr || pending.job.cache.get() == only;
   };
   while (std::any_of(jobs_.begin(), jobs_.end(), chosen) || (only == nullptr && working_)) {
-    for (Pending& pending : jobs_) pending.flushed |= chosen(pending);
+    for (Pending& pending : jobs_) {
+      if (chosen(pending)) pending.clearance = Clearance::flushed;
+    }
     // Not on this thread if it can be helped: during exit, its thread-locals are gone.
     start_worker();
     if (working_) {
@@ -90,21 +93,21 @@ bool Publisher::running(const CacheJob& job) const {
   return open_runs_.contains({job.cache.get(), job.program.get()});
 }
 
-bool Publisher::ready_to_finish(const Pending& pending) const {
-  return pending.flushed || (pending.released && pauses_ == 0 && !running(pending.job));
+bool Publisher::is_cleared(const Pending& pending) const {
+  return pending.clearance == Clearance::flushed ||
+         (pending.clearance == Clearance::released && pauses_ == 0 && !running(pending.job));
 }
 
-bool Publisher::ready_for_binary(const Pending& pending) const {
-  const bool at_once =
-      driver_.traits().binary_is_free && pending.job.entries == CacheJob::Entries::replace;
-  return !pending.binary_written && (at_once || ready_to_finish(pending));
+bool Publisher::is_due(const Pending& pending, Stage stage) const {
+  if (pending.stage != stage) return false;
+  const bool is_free = stage == Stage::store_binary && driver_.traits().binary_is_free &&
+                       pending.job.entries == CacheJob::Entries::replace;
+  return is_free || is_cleared(pending);
 }
 
 void Publisher::start_worker() {
-  const auto ready = [&](const Pending& job) {
-    return ready_for_binary(job) || ready_to_finish(job);
-  };
-  if (working_ || std::none_of(jobs_.begin(), jobs_.end(), ready)) return;
+  const auto due = [&](const Pending& pending) { return is_due(pending, pending.stage); };
+  if (working_ || std::none_of(jobs_.begin(), jobs_.end(), due)) return;
   if (worker_.joinable()) worker_.join();
   ExitHook::renew();
   try {
@@ -122,7 +125,7 @@ void Publisher::work(std::unique_lock<std::mutex>& lock) {
   working_ = true;
   std::unique_ptr<Assembler> assembler;
   for (;;) {
-    if (write_next_binary(lock) || finish_ready_jobs(lock, assembler)) continue;
+    if (write_next_binary(lock) || finish_due_jobs(lock, assembler)) continue;
     if (!assembler) break;
     lock.unlock();
     assembler.reset();
@@ -133,10 +136,11 @@ void Publisher::work(std::unique_lock<std::mutex>& lock) {
 }
 
 bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
-  const auto next = std::find_if(jobs_.begin(), jobs_.end(),
-                                 [&](const Pending& pending) { return ready_for_binary(pending); });
+  const auto next = std::find_if(jobs_.begin(), jobs_.end(), [&](const Pending& pending) {
+    return is_due(pending, Stage::store_binary);
+  });
   if (next == jobs_.end()) return false;
-  next->binary_written = true;
+  next->stage = Stage::finish;
   {
     const CacheJob job = next->job;
     const LaunchForms launched = job.program->launched;
@@ -151,11 +155,11 @@ bool Publisher::write_next_binary(std::unique_lock<std::mutex>& lock) {
   return true;
 }
 
-bool Publisher::finish_ready_jobs(std::unique_lock<std::mutex>& lock,
-                                  std::unique_ptr<Assembler>& assembler) {
+bool Publisher::finish_due_jobs(std::unique_lock<std::mutex>& lock,
+                                std::unique_ptr<Assembler>& assembler) {
   std::vector<std::list<Pending>::iterator> batch;
   for (auto pending = jobs_.begin(); pending != jobs_.end(); ++pending) {
-    if (pending->binary_written && ready_to_finish(*pending)) batch.push_back(pending);
+    if (is_due(*pending, Stage::finish)) batch.push_back(pending);
   }
   if (batch.empty()) return false;
   if (driver_.has_assembler()) {

@@ -3,6 +3,7 @@
 
 #include <condition_variable>
 #include <list>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -43,20 +44,31 @@ class Publisher {
   void resume();
 
  private:
+  // What a job does next. It leaves `jobs_` after the last.
+  enum class Stage {
+    store_binary,  // With the member entries. The job may still gain launch forms.
+    finish,        // Stores machine code, where the driver has an assembler. The job is now fixed.
+  };
+  // How far a job may go. It only ever moves down this list.
+  enum class Clearance {
+    held,      // No run of its program has ended: it may store only a binary that is free.
+    released,  // It goes on whenever no first run of its program is open, and nothing is paused.
+    flushed,   // Someone waits for it, so it goes on regardless.
+  };
   struct Pending {
     CacheJob job;
-    bool released = false;
-    bool flushed = false;
-    bool binary_written = false;
+    Clearance clearance = Clearance::held;
+    Stage stage = Stage::store_binary;
   };
 
   bool running(const CacheJob& job) const;
-  bool ready_for_binary(const Pending& pending) const;
-  bool ready_to_finish(const Pending& pending) const;
+  bool is_cleared(const Pending& pending) const;
+  // Whether the job is at that stage, and may do it now.
+  bool is_due(const Pending& pending, Stage stage) const;
   void start_worker();
   void work(std::unique_lock<std::mutex>& lock);
   bool write_next_binary(std::unique_lock<std::mutex>& lock);
-  bool finish_ready_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<Assembler>& assembler);
+  bool finish_due_jobs(std::unique_lock<std::mutex>& lock, std::unique_ptr<Assembler>& assembler);
 
   const Driver& driver_;
   std::mutex mutex_;

@@ -1,11 +1,11 @@
 #include <thread>
 
-#include "tests/plugin/runtime/programs/library_fixture.hpp"
+#include "tests/plugin/runtime/programs/pool_fixture.hpp"
 
 namespace embercl {
 namespace {
 
-class NvidiaTest : public LibraryTest {
+class NvidiaTest : public PoolTest {
  protected:
   const KernelSource hopper{"k_hopper", "void k_hopper(); //sm_90a:one;\n//sm_90a:two;", "",
                             Dialect::sm_90a};

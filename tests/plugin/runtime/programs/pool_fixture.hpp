@@ -19,7 +19,7 @@ inline bool contains(const std::string& text, std::string_view part) {
   return text.find(part) != std::string::npos;
 }
 
-class LibraryTest : public ScratchTest {
+class PoolTest : public ScratchTest {
  protected:
   using Kernels = std::vector<KernelSource>;
   struct Started {
@@ -27,8 +27,8 @@ class LibraryTest : public ScratchTest {
     std::vector<std::string> texts;  // What each kernel's program was made from.
   };
 
-  LibraryTest() { new (&mock_nvidia) MockNvidia{}; }
-  ~LibraryTest() override { EXPECT_EQ(mock_nvidia.open_contexts, 0); }
+  PoolTest() { new (&mock_nvidia) MockNvidia{}; }
+  ~PoolTest() override { EXPECT_EQ(mock_nvidia.open_contexts, 0); }
 
   static ProgramPool new_pool() {
     return {cl::Context(reinterpret_cast<cl_context>(1)),

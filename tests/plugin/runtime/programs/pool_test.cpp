@@ -1,12 +1,12 @@
 #include <thread>
 
 #include "plugin/runtime/programs/source_build.hpp"
-#include "tests/plugin/runtime/programs/library_fixture.hpp"
+#include "tests/plugin/runtime/programs/pool_fixture.hpp"
 
 namespace embercl {
 namespace {
 
-TEST_F(LibraryTest, SmallKernelsWithEqualOptionsShareAProgram) {
+TEST_F(PoolTest, SmallKernelsWithEqualOptionsShareAProgram) {
   KernelSource other = neg;
   other.options = "-DOTHER";
   const Started started = start({}, {add, gemm, mul, other, add});
@@ -17,7 +17,7 @@ TEST_F(LibraryTest, SmallKernelsWithEqualOptionsShareAProgram) {
   EXPECT_EQ(mock_nvidia.links, 0);
 }
 
-TEST_F(LibraryTest, OnlyALargeBundleIsSplitAndEachKernelLandsInOnePart) {
+TEST_F(PoolTest, OnlyALargeBundleIsSplitAndEachKernelLandsInOnePart) {
   for (const auto& [count, parts] : {std::pair<size_t, size_t>(4, 1), {5, 2}, {9, 3}, {40, 4}}) {
     Kernels kernels;
     for (size_t i = 0; i < count; ++i) kernels.push_back(small_kernel("k_" + std::to_string(i)));
@@ -34,7 +34,7 @@ TEST_F(LibraryTest, OnlyALargeBundleIsSplitAndEachKernelLandsInOnePart) {
   }
 }
 
-TEST_F(LibraryTest, HitsDoNotDependOnHowKernelsWereFirstGrouped) {
+TEST_F(PoolTest, HitsDoNotDependOnHowKernelsWereFirstGrouped) {
   EXPECT_EQ(start({dir}, {add, mul}).counts.misses, 1);
   const Started second = start({dir}, {neg, mul, gemm});
   EXPECT_EQ(second.counts.hits, 1);
@@ -45,7 +45,7 @@ TEST_F(LibraryTest, HitsDoNotDependOnHowKernelsWereFirstGrouped) {
   EXPECT_EQ(mock_nvidia.source_builds, 3);
 }
 
-TEST_F(LibraryTest, AKernelWhoseBundleWasEvictedIsCachedAgain) {
+TEST_F(PoolTest, AKernelWhoseBundleWasEvictedIsCachedAgain) {
   start({dir}, {add, mul});
   for (const char* kind : {"binary", "cubin"}) fs::remove(entries_of_kind(kind).at(0));
   EXPECT_EQ(start({dir}, {add}).counts.misses, 1);
@@ -53,7 +53,7 @@ TEST_F(LibraryTest, AKernelWhoseBundleWasEvictedIsCachedAgain) {
   EXPECT_EQ(start({dir}, {add}).counts.misses, 0);
 }
 
-TEST_F(LibraryTest, AnEditedHeaderOrOtherOptionsAreAMissUnderTheSameName) {
+TEST_F(PoolTest, AnEditedHeaderOrOtherOptionsAreAMissUnderTheSameName) {
   for (const KernelSource& kernel : {add, gemm}) {
     KernelSource edited = kernel;
     edited.text = "#define SHARED 2\n" + kernel.text;
@@ -65,7 +65,7 @@ TEST_F(LibraryTest, AnEditedHeaderOrOtherOptionsAreAMissUnderTheSameName) {
   }
 }
 
-TEST_F(LibraryTest, ADirectoryHoldsSeveralDriversAndAMissNamesTheOther) {
+TEST_F(PoolTest, ADirectoryHoldsSeveralDriversAndAMissNamesTheOther) {
   for (const int version : {570, 580, 570, 580}) {
     mock_nvidia.driver_version = version;
     start({dir}, {add, mul});
@@ -74,7 +74,7 @@ TEST_F(LibraryTest, ADirectoryHoldsSeveralDriversAndAMissNamesTheOther) {
   EXPECT_EQ(logged("built for driver 570, this is 580"), 1);
 }
 
-TEST_F(LibraryTest, AProgramInMemoryReachesASecondModelsDirectory) {
+TEST_F(PoolTest, AProgramInMemoryReachesASecondModelsDirectory) {
   const std::string second = root / "second";
   const std::string third = root / "third";
   {
@@ -91,7 +91,7 @@ TEST_F(LibraryTest, AProgramInMemoryReachesASecondModelsDirectory) {
   EXPECT_EQ(mock_nvidia.source_builds, 2);
 }
 
-TEST_F(LibraryTest, RequireAsksTheCacheEvenForAProgramInMemory) {
+TEST_F(PoolTest, RequireAsksTheCacheEvenForAProgramInMemory) {
   const ProgramPool pool = new_pool();
   start(pool, {root / "other"}, {add, mul});
   EXPECT_EQ(start(pool, {root / "other", CacheMode::require}, {add}).counts.shared, 1);
@@ -105,7 +105,7 @@ TEST_F(LibraryTest, RequireAsksTheCacheEvenForAProgramInMemory) {
   EXPECT_EQ(mock_nvidia.source_builds, 1);
 }
 
-TEST_F(LibraryTest, RefreshRebuildsWhatWasLoadedAndReplacesIt) {
+TEST_F(PoolTest, RefreshRebuildsWhatWasLoadedAndReplacesIt) {
   start({dir}, {gemm});
   const fs::path cubin = entries_of_kind("cubin").at(0);
   fs::create_hard_link(cubin, root / "old");
@@ -116,13 +116,13 @@ TEST_F(LibraryTest, RefreshRebuildsWhatWasLoadedAndReplacesIt) {
   EXPECT_FALSE(fs::equivalent(cubin, root / "old"));
 }
 
-TEST_F(LibraryTest, AHitInASeedIsNotCopied) {
+TEST_F(PoolTest, AHitInASeedIsNotCopied) {
   start({root / "seed"}, {add, mul, gemm});
   EXPECT_EQ(start({.dir = dir, .seed_dirs = {root / "seed"}}, {add, mul, gemm}).counts.hits, 2);
   EXPECT_TRUE(fs::is_empty(dir));
 }
 
-TEST_F(LibraryTest, AHitPutsOffTheEvictionOfAllThatItUsed) {
+TEST_F(PoolTest, AHitPutsOffTheEvictionOfAllThatItUsed) {
   start({dir}, {add, mul});
   const auto long_ago = fs::file_time_type::clock::now() - std::chrono::hours(1);
   std::vector<fs::path> used = entries_of_kind("member");
@@ -132,7 +132,7 @@ TEST_F(LibraryTest, AHitPutsOffTheEvictionOfAllThatItUsed) {
   for (const fs::path& path : used) EXPECT_GT(fs::last_write_time(path), long_ago);
 }
 
-TEST_F(LibraryTest, AFailedBuildGivesTheCompilersWordsAndSpoilsNothing) {
+TEST_F(PoolTest, AFailedBuildGivesTheCompilersWordsAndSpoilsNothing) {
   const ProgramPool pool = new_pool();
   ProgramLoader model = new_model(pool, {dir});
   try {
@@ -145,7 +145,7 @@ TEST_F(LibraryTest, AFailedBuildGivesTheCompilersWordsAndSpoilsNothing) {
   EXPECT_EQ(model.get(Kernels{gemm, add}).size(), 2);
 }
 
-TEST_F(LibraryTest, ThreadsOfOneLibraryBuildEachKernelOnce) {
+TEST_F(PoolTest, ThreadsOfOneLibraryBuildEachKernelOnce) {
   const ProgramPool pool = new_pool();
   ProgramLoader shared_model = new_model(pool, {dir});
   std::vector<std::jthread> threads;
@@ -164,7 +164,7 @@ TEST_F(LibraryTest, ThreadsOfOneLibraryBuildEachKernelOnce) {
   EXPECT_EQ(shared_model.counts().programs, 5);
 }
 
-TEST_F(LibraryTest, LibrariesThatStartColdTogetherShareTheBuilds) {
+TEST_F(PoolTest, LibrariesThatStartColdTogetherShareTheBuilds) {
   std::vector<std::jthread> threads;
   threads.reserve(8);
   for (int i = 0; i < 8; ++i) threads.emplace_back([&] { start({dir}, {add, mul, gemm}); });
@@ -173,7 +173,7 @@ TEST_F(LibraryTest, LibrariesThatStartColdTogetherShareTheBuilds) {
   EXPECT_EQ(entries_of_kind("cubin").size(), 2);
 }
 
-TEST_F(LibraryTest, ThreadsOpenFillAndPruneOneDirectoryAtOnce) {
+TEST_F(PoolTest, ThreadsOpenFillAndPruneOneDirectoryAtOnce) {
   const CacheSettings settings{.dir = dir + "/a/b", .max_bytes = 10 * 4096};
   std::vector<std::jthread> threads;
   threads.reserve(8);
