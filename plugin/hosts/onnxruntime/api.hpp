@@ -6,6 +6,7 @@
 #include <exception>
 #include <memory>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "plugin/graph/tensor.hpp"
@@ -20,7 +21,13 @@ using Owned = std::unique_ptr<T, void (*)(T*)>;
 
 class Api {
  public:
-  explicit Api(const OrtApi& api) : api_(&api) {}
+  // `release` is the host's version, such as "1.26.0".
+  Api(const OrtApi& api, std::string_view release)
+      : api_(&api), passes_captures_(!release.starts_with("1.26.")) {}
+
+  // Whether a group is given the values that only the bodies of its nodes read. Observed: 1.26
+  // leaves them out of the fused node's inputs, and 1.27 does not.
+  bool passes_captures() const { return passes_captures_; }
 
   const OrtApi* operator->() const { return api_; }
   const OrtEpApi& ep() const { return *api_->GetEpApi(); }
@@ -67,6 +74,7 @@ class Api {
 
  private:
   const OrtApi* api_;
+  bool passes_captures_;
 };
 
 }  // namespace embercl::ort

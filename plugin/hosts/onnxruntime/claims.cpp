@@ -39,6 +39,26 @@ bool has_bodies(Api api, const OrtNode* node) {
   return api.get(api->Node_GetNumSubgraphs, node) > 0;
 }
 
+// Groups the nodes that may join others, and gives each of the `loners` a group of its own. Nodes
+// that the host would not give their inputs go to `left`, which may part others from theirs.
+std::vector<NodeGroup> form_groups(Api api, const Graph& graph, std::vector<bool> joins,
+                                   NodeGroup loners, Leftovers& left) {
+  while (true) {
+    std::vector<NodeGroup> groups = partition(graph, joins);
+    for (const size_t node : loners) groups.push_back({node});
+    if (api.passes_captures()) return groups;
+    const NodeGroup starved = find_lone_capturers(graph, groups);
+    if (starved.empty()) return groups;
+    for (const size_t node : starved) {
+      joins[node] = false;
+      std::erase(loners, node);
+      left.entries.push_back({graph.nodes[node].op, graph.nodes[node].describe(),
+                              "ONNX Runtime 1.26 does not pass a plugin the values that its "
+                              "branches read. Update to 1.27 or later"});
+    }
+  }
+}
+
 }  // namespace
 
 Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_bytes) {
@@ -54,6 +74,7 @@ Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_by
   Claims claims{.left = {.offered = nodes.size()}};
   std::vector<bool> joins(nodes.size());
   for (size_t node = 0; node < nodes.size(); ++node) joins[node] = !is_taken(api, nodes[node]);
+  NodeGroup loners;
   for (auto& [index, reason] : all_refusals(imported, max_allocation_bytes)) {
     if (!joins[index]) continue;
     joins[index] = false;
@@ -62,7 +83,7 @@ Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_by
       // Its bodies were left whole, as for an If whose condition the device computes. So it takes
       // the host's turn between the groups, and gets that condition through the host.
       if (runs_alone(api, nodes[index], max_allocation_bytes)) {
-        claims.groups.push_back({nodes[index]});
+        loners.push_back(index);
         continue;
       }
       // They were split, and have named the cause. By now they hold the plugin's own fused nodes.
@@ -71,7 +92,7 @@ Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_by
     claims.left.entries.push_back({node.op, node.describe(), std::move(reason)});
   }
 
-  for (const NodeGroup& group : partition(imported.graph, joins)) {
+  for (const NodeGroup& group : form_groups(api, imported.graph, joins, loners, claims.left)) {
     auto& members = claims.groups.emplace_back();
     for (const size_t node : group) members.push_back(nodes[node]);
   }

@@ -14,7 +14,7 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
     // Every release has the first version of the API.
     return base->GetApi(1)->CreateStatus(ORT_FAIL, "EmberCL needs ONNX Runtime 1.26 or later");
   }
-  const Api api(*table);
+  const Api api(*table, base->GetVersionString());
   return api.guard([&] {
     if (room == 0) fail(embercl::ErrorKind::internal, "ONNX Runtime has no room for a provider");
     factories[0] = std::make_unique<Factory>(api).release();

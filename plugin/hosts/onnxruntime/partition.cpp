@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_set>
 
 namespace embercl::ort {
 namespace {
@@ -76,6 +77,26 @@ std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& cl
   }
   std::erase_if(groups, [](const NodeGroup& group) { return group.empty(); });
   return groups;
+}
+
+NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& groups) {
+  // The values of bodies are not among these, and neither are constants.
+  std::unordered_set<ValueId> outer(graph.inputs.begin(), graph.inputs.end());
+  for (const Node& node : graph.nodes) outer.insert(node.outputs.begin(), node.outputs.end());
+
+  NodeGroup capturers;
+  for (const NodeGroup& group : groups) {
+    std::unordered_set<ValueId> named;
+    for (const size_t node : group) {
+      named.insert(graph.nodes[node].inputs.begin(), graph.nodes[node].inputs.end());
+      named.insert(graph.nodes[node].outputs.begin(), graph.nodes[node].outputs.end());
+    }
+    const auto is_lone = [&](ValueId id) { return outer.contains(id) && !named.contains(id); };
+    for (const size_t node : group) {
+      if (std::ranges::any_of(values_read(graph.nodes[node]), is_lone)) capturers.push_back(node);
+    }
+  }
+  return capturers;
 }
 
 }  // namespace embercl::ort

@@ -14,4 +14,8 @@ using NodeGroup = std::vector<size_t>;
 // cycle. Takes time in proportion to the graph's size.
 std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& claimed);
 
+// The nodes with a body that reads an outer value, not a constant, which no node of their group has
+// as an input or an output.
+NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& groups);
+
 }  // namespace embercl::ort

@@ -161,6 +161,8 @@ def parsed(graph):
     )
 
 
+# That release does not give a group the values that only its branches read.
+HIDES_CAPTURES = ort.__version__.startswith("1.26.")
 # Only the device computes a Softmax, so this condition is not known while planning.
 ON_THE_DEVICE = """s = Softmax(a)  top = ReduceMax<keepdims=0>(s)
                    half = Constant<value_float=0.5>()  stands_out = Greater(top, half)"""
@@ -174,8 +176,15 @@ def test_an_if_on_a_condition_from_the_device_runs_on_the_plugin(run_split, capf
         {ON_THE_DEVICE}  chosen = If(stands_out){BRANCHES}  y = Sub(chosen, s) }}""")
     inputs = vectors("ab")
     inputs["a"] *= scale
-    assert run_split(model, inputs) == (3, [])
-    assert "stay on" not in capfd.readouterr().err
+    assert run_split(model, inputs) == ((2, ["If", "Sub"]) if HIDES_CAPTURES else (3, []))
+    warnings = capfd.readouterr().err
+    assert "Update to 1.27" in warnings if HIDES_CAPTURES else "stay on" not in warnings
+
+
+def test_an_if_may_be_the_only_reader_of_an_input(run_split):
+    model = parsed(f"(float[8] a, float[8] b, bool c) => (float[8] y) {{ y = If(c){BRANCHES} }}")
+    ran = run_split(model, {**vectors("ab"), "c": np.array(True)})
+    assert ran == ((0, ["If", "Sub"]) if HIDES_CAPTURES else (1, []))
 
 
 def test_such_an_if_runs_on_the_plugin_inside_another(run_split):
@@ -183,7 +192,8 @@ def test_such_an_if_runs_on_the_plugin_inside_another(run_split):
         y = If(c)<then_branch = outer() => (float[8] u) {{
                     {ON_THE_DEVICE}  u = If(stands_out){BRANCHES} }},
                   else_branch = other() => (float[8] v) {{ v = Sub(a, b) }}> }}""")
-    assert run_split(model, {**vectors("ab"), "c": np.array(True)}) == (2, ["If"])
+    ran = run_split(model, {**vectors("ab"), "c": np.array(True)})
+    assert ran == ((1, ["If", "If", "Sub"]) if HIDES_CAPTURES else (2, ["If"]))
 
 
 def test_the_warning_names_the_node_that_keeps_an_if_on_the_host(capfd):
