@@ -86,9 +86,6 @@ def narrowed(value):
     return ops.convert(i64([value]), "i32")
 
 
-# Even, so that no result lies halfway between two integers.
-BYTES = c(np.array([[[[0, 254, 10, 16], [8, 200, 4, 90]]]], np.uint8))
-
 CASES = {
     "division": lambda: [ops.divide(*SIGNED), ops.floor_mod(*SIGNED), ops.mod(*SIGNED)],
     "real remainder": lambda: [ops.floor_mod(X, f32(0.7)), ops.floor_mod(X, f32(-0.7))],
@@ -136,6 +133,8 @@ CASES = {
     ],
     "ends of slices": lambda: [
         ops.slice(X, narrowed(1), narrowed(2**63 - 1), narrowed(1), i64([3])),
+        ops.slice(X, i64([3]), i64([2**63 - 1]), i64([-1]), i64([3])),
+        strided([1], [2**31 - 1], [-1]),
         ops.slice(X, i64([-7]), i64([-9]), i64([-1]), i64([3])),
     ],
     "blocks": lambda: [
@@ -169,6 +168,7 @@ CASES = {
     ],
     "reductions": lambda: [
         ops.reduce_sum(X, i64([]), False),
+        ops.reduce_l2(i64([[3, -4], [12, 5]]), i64([1]), False),
         ops.reduce_max(X, i64(-1), False),
         ops.reduce_logical_and(ops.greater(X, f32(-1)), i64([1]), True),
         *ops.topk(X, i64(1), 1, "min", "value").outputs(),
@@ -207,10 +207,6 @@ CASES = {
         scaled([13 / 22, 1.7], "linear_onnx"),
         scaled([13 / 22, 1.04], "nearest"),
         scaled([1.3, 0.6], "cubic", coordinate_transformation_mode="align_corners"),
-    ],
-    "interpolation of bytes": lambda: [
-        opset(11).interpolate(BYTES, i64([2, 9]), mode, "sizes", axes=i64([2, 3]))
-        for mode in ("linear", "cubic")
     ],
     "attention": lambda: [
         attention(causal=True),

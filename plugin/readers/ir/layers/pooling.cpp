@@ -1,6 +1,5 @@
 // Layers that reduce a window of each channel.
 #include <algorithm>
-#include <cmath>
 #include <limits>
 
 #include "plugin/readers/ir/layers/window.hpp"
@@ -113,10 +112,8 @@ ValueId average_pool(Translation& layer) {
   const Shape pads = given_pads(layer);
   const bool is_padded = is_padded_to_fit(layer) || pads != Shape(pads.size(), 0);
   attributes["count_include_pad"] = int64_t(!excludes && is_padded);
-  return layer.through_floats([&](ValueId x) {
-    const ValueId means = layer.add("AveragePool", {x}, attributes);
-    return may_end_empty(layer) ? append_empty_windows(layer, means, layer.number(NAN, x)) : means;
-  });
+  const auto average = [&](ValueId x) { return layer.add("AveragePool", {x}, attributes); };
+  return append_empty_windows(layer, layer.through_floats(average));
 }
 
 // Each axis is folded into the output's extent and the window's.

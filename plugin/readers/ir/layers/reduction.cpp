@@ -22,6 +22,15 @@ Translator reduction_layer(std::string op, bool is_logical = false) {
   };
 }
 
+// The operator takes no i64, which OpenVINO computes as i32 anyway.
+ValueId euclidean_norm(Translation& layer) {
+  const bool narrows = layer.type(0) == DataType::i64;
+  const ValueId x = narrows ? layer.cast(layer.input(0), DataType::i32) : layer.input(0);
+  const ValueId norm =
+      reduce_over(layer, "ReduceL2", x, layer.as_list(1), layer.data.flag("keep_dims", false));
+  return narrows ? layer.cast(norm, DataType::i64) : norm;
+}
+
 Translator softmax_layer(std::string op) {
   return [op = std::move(op)](Translation& layer) {
     return layer.add(op, {layer.input(0)}, {{"axis", layer.data.integer("axis", 1)}});
@@ -138,10 +147,11 @@ ValueId cumulative_sum(Translation& layer) {
 }  // namespace
 
 void add_reduction_layers(TranslatorTable& table) {
-  for (const char* name : {"ReduceL1", "ReduceL2", "ReduceMax", "ReduceMean", "ReduceMin",
-                           "ReduceProd", "ReduceSum"}) {
+  for (const char* name :
+       {"ReduceL1", "ReduceMax", "ReduceMean", "ReduceMin", "ReduceProd", "ReduceSum"}) {
     table[name] = reduction_layer(name);
   }
+  table["ReduceL2"] = euclidean_norm;
   table["ReduceLogicalAnd"] = reduction_layer("ReduceMin", true);
   table["ReduceLogicalOr"] = reduction_layer("ReduceMax", true);
   table["TopK"] = top_k;

@@ -5,9 +5,16 @@
 namespace embercl::ir {
 namespace {
 
+// ONNX Runtime's Slice takes the largest integer for "no end" also when it goes back, and so does
+// ours. OpenVINO's then gives nothing.
+ValueId given_ends(Translation& layer) {
+  return layer.add("Min", {layer.as_list(2), layer.index(INT32_MAX - 1)});
+}
+
 ValueId plain_slice(Translation& layer) {
   const ValueId axes = layer.input_count() > 4 ? layer.input(4) : no_value;
-  return layer.add("Slice", {layer.input(0), layer.input(1), layer.input(2), axes, layer.input(3)});
+  return layer.add("Slice",
+                   {layer.input(0), layer.input(1), given_ends(layer), axes, layer.input(3)});
 }
 
 // What each entry of a StridedSlice stands for. Axes after an ellipsis count from the end.
@@ -63,8 +70,8 @@ SliceEntries read_slice_entries(const Translation& layer) {
 }
 
 ValueId cut_axes(Translation& layer, const SliceEntries& entries) {
-  const auto given = [&](size_t index) {
-    return layer.add("Gather", {layer.as_list(index), layer.list(entries.positions)});
+  const auto given = [&](ValueId list) {
+    return layer.add("Gather", {list, layer.list(entries.positions)});
   };
   const auto where = [&](const Shape& mask, ValueId chosen, ValueId other) {
     return layer.add("Where", {layer.cast(layer.list(mask), DataType::boolean), chosen, other});
@@ -72,12 +79,14 @@ ValueId cut_axes(Translation& layer, const SliceEntries& entries) {
   const ValueId one = layer.index(1);
   const ValueId first = layer.index(INT64_MIN);
   const ValueId last = layer.index(INT64_MAX);
-  const ValueId steps = where(entries.is_index, one, layer.input_count() > 3 ? given(3) : one);
+  const ValueId steps =
+      where(entries.is_index, one, layer.input_count() > 3 ? given(layer.as_list(3)) : one);
   const ValueId goes_back = layer.add("Less", {steps, one});
   const ValueId starts =
-      where(entries.is_open_begin, layer.add("Where", {goes_back, last, layer.index(0)}), given(1));
-  const ValueId ends =
-      where(entries.is_open_end, layer.add("Where", {goes_back, first, last}), given(2));
+      where(entries.is_open_begin, layer.add("Where", {goes_back, last, layer.index(0)}),
+            given(layer.as_list(1)));
+  const ValueId ends = where(entries.is_open_end, layer.add("Where", {goes_back, first, last}),
+                             given(given_ends(layer)));
   const ValueId index = where(entries.is_index, starts, one);
   const ValueId after_index = layer.add("Where", {layer.add("Equal", {index, layer.index(-1)}),
                                                   last, layer.add("Add", {index, one})});

@@ -23,3 +23,14 @@ def test_normalizing_over_no_axes_gives_ones_and_keeps_zeros(embercl, tmp_path):
     layer = ops.normalize_l2(x, np.int64([]), 0.1, "add")
     path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
     np.testing.assert_array_equal(embercl.run(path, x=values), ir.reference(path, [values]))
+
+
+@pytest.mark.parametrize("mode", ["linear", "linear_onnx", "cubic"])
+def test_interpolated_bytes_are_rounded_and_saturate(embercl, tmp_path, mode):
+    """With an input, because OpenVINO drops the fraction in some modes when it folds this layer."""
+    # Even, so that no result lies halfway between two integers.
+    values = np.uint8([[[[0, 254, 10, 16], [8, 200, 4, 90]]]])
+    x = ir.parameter("x", values.shape, np.uint8)
+    layer = ir.opset(11).interpolate(x, np.int64([2, 9]), mode, "sizes", axes=np.int64([2, 3]))
+    path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
+    np.testing.assert_array_equal(embercl.run(path, x=values), ir.reference(path, [values]))

@@ -13,6 +13,8 @@ def check(core, folder, name, seed, form):
     path = ir.save(model, folder / f"{form}{seed}.xml")
     results = core.compile_model(path)(dict(enumerate(feeds)))
     for index, wanted in enumerate(expected):
+        if name == "average_pool":
+            wanted = np.nan_to_num(wanted)  # The manual's difference, for an empty window.
         # A mean of integers that lies halfway may be rounded to either side.
         rounds = name in ("interpolate", "average_pool") and wanted.dtype.kind != "f"
         differences = {"rtol": 1e-4, "atol": 1 if rounds else 1e-4}
