@@ -1,9 +1,8 @@
 """Steps that compute, among them the patterns that the compiler fuses."""
 
 import numpy as np
-from onnx import TensorProto, helper
 
-from system.random_graphs.draft import count, integers, is_fixed, shape_of
+from system.random_graphs.extents import count, integers, is_fixed, shape_of, with_extent
 
 # Rows of equal values are common here, and a usual epsilon would magnify their rounding errors.
 EPSILON = 0.05
@@ -22,6 +21,15 @@ def binary(draft, x):
     a, b = draft.random.sample([x, draft.broadcast_operand(x.shape)], 2)
     size = a.size * b.size if op == "Mul" else a.size + b.size
     return draft.apply(op, a, b, shape=x.shape, size=size)
+
+
+def broadcast_both_ways(draft, x):
+    """Where an extent of x is 1, and only there, the other operand's is larger."""
+    axis = draft.random.randrange(x.rank)
+    extent = np.where(x.shape[axis] == 1, draft.extent(), x.shape[axis])
+    shape = with_extent(x.shape, axis, extent)
+    other = draft.operand(shape)
+    return draft.apply(draft.choose("Add", "Max"), x, other, shape=shape, size=x.size + other.size)
 
 
 def where(draft, x):
@@ -46,6 +54,8 @@ def reduce(draft, x):
     keeps = draft.chance(0.6)
     extents = [(1 if i in axes else e) for i, e in enumerate(x.shape) if keeps or i not in axes]
     op = draft.choose("ReduceSum", "ReduceMean", "ReduceMax", "ReduceMin")
+    if not x.shape[axes].all():  # The others have no finite value for no elements.
+        op = "ReduceSum"
     size = x.size * (count(x.shape[axes]) if op == "ReduceSum" else 1)
     result = draft.apply(
         op, x, integers(*axes), shape=shape_of(*extents), size=size, keepdims=int(keeps)
@@ -68,6 +78,8 @@ def layer_normalization(draft, x):
         return draft.apply(
             "LayerNormalization", x, scale, bias, size=size, axis=axis, epsilon=EPSILON
         )
+    if not x.shape[-1].all():
+        return None
     means = shape_of(*x.shape[:-1], 1)
     centred = draft.apply("Sub", x, draft.apply("ReduceMean", x, integers(-1), shape=means))
     variance = draft.node("ReduceMean", draft.node("Pow", centred, np.float32(2)), integers(-1))
@@ -84,7 +96,10 @@ def matmul(draft, x):
         right = draft.operand(shape_of(*batch, width, depth))
         right = draft.transpose(right, [*range(len(batch)), len(batch) + 1, len(batch)])
     else:
-        right = draft.operand(shape_of(*batch, depth, width), constant=0.8)
+        shape = shape_of(*batch, depth, width)
+        if batch and draft.chance(0.3):
+            shape = draft.sometimes_one(shape, 0)
+        right = draft.operand(shape, constant=0.8)
     size = x.size * right.size * max(depth) ** 0.5
     return draft.apply("MatMul", x, right, shape=shape_of(*x.shape[:-1], width), size=size)
 
@@ -126,35 +141,6 @@ def attention(draft, x):
     )
 
 
-def _window(draft, x):
-    """The attributes of a window over the spatial axes, and the extents of its output."""
-    extents = x.shape[2:]
-    sizes = [draft.random.randint(1, min(3, extent.min())) for extent in extents]
-    strides = [draft.choose(1, 1, 2) for _ in extents]
-    before, after = ([draft.random.randrange(size) for size in sizes] for _ in range(2))
-    output = [
-        (extents[i] + before[i] + after[i] - sizes[i]) // strides[i] + 1 for i in range(len(sizes))
-    ]
-    return {"kernel_shape": sizes, "strides": strides, "pads": before + after}, output
-
-
-def convolution(draft, x):
-    if x.rank not in (3, 4, 5) or not is_fixed(x.shape[1]):
-        return None
-    channels = int(x.shape[1, 0])
-    groups = draft.choose(1, 1, channels, 2 if channels % 2 == 0 else 1)
-    outputs = groups * (draft.choose(1, 1, 2) if groups == channels > 1 else draft.extent()[0])
-    window, extents = _window(draft, x)
-    shape = shape_of(x.shape[0], outputs, *extents)
-    if max(count(shape), outputs * channels // groups) > draft.most_elements:
-        return None
-    weights = draft.operand(shape_of(outputs, channels // groups, *window["kernel_shape"]), 0.85)
-    bias = [draft.operand(shape_of(outputs), constant=0.85)] if draft.chance(0.6) else []
-    size = x.size * weights.size * count(weights.shape[1:]) ** 0.5
-    result = draft.apply("Conv", x, weights, *bias, shape=shape, size=size, group=groups, **window)
-    return batch_normalization(draft, result) if draft.chance(0.3) else result
-
-
 def batch_normalization(draft, x):
     if x.rank < 3 or not is_fixed(x.shape[1]):
         return None
@@ -162,39 +148,17 @@ def batch_normalization(draft, x):
     return draft.apply("BatchNormalization", x, scale, bias, mean, variance + 2, size=x.size + 2)
 
 
-def pool(draft, x):
-    if x.rank not in (3, 4, 5):
-        return None
-    if draft.chance(0.25):
-        return draft.apply(
-            "GlobalAveragePool", x, shape=shape_of(*x.shape[:2], *[1] * (x.rank - 2))
-        )
-    window, extents = _window(draft, x)
-    op = draft.choose("MaxPool", "AveragePool")
-    return draft.apply(op, x, shape=shape_of(*x.shape[:2], *extents), **window)
-
-
-def transposed_convolution(draft, x):
-    if x.rank not in (3, 4) or not is_fixed(x.shape[1]) or count(x.shape) > draft.most_elements / 8:
-        return None
-    channels = int(x.shape[1, 0])
-    groups, outputs = draft.choose((1, 3), (1, 4), (channels, channels))
-    sizes, strides = ([draft.choose(1, 2, 3) for _ in x.shape[2:]] for _ in range(2))
-    extents = [(e - 1) * step + n for e, step, n in zip(x.shape[2:], strides, sizes, strict=True)]
-    weights = draft.operand(shape_of(channels, outputs // groups, *sizes), constant=0.85)
-    shape, size = shape_of(x.shape[0], outputs, *extents), x.size * weights.size * channels**0.5
-    window = {"group": groups, "strides": strides}
-    return draft.apply("ConvTranspose", x, weights, shape=shape, size=size, **window)
-
-
 def instance_normalization(draft, x):
-    if x.rank < 3 or not is_fixed(x.shape[1]):
+    # Observed: the CPU provider crashes on an empty image.
+    if x.rank < 3 or not is_fixed(x.shape[1]) or not x.shape[1:].all():
         return None
     scale, bias = (draft.array(x.shape[1, 0]) for _ in range(2))
     return draft.apply("InstanceNormalization", x, scale, bias, size=3, epsilon=EPSILON)
 
 
 def einsum(draft, x):
+    if not x.shape.all():  # Observed: the CPU provider crashes on some empty operands.
+        return None
     extents = dict(zip("abcde", x.shape, strict=False)) | {"z": shape_of(draft.choose(1, 3, 4))[0]}
     left = list(extents)[:-1]
     right = draft.random.sample(list(extents), draft.random.randint(1, min(3, len(extents))))
@@ -210,40 +174,24 @@ def einsum(draft, x):
 def running_sum(draft, x):
     axis = draft.random.randrange(x.rank)
     flags = {"exclusive": draft.choose(0, 1), "reverse": draft.choose(0, 1)}
-    return draft.apply("CumSum", x, np.int64(axis), size=x.size * x.shape[axis].max(), **flags)
-
-
-def branch(draft, x):
-    """An If on a size, with bodies that read a value of the enclosing graph."""
-    bodies = {}
-    for key, op in (("then_branch", "Neg"), ("else_branch", "Relu")):
-        name = f"{key}_{len(draft.builder.nodes)}"
-        output = helper.make_tensor_value_info(name, TensorProto.FLOAT, None)
-        bodies[key] = helper.make_graph(
-            [helper.make_node(op, [x.name], [name])], name, [], [output]
-        )
-    condition = draft.node("Less", draft.node("Size", x), np.int64(count(x.shape)))
-    return draft.apply("If", condition, shape=x.shape, size=x.size, exact=x.exact, **bodies)
+    return draft.apply("CumSum", x, np.int64(axis), size=x.size * count(x.shape[[axis]]), **flags)
 
 
 # Each with its share of the choices. The heavy kernels take the longest to compile.
 STEPS = {
     unary: 10,
     binary: 16,
+    broadcast_both_ways: 2,
     where: 3,
     gated: 2,
     reduce: 4,
     softmax: 2,
     layer_normalization: 2,
-    matmul: 2,
+    matmul: 4,
     projections: 1,
     attention: 1,
-    convolution: 5,
     batch_normalization: 1,
-    pool: 3,
-    transposed_convolution: 1,
     instance_normalization: 1,
     einsum: 1,
-    running_sum: 1,
-    branch: 1,
+    running_sum: 2,
 }

@@ -1,14 +1,43 @@
 """Runs random graphs on the plugin and on ONNX Runtime's CPU provider."""
 
+import collections
+import dataclasses
+import random
+
 import numpy as np
+import onnx
 import onnxruntime as ort
 
 from support import accuracy, sessions
-from system.random_graphs.generator import generate
+from system.random_graphs.extents import RUNS
+from system.random_graphs.generator import generate, with_fixed_inputs, with_one_change
 
 BOUNDS = {"f32": accuracy.F32_BOUND, "f16": 2 * accuracy.F16_BOUND}
 # An output may be all that is left when values near 1 cancel, so its own size is no measure.
 LEAST_MAGNITUDE = 0.1
+SEVERAL_SHAPES = 3
+
+
+@dataclasses.dataclass(frozen=True)
+class Options:
+    scale: str = "small"
+    precision: str = "f32"
+    optimize: bool = False  # ONNX Runtime rewrites the graphs before the plugin sees them.
+
+
+@dataclasses.dataclass
+class Run:
+    label: str
+    feeds: dict
+    expected: list | None  # None where the CPU provider refuses the inputs.
+
+
+@dataclasses.dataclass
+class Outcome:
+    seed: int
+    fault: str | None
+    # Of "runs" that were compared, of those "refused", and of graphs with "several shapes".
+    counts: collections.Counter = dataclasses.field(default_factory=collections.Counter)
 
 
 def _settings(optimize):
@@ -27,6 +56,8 @@ def difference(actual, expected, bound):
     """Says how two outputs differ, or gives None."""
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return f"is {actual.dtype}{actual.shape}, not {expected.dtype}{expected.shape}"
+    if expected.size == 0 or expected.dtype.kind != "f":
+        return None if np.array_equal(actual, expected) else f"is {actual}, not {expected}"
     size = max(np.linalg.norm(expected), LEAST_MAGNITUDE * expected.size**0.5)
     error = np.linalg.norm(actual - expected) / size
     return None if error <= bound else f"has an error of {error:.3g}"
@@ -42,37 +73,109 @@ def _nodes_on_cpu(session):
     }
 
 
-def _compare(seeds, scale, precision, optimize):
-    sample = generate(seeds, scale)
+def _reference_runs(seed, sample, options):
+    """The graph's runs in their order, with the CPU provider's results."""
+    choices = random.Random(seed)
+    inputs = [(f"run {index}", feeds) for index, feeds in enumerate(sample.feeds)]
+    if not options.optimize:  # The host's rewrites take extents of one name to be equal.
+        index = choices.randrange(RUNS)
+        changed = with_one_change(sample.model, sample.feeds[index], choices)
+        inputs.insert(index + 1, (f"run {index} with one extent changed", changed))
     source = sample.model.SerializeToString()
     cpu = ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
-    if not optimize:  # Or the host's own rewrites would build on them.
-        sample.model.graph.value_info.extend(sample.stale_shapes)
-    options = {"precision": precision, "log_level": "error"}
-    plugin = sessions.plugin_session(
-        sample.model, allow_cpu=bool(sample.on_cpu), settings=_settings(optimize), **options
+    runs = []
+    for label, feeds in inputs:
+        try:
+            runs.append(Run(label, feeds, cpu.run(None, feeds)))
+        except Exception:  # The host's errors have no common base.
+            runs.append(Run(label, feeds, None))
+    # Back to the first plan, after others may have patched it or moved the arena.
+    return [*runs, dataclasses.replace(runs[0], label="run 0 again")]
+
+
+def _plugin_session(sample, options):
+    model = onnx.ModelProto()
+    model.CopyFrom(sample.model)
+    if not options.optimize:  # Or the host's own rewrites would build on them.
+        model.graph.value_info.extend(sample.stale_shapes)
+    session = sessions.plugin_session(
+        model,
+        allow_cpu=bool(sample.on_cpu),
+        settings=_settings(options.optimize),
+        precision=options.precision,
+        log_level="error",
     )
-    if left := _nodes_on_cpu(plugin) - set(sample.on_cpu):
+    if left := _nodes_on_cpu(session) - set(sample.on_cpu):
         raise AssertionError(f"{sorted(left)} were left to the CPU")
-    faults = {}
-    # The third run goes back to the first plan, after the second may have moved the arena.
-    for run, feeds in enumerate([*sample.feeds, sample.feeds[0]]):
-        results = zip(plugin.run(None, feeds), cpu.run(None, feeds), strict=True)
-        for index, (actual, expected) in enumerate(results):
-            if fault := difference(actual, expected, BOUNDS[precision]):
-                name = sample.model.graph.output[index].name
-                faults.setdefault(sample.seeds[index], f"in run {run}, {name} {fault}")
-    return [f"seed {seed}: {fault}" for seed, fault in faults.items()]
+    return session
 
 
-def find_faults(seeds, scale="small", precision="f32", optimize=False):
-    """Runs the graphs as one model, which compiles sooner and has them share memory.
-
-    With `optimize`, ONNX Runtime rewrites the graphs before the plugin sees them.
-    """
+def _run_fault(session, run, options):
     try:
-        return _compare(seeds, scale, precision, optimize)
+        results = session.run(None, run.feeds)
     except Exception as error:
-        alone = [[seed] for seed in seeds if len(seeds) > 1]
-        faults = [fault for one in alone for fault in find_faults(one, scale, precision, optimize)]
-        return faults or [f"seed {', '.join(map(str, seeds))}: {error}"]
+        return None if run.expected is None else f"in {run.label}: {error}"
+    if run.expected is None:
+        return None
+    for port, actual, expected in zip(session.get_outputs(), results, run.expected, strict=True):
+        if fault := difference(actual, expected, BOUNDS[options.precision]):
+            return f"in {run.label}, {port.name} {fault}"
+    return None
+
+
+def _first_fault(sample, runs, options):
+    """Of the runs, in one session."""
+    try:
+        session = _plugin_session(sample, options)
+    except Exception as error:
+        return str(error)
+    return next(filter(None, (_run_fault(session, run, options) for run in runs)), None)
+
+
+def _fault_together(seeds, references, options):
+    """Runs the graphs as one model. One that cannot take a run repeats another of its own."""
+    joined = [Run(f"run {index}", {}, []) for index in range(RUNS)]
+    for runs in references:
+        accepted = {run.label: run for run in runs if run.expected is not None}
+        if not accepted:
+            return None
+        for whole in joined:
+            part = accepted.get(whole.label) or next(iter(accepted.values()))
+            whole.feeds |= part.feeds
+            whole.expected += part.expected
+    fault = _first_fault(generate(seeds, options.scale), joined, options)
+    return fault and f"in one model of the seeds {seeds[0]} to {seeds[-1]}, {fault}"
+
+
+def _compare_alone(seed, sample, runs, options):
+    accepted = [run for run in runs if run.expected is not None]
+    if not accepted:
+        return Outcome(seed, "the CPU provider refuses every run")
+    if fault := _first_fault(sample, runs, options):
+        return Outcome(seed, fault)
+    shapes = {tuple(array.shape for array in run.feeds.values()) for run in accepted}
+    counts = collections.Counter(runs=len(accepted), refused=len(runs) - len(accepted))
+    counts["several shapes"] = int(len(shapes) >= SEVERAL_SHAPES)
+    if seed % 4 == 0:  # A model without open extents takes another way through the plugin.
+        run = accepted[0]
+        fault = _first_fault(with_fixed_inputs(sample, run.feeds), [run], options)
+        counts["runs"] += 1
+    return Outcome(seed, fault and f"with fixed inputs, {fault}", counts)
+
+
+def compare(seeds, options):
+    """Yields an Outcome for each seed.
+
+    The graphs first run as one model, which compiles sooner and has them share memory. Then each
+    has a session of its own, since a new plan for one graph would hide a stale plan for another.
+    """
+    samples = [generate([seed], options.scale) for seed in seeds]
+    references = [_reference_runs(*pair, options) for pair in zip(seeds, samples, strict=True)]
+    unexplained = _fault_together(seeds, references, options) if len(seeds) > 1 else None
+    for seed, sample, runs in zip(seeds, samples, references, strict=True):
+        outcome = _compare_alone(seed, sample, runs, options)
+        if outcome.fault:
+            unexplained = None
+        elif seed == seeds[-1]:
+            outcome.fault = unexplained
+        yield outcome

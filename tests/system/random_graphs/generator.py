@@ -2,20 +2,22 @@
 
 import dataclasses
 
+import numpy as np
 import onnx
 from onnx import TensorProto, helper
 
 from support.builder import Builder
-from system.random_graphs import arithmetic, movement, ranges
-from system.random_graphs.draft import Draft, count
+from system.random_graphs import arithmetic, movement, ranges, shaping, windows
+from system.random_graphs.draft import Draft
+from system.random_graphs.extents import RUNS, count, is_mostly_empty
 
-STEPS = movement.STEPS | arithmetic.STEPS | ranges.STEPS
+STEPS = movement.STEPS | arithmetic.STEPS | windows.STEPS | shaping.STEPS | ranges.STEPS
 
 
 @dataclasses.dataclass
 class Sample:
     model: onnx.ModelProto
-    feeds: tuple  # Two sets of inputs.
+    feeds: list  # A set of inputs for each run.
     seeds: list  # The seed that each output belongs to.
     on_cpu: list  # The nodes that the plugin is meant to leave to the host.
     stale_shapes: list  # Declarations of inner values that hold for the first set of inputs only.
@@ -24,14 +26,14 @@ class Sample:
 def _write_graph(builder, seed, scale):
     draft = Draft(builder, seed, scale)
     first_node = len(builder.nodes)
-    last = draft.input(draft.shape(draft.choose(1, 2, 2, 3, 3, 4, 4, 4)))
+    last = draft.input(draft.first_shape(draft.choose(1, 2, 2, 3, 3, 4, 4, 4)))
     remaining = draft.random.randint(3, 9)
     while remaining > 0:
         # Going back to an earlier value gives it several readers, and a longer life.
         x = last if draft.chance(0.75) else draft.choose(*draft.values)
         if 1 <= x.rank <= 5 and count(x.shape) <= draft.most_elements:
             step = draft.random.choices(list(STEPS), list(STEPS.values()))[0]
-            if (result := step(draft, x)) is not None:
+            if not is_mostly_empty(x.shape) and (result := step(draft, x)) is not None:
                 last, remaining = result, remaining - 1
 
     nodes = builder.nodes[first_node:]
@@ -50,13 +52,13 @@ def _stale_shapes(draft, outputs):
     return [
         helper.make_tensor_value_info(value.name, TensorProto.FLOAT, value.shape[:, 0].tolist())
         for value in draft.values
-        if value.name in computed and draft.is_dynamic
+        if value.name in computed
     ]
 
 
 def generate(seeds, scale="small"):
-    builder = Builder(opset=20)
-    feeds = ({}, {})
+    builder = Builder(opset=22)
+    feeds = [{} for _ in range(RUNS)]
     owners, on_cpu, stale = [], [], []
     for seed in seeds:
         draft = _write_graph(builder, seed, scale)
@@ -67,3 +69,30 @@ def generate(seeds, scale="small"):
             merged.update(added)
         owners += [seed] * (len(builder.outputs) - len(owners))
     return Sample(builder.model(), feeds, owners, on_cpu, stale)
+
+
+def with_one_change(model, feeds, random):
+    """The inputs with one open extent changed alone, which the graph may or may not allow."""
+    places = [
+        (port.name, axis)
+        for port in model.graph.input
+        for axis, extent in enumerate(port.type.tensor_type.shape.dim)
+        if not extent.HasField("dim_value")
+    ]
+    name, axis = random.choice(places)
+    size = feeds[name].shape[axis]
+    if size == 0:
+        return feeds
+    changed = 1 if size > 1 and random.random() < 0.5 else size + 1
+    return feeds | {name: np.take(feeds[name], np.arange(changed), axis, mode="wrap")}
+
+
+def with_fixed_inputs(sample, feeds):
+    """The sample as a model that takes only the shapes of `feeds`."""
+    model = onnx.ModelProto()
+    model.CopyFrom(sample.model)
+    for port in model.graph.input:
+        extents = port.type.tensor_type.shape.dim
+        for extent, size in zip(extents, feeds[port.name].shape, strict=True):
+            extent.dim_value = size
+    return dataclasses.replace(sample, model=model, feeds=[feeds], stale_shapes=[])

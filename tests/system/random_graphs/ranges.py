@@ -7,7 +7,8 @@ import numpy as np
 from onnx import TensorProto
 
 from system.random_graphs.arithmetic import EPSILON
-from system.random_graphs.draft import Value, count, integers, is_fixed, shape_of
+from system.random_graphs.draft import Value
+from system.random_graphs.extents import integers, is_fixed, shape_of
 
 
 def _magnitude(draft):
@@ -27,7 +28,7 @@ def _scaled(draft, x, factor):
 
 def _dense(draft, name, shape, factor=1):
     """A square layer along the last axis, or the channels, that scales by about the factor."""
-    if len(shape) == 4 and is_fixed(shape[1]) and draft.chance(0.5):
+    if len(shape) == 4 and is_fixed(shape[1]) and shape[1:].all() and draft.chance(0.5):
         channels = int(shape[1, 0])
         depth = draft.choose(1, channels)
         weights = draft.array((channels, depth, 3, 3)) * np.float32(factor / (9 * depth) ** 0.5)
@@ -125,7 +126,7 @@ def written_out_softmax(draft, x):
 
 def rotation(draft, x):
     """Multiplies by the cosine or sine of a late position times a rate."""
-    if x.rank < 2 or not is_fixed(x.shape[-1]) or count(x.shape[-2:]) == 0:
+    if x.rank < 2 or not is_fixed(x.shape[-1]):
         return None
     first = draft.random.randrange(2000, 30000)
     shape = shape_of(x.shape[-2], 1)
