@@ -185,6 +185,28 @@ def test_a_run_is_checked_whatever_came_before_it(scale, plugin, capfd):
     assert len(warnings_in(capfd.readouterr().err)) == 1
 
 
+def test_a_part_that_went_back_to_floats_stays_there_until_the_next_load(plugin):
+    model, feeds = case("y = MatMul(i, eye)", {"i": normal(64, 8)})
+    session = plugin_session(model, precision="f16")
+    session.run(None, {"i": normal(64, 8, scale=1e6)})
+    assert np.array_equal(session.run(None, feeds)[0], feeds["i"])
+    (reloaded,) = plugin_session(model, precision="f16").run(None, feeds)
+    assert np.array_equal(reloaded, feeds["i"].astype(np.float16))
+
+
+def test_a_required_cache_serves_a_repeat_only_if_it_was_filled_by_one(embercl):
+    model, fitting = case("y = MatMul(i, eye)", {"i": normal(64, 8)})
+    unfit = {"i": normal(64, 8, scale=1e6)}
+    flags = [embercl.save(model), "--precision", "f16", "--cache-dir", "cache"]
+    required = [*flags, "--cache-mode", "require"]
+    embercl.outputs(*flags, *embercl.input_flags(fitting))
+    embercl.outputs(*required, *embercl.input_flags(fitting))
+    assert "require" in embercl.error("run", *required, *embercl.input_flags(unfit))
+    embercl.outputs(*flags, *embercl.input_flags(unfit))
+    (result,) = embercl.outputs(*required, *embercl.input_flags(unfit))
+    assert np.array_equal(result, unfit["i"])
+
+
 def test_only_the_part_that_overflows_goes_back_to_floats(plugin):
     feeds = {"i": normal(8, 8, scale=1e6), "j": normal(8, 8)}
     model = model_of("a = MatMul(i, eye)  b = MatMul(j, eye)  y = Concat<axis=0>(a, b)", feeds)
