@@ -11,13 +11,13 @@ packages=(ca-certificates clinfo cmake g++ ninja-build python3 python3-venv
   libcli11-dev libfmt-dev libprotozero-dev libpugixml-dev libxxhash-dev nlohmann-json3-dev
   ocl-icd-opencl-dev opencl-clhpp-headers)
 if [[ $groups == *" test"* || $groups == *" fuzz "* || $groups == *" lint "* ]]; then
-  packages+=(libgmock-dev libgtest-dev oclgrind)
+  packages+=(clang libgmock-dev libgtest-dev oclgrind)
 fi
 if [[ $groups == *" test-slow "* ]]; then
   packages+=(espeak-ng iproute2)
 fi
 if [[ $groups == *" fuzz "* ]]; then
-  packages+=(clang libclang-rt-dev)
+  packages+=(libclang-rt-dev)
 fi
 if [[ $groups == *" lint "* ]]; then
   packages+=(clang-format clang-tidy shellcheck)
