@@ -1,5 +1,6 @@
 #!/bin/bash
-# Checks formatting, the layers, Python's types, the shell scripts and the C++. Run it through `make lint`.
+# Checks formatting, layers, includes, Python's types, the shell scripts and the C++.
+# Run it through `make lint`.
 # usage: tools/lint.sh BUILD_DIR JOBS
 set -euo pipefail
 cd "$(dirname "$0")/.."
@@ -18,6 +19,7 @@ python tools/check_layers.py
 ruff format --check .
 ruff check .
 mypy
+files '*.cpp' '*.h' '*.hpp' | xargs python tools/check_includes.py "$build" "$jobs"
 
 # The commands are GCC's, so they may name warnings that Clang lacks.
 tidy=(clang-tidy -p "$build" --quiet --config-file .clang-tidy
