@@ -73,22 +73,26 @@ def _nodes_on_cpu(session):
     }
 
 
+def _reference_run(cpu, label, feeds):
+    try:
+        return Run(label, feeds, cpu.run(None, feeds))
+    except Exception:  # The host's errors have no common base.
+        return Run(label, feeds, None)
+
+
 def _reference_runs(seed, sample, options):
     """The graph's runs in their order, with the CPU provider's results."""
     choices = random.Random(seed)
-    inputs = [(f"run {index}", feeds) for index, feeds in enumerate(sample.feeds)]
-    if not options.optimize:  # The host's rewrites take extents of one name to be equal.
-        index = choices.randrange(RUNS)
-        changed = with_one_change(sample.model, sample.feeds[index], choices)
-        inputs.insert(index + 1, (f"run {index} with one extent changed", changed))
     source = sample.model.SerializeToString()
     cpu = ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
-    runs = []
-    for label, feeds in inputs:
-        try:
-            runs.append(Run(label, feeds, cpu.run(None, feeds)))
-        except Exception:  # The host's errors have no common base.
-            runs.append(Run(label, feeds, None))
+    runs = [_reference_run(cpu, f"run {i}", feeds) for i, feeds in enumerate(sample.feeds)]
+    if not options.optimize:  # The host's rewrites take extents of one name to be equal.
+        index = choices.randrange(RUNS)
+        feeds = with_one_change(sample.model, sample.feeds[index], choices)
+        changed = _reference_run(cpu, f"run {index} with one extent changed", feeds)
+        # The graph was not written for these inputs, and may divide by an extent that is now 0.
+        if all(np.isfinite(output).all() for output in changed.expected or []):
+            runs.insert(index + 1, changed)
     # Back to the first plan, after others may have patched it or moved the arena.
     return [*runs, dataclasses.replace(runs[0], label="run 0 again")]
 
