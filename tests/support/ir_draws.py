@@ -216,8 +216,6 @@ def strided_slice(d):
         if roles[i] != "cut":
             steps[i] = 1
     open_ends = [[int(r == "cut" and d.flag()) for r in roles] for _ in range(2)]
-    if "index" in roles:  # It does so too from an open start that goes back.
-        open_ends[0] = [bit * (step > 0) for bit, step in zip(open_ends[0], steps, strict=True)]
     masks = [[int(r == role) for r in roles] for role in ("new", "index", "ellipsis")]
     lists = map(i64, (begin, end, steps))
     return ops.strided_slice(d.any_data(shape), *lists, *open_ends, *masks)

@@ -34,3 +34,11 @@ def test_interpolated_bytes_are_rounded_and_saturate(embercl, tmp_path, mode):
     layer = ir.opset(11).interpolate(x, np.int64([2, 9]), mode, "sizes", axes=np.int64([2, 3]))
     path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
     np.testing.assert_array_equal(embercl.run(path, x=values), ir.reference(path, [values]))
+
+
+def test_a_cut_after_a_new_axis_and_an_index_gives_what_numpy_gives(embercl, tmp_path):
+    x, values = ir.parameter("x", [2, 5, 2]), np.arange(20, dtype="f").reshape(2, 5, 2)
+    bounds = np.int64([[0, -1, -1], [0, 0, -6], [1, 1, -1]])
+    layer = ops.strided_slice(x, *bounds, [0] * 3, [0] * 3, [1, 0, 0], [0, 1, 0])
+    path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
+    np.testing.assert_array_equal(embercl.run(path, x=values)[0], values[None, -1, -1:-6:-1])

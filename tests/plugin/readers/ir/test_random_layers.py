@@ -6,9 +6,22 @@ import pytest
 from support import ir, ir_draws
 
 
+def misleads_the_cpu_plugin(model):
+    """The manual's difference, for a StridedSlice with both a new axis and an index."""
+    layers = [op.get_attributes() for op in model.get_ops() if op.get_type_name() == "StridedSlice"]
+    return any(1 in masks["new_axis_mask"] and 1 in masks["shrink_axis_mask"] for masks in layers)
+
+
+def reference(name, seed):
+    # From constants OpenVINO folds the layer, with other code than its plugin runs.
+    model, feeds = ir_draws.drawn_model(name, seed, "fixed")
+    if misleads_the_cpu_plugin(model):
+        model, feeds = ir_draws.drawn_model(name, seed, "constant")
+    return ir.reference(model, feeds)
+
+
 def check(core, folder, name, seed, form):
-    # From constants OpenVINO would fold the layer, with other code than its plugin runs.
-    expected = ir.reference(*ir_draws.drawn_model(name, seed, "fixed"))
+    expected = reference(name, seed)
     model, feeds = ir_draws.drawn_model(name, seed, form)
     path = ir.save(model, folder / f"{form}{seed}.xml")
     results = core.compile_model(path)(dict(enumerate(feeds)))
