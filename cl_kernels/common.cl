@@ -2,14 +2,16 @@
 //
 // The selector defines GROUP_SIZE, NVIDIA_SM (0 elsewhere), and PARAMETERS and ARGUMENTS, which
 // list the kernel's arguments so that a function can take them all. Numbers arrive packed, and
-// UNPACK_ARGUMENTS gives them their names. Functions start their line with INLINE and types with
-// typedef: that is how they get names of their own in a shared program.
+// UNPACK_ARGUMENTS gives them their names. What INLINE or typedef declares gets a name of its own in
+// a shared program.
 
 // PoCL prints a count of warnings to the host's standard error. Ours are intended: unrolling is
-// only a wish, and the test for NaN serves integers too.
+// only a wish, the test for NaN serves integers too, and no wide vector crosses a real call.
 #if defined(__clang__) && !NVIDIA_SM
 #pragma clang diagnostic ignored "-Wpass-failed"
 #pragma clang diagnostic ignored "-Wtautological-compare"
+#pragma clang diagnostic ignored "-Wunknown-warning-option"
+#pragma clang diagnostic ignored "-Wpsabi"
 #endif
 
 #define INLINE static inline __attribute__((always_inline))

@@ -53,38 +53,17 @@ std::vector<AttentionVariant> attention_variants(const DeviceFacts& device, Data
   return variants;
 }
 
-}  // namespace
-
-bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
-                          int64_t value_size) {
-  return !attention_variants(device, type, key_size, value_size).empty();
-}
-
-Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target) {
+KernelWriter write_attention(const Attention& attention, const Primitive& primitive,
+                             const Target& target, const AttentionVariant& variant) {
   const View& queries = primitive.inputs[0];
   const View& keys = primitive.inputs[1];
   const View& values = primitive.inputs[2];
   const int batch_rank = queries.rank() - 2;
-  const int64_t batch = element_count(std::span(queries.shape).first(batch_rank));
-  const int64_t m = queries.extent(-2);
-  const int64_t n = keys.extent(-2);
-
-  std::vector<AttentionVariant> variants =
-      attention_variants(target.device, queries.type, keys.extent(-1), values.extent(-1));
-  // The largest tile, unless it leaves compute units idle.
-  if (batch * ceil_div(m, variants.front().queries) < target.device.compute_units) {
-    std::ranges::reverse(variants);
-  }
-  Selection selection;
-  const AttentionVariant variant =
-      choose_variant(selection,
-                     sprint("attention {} batch={} m={} n={} d={}", type_name(queries.type), batch,
-                            m, n, keys.extent(-1)),
-                     variants, target);
-
+  const Extent m = queries.extent(-2);
+  const Extent n = keys.extent(-2);
   KernelWriter kernel("attention", target, attention_group_size);
   kernel.element_type(queries.type);
-  Shape scores = queries.shape;
+  Extents scores = queries.shape;
   scores.back() = n;
   write_source(kernel, primitive.source, scores, {batch_rank, 1, 1}, 1);
   write_tail(kernel, primitive, DataType::f32, {batch_rank, 1, 1}, variant.on_tensor_cores ? 2 : 4);
@@ -109,10 +88,47 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
   kernel.include("attention_softmax.cl");
   if (variant.on_tensor_cores) kernel.include("tensor_core.cl");
   kernel.include(variant.on_tensor_cores ? "attention_mma.cl" : "attention_fma.cl");
-  selection.dispatches = {kernel.finish(batch * ceil_div(m, variant.queries))};
-  selection.dispatches[0].kernel.small = false;
-  selection.flops =
-      2.0 * double(element_count(scores)) * double(keys.extent(-1) + values.extent(-1));
+  return kernel;
+}
+
+}  // namespace
+
+bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
+                          int64_t value_size) {
+  return !attention_variants(device, type, key_size, value_size).empty();
+}
+
+Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target) {
+  const View& queries = primitive.inputs[0];
+  const View& keys = primitive.inputs[1];
+  const Extent key_size = keys.extent(-1);
+  const Extent value_size = primitive.inputs[2].extent(-1);
+  const std::vector<AttentionVariant> variants =
+      attention_variants(target.device, queries.type, pin(key_size), pin(value_size));
+
+  Menu menu{
+      .problem = sprint("attention {} batch={{}} m={{}} n={{}} d={{}}", type_name(queries.type)),
+      .indifferent_size = 2};
+  for (const AttentionVariant& variant : variants)
+    menu.variants.push_back(
+        {variant.name(), &variant == &variants.front() || &variant == &variants.back()});
+  // The largest tile, unless it leaves compute units idle.
+  menu.cost = [largest = variants.front().queries, units = target.device.compute_units](
+                  size_t index, std::span<const int64_t> sizes) {
+    return sizes[0] * ceil_div(sizes[1], largest) < units ? -double(index) : double(index);
+  };
+  const Extent batch = element_count(std::span(queries.shape).first(queries.rank() - 2));
+  const Extent m = queries.extent(-2);
+  const Extent n = keys.extent(-2);
+  Selection selection{.choice = choose(std::move(menu), {batch, m, n, key_size}, target.tuning),
+                      .flops = {2 * batch * m, n, key_size + value_size}};
+  for (size_t i = 0; i < variants.size(); ++i) {
+    if (!selection.choice.is_possible[i]) continue;
+    const Extent groups = batch * ceil_div(m, variants[i].queries) * selection.choice.is(i);
+    selection.dispatches.push_back(
+        write_attention(attention, primitive, target, variants[i]).finish(groups));
+    selection.dispatches.back().kernel.small = false;
+  }
   return selection;
 }
 

@@ -1,5 +1,6 @@
 // Matrix multiplies, and convolutions as matrix multiplies whose left operand is gathered.
 #include <algorithm>
+#include <utility>
 
 #include "kernel_selector/families/families.hpp"
 #include "kernel_selector/families/gemm_variants.hpp"
@@ -10,8 +11,6 @@
 
 namespace embercl {
 namespace {
-
-constexpr int64_t registers_per_unit = 65536;
 
 // One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
 std::string wgmma_statement(int n) {
@@ -29,7 +28,7 @@ class GemmWriter {
   // `window` is null unless the rows are gathered.
   GemmWriter(const Primitive& primitive, int batch_rank, const Window* window, const Target& target)
       : primitive_(primitive), batch_rank_(batch_rank), window_(window), target_(target) {
-    const std::span<const int64_t> shape = primitive.output.shape;
+    const std::span<const Extent> shape = primitive.output.shape;
     problem_ = {.type = primitive.inputs[0].type,
                 .batch = element_count(shape.first(batch_rank)),
                 .m = element_count(shape.subspan(batch_rank, shape.size() - batch_rank - 1)),
@@ -38,24 +37,15 @@ class GemmWriter {
                 .windowed = window != nullptr};
   }
 
-  Selection select() const {
-    Selection selection;
-    const GemmVariant variant =
-        choose_variant(selection, describe(), gemm_variants(problem_, target_.device), target_);
-    selection.flops = 2.0 * double(primitive_.output.count()) * double(problem_.k);
-    if (variant.tile.engine == GemmEngine::direct || variant.tile.engine == GemmEngine::vector) {
-      selection.dispatches = {untiled(variant.tile)};
-      return selection;
-    }
-    selection.dispatches = {tiled(variant, false)};
-    if (variant.splits > 1) {
-      const GemmTile& tile = variant.tile;
-      selection.scratch_bytes = tile.count(problem_) * variant.splits * tile.m * tile.n * 4;
-      if (combines_in_one_launch()) {
-        selection.counters = tile.count(problem_);
-      } else {
-        selection.dispatches.push_back(tiled(variant, true));
-      }
+  // `has_few_rows` says that it will not be used for more.
+  Selection select(bool has_few_rows = false) {
+    problem_.has_few_rows = has_few_rows || problem_.m.fixed().value_or(few_rows + 1) <= few_rows;
+    const GemmChoice choice = choose_gemm(problem_, target_);
+    Selection selection{.choice = choice, .flops = {2 * primitive_.output.count(), problem_.k}};
+    const GemmTile* last = nullptr;
+    for (size_t i = 0; i < choice.variants.size(); ++i) {
+      const GemmTile* tile = choice.variants[i].tile;
+      if (choice.is_possible[i] && std::exchange(last, tile) != tile) add(*tile, choice, selection);
     }
     return selection;
   }
@@ -64,9 +54,28 @@ class GemmWriter {
   // OpenCL 1.2 gives work-groups no way to see each other's stores, but PTX does.
   bool combines_in_one_launch() const { return target_.device.nvidia_sm >= 70; }
 
-  std::string describe() const {
-    return sprint("{} {} batch={} m={} n={} k={}", window_ == nullptr ? "gemm" : "convolution",
-                  type_name(problem_.type), problem_.batch, problem_.m, problem_.n, problem_.k);
+  void add(const GemmTile& tile, const GemmChoice& choice, Selection& selection) const {
+    const auto if_chosen = [&](const auto& value) {
+      return choice.pick([&](size_t i) -> int64_t {
+        return choice.variants[i].tile == &tile ? value(choice.variants[i].splits) : 0;
+      });
+    };
+    const Extent is_chosen = if_chosen([](int) { return 1; });
+    if (!tile.is_staged()) {
+      selection.dispatches.push_back(untiled(tile, is_chosen));
+      return;
+    }
+    const Extent splits = choice.pick([&](size_t i) { return choice.variants[i].splits; });
+    const Extent tiles = problem_.tiles(tile);
+    selection.dispatches.push_back(tiled(tile, splits, tiles * splits * is_chosen, false));
+    const Extent is_split = if_chosen([](int count) { return count > 1; });
+    if (same(is_split, 0)) return;
+    selection.scratch_bytes += tiles * splits * is_split * tile.m * tile.n * 4;
+    if (combines_in_one_launch()) {
+      selection.counters = std::max(selection.counters, most_split_groups(tile, target_.device));
+    } else {
+      selection.dispatches.push_back(tiled(tile, splits, tiles * is_split, true));
+    }
   }
 
   bool has_long_sums(GemmEngine engine) const {
@@ -107,21 +116,20 @@ class GemmWriter {
     return kernel;
   }
 
-  Dispatch untiled(const GemmTile& tile) const {
+  Dispatch untiled(const GemmTile& tile, Extent is_chosen) const {
     const bool is_direct = tile.engine == GemmEngine::direct;
     const int64_t group_size = is_direct
                                    ? group_size_for(target_.device, target_.device.is_cpu ? 1 : 64)
                                    : tile.group_size();
     KernelWriter kernel = start(tile, group_size, is_direct ? 4 : 1);
-    kernel.integer("tiles", tile.count(problem_));
+    const Extent tiles = problem_.tiles(tile);
+    kernel.word("tiles", tiles);
     kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
     kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
-    return kernel.finish(is_direct ? ceil_div(tile.count(problem_), group_size)
-                                   : tile.count(problem_));
+    return kernel.finish((is_direct ? ceil_div(tiles, group_size) : tiles) * is_chosen);
   }
 
-  Dispatch tiled(const GemmVariant& variant, bool only_combines) const {
-    const GemmTile& tile = variant.tile;
+  Dispatch tiled(const GemmTile& tile, Extent splits, Extent groups, bool only_combines) const {
     const bool is_fma = tile.engine == GemmEngine::fma;
     KernelWriter kernel =
         start(tile, tile.group_size(), is_fma ? 4 : natural_width(primitive_.output.type));
@@ -132,10 +140,9 @@ class GemmWriter {
     kernel.define("STAGED_PITCH", tile.staged_pitch());
     kernel.define("LOCAL_BYTES", tile.local_bytes());
     kernel.define("COMBINES_IN_ONE_LAUNCH", combines_in_one_launch());
-    kernel.integer("splits", variant.splits);
-    kernel.divisor("groups_per_tile", only_combines ? 1 : variant.splits);
-    kernel.integer("split_k",
-                   only_combines ? 0 : round_up(ceil_div(problem_.k, variant.splits), tile.k));
+    kernel.word("splits", splits);
+    kernel.divisor("groups_per_tile", only_combines ? 1 : splits);
+    kernel.word("split_k", only_combines ? 0 : round_up(ceil_div(problem_.k, splits), tile.k));
     kernel.output("partials",
                   {scratch_buffer, is_float(problem_.type) ? DataType::f32 : problem_.type});
     if (combines_in_one_launch()) kernel.output("arrivals", {counter_buffer, DataType::i32});
@@ -156,11 +163,11 @@ class GemmWriter {
     kernel.include("gemm.cl");
 
     // OpenCL C has no way to ask for room for several work-groups, as CUDA's launch bounds do.
-    const int64_t registers = registers_per_unit / tile.group_size() / tile.residency / 8 * 8;
-    const bool caps_registers = target_.device.nvidia_sm > 0 && registers < 255;
+    const int64_t registers =
+        profile_of(target_.device).registers / tile.group_size() / tile.residency / 8 * 8;
+    const bool caps_registers = registers > 0 && registers < 255;
     Dispatch dispatch =
-        kernel.finish(tile.count(problem_) * (only_combines ? 1 : variant.splits),
-                      caps_registers ? sprint("-cl-nv-maxrregcount={}", registers) : "");
+        kernel.finish(groups, caps_registers ? sprint("-cl-nv-maxrregcount={}", registers) : "");
     dispatch.kernel.small = false;
     if (tile.engine == GemmEngine::wgmma) dispatch.kernel.dialect = Dialect::sm_90a;
     return dispatch;
@@ -181,8 +188,8 @@ int64_t right_operand_multiple(DataType type, const DeviceFacts& device) {
   return device.is_cpu ? 16 : natural_width(type);
 }
 
-std::optional<int64_t> row_pitch(const View& left, int batch_rank) {
-  Shape shape(left.shape.begin(), left.shape.begin() + batch_rank);
+std::optional<Extent> row_pitch(const View& left, int batch_rank) {
+  Extents shape(left.shape.begin(), left.shape.begin() + batch_rank);
   shape.push_back(
       element_count(std::span(left.shape).subspan(batch_rank, left.rank() - batch_rank - 1)));
   shape.push_back(left.extent(-1));
@@ -194,18 +201,26 @@ Selection select_for(const MatMul& matmul, const Primitive& primitive, const Tar
   return GemmWriter(primitive, matmul.batch_rank, nullptr, target).select();
 }
 
-Selection select_for(const Convolution& convolution, const Primitive& primitive,
-                     const Target& target) {
+std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,
+                                  const Target& target) {
   const View& input = primitive.inputs[0];
   const bool is_pointwise = std::ranges::all_of(convolution.window, [](const WindowAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && axis.pad_begin == 0 &&
-           axis.pad_end == 0;
+    return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && same(axis.pad_begin, 0) &&
+           same(axis.pad_end, 0);
   });
-  const int64_t rows = input.count() / input.extent(0) / std::max<int64_t>(input.extent(-1), 1);
+  GemmWriter gathered(primitive, 1, &convolution.window, target);
+  if (!is_pointwise || !row_pitch(input, 1)) return {gathered.select()};
+  GemmWriter plain(primitive, 1, nullptr, target);
+  if (input.type == DataType::f16) return {plain.select()};
+
   // Gathering costs little beside f32 arithmetic, so one program serves both kinds of convolution.
-  const bool gathering_shows = input.type == DataType::f16 || rows <= 4;
-  const bool is_matrix = is_pointwise && gathering_shows && row_pitch(input, 1).has_value();
-  return GemmWriter(primitive, 1, is_matrix ? nullptr : &convolution.window, target).select();
+  const Extent rows = input.count() / input.extent(0) / input.extent(-1);
+  const Extent has_many_rows = truth_of_less(few_rows, rows);
+  std::vector<Selection> selections;
+  if (!same(has_many_rows, 0)) selections.emplace_back(gathered.select()).is_active = has_many_rows;
+  if (!same(has_many_rows, 1))
+    selections.emplace_back(plain.select(true)).is_active = 1 - has_many_rows;
+  return selections;
 }
 
 }  // namespace embercl

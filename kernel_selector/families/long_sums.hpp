@@ -10,7 +10,7 @@ namespace embercl {
 inline constexpr int64_t longest_plain_sum = 8192;
 
 // A CPU has less to lose by it.
-inline bool is_long_sum(const DeviceFacts& device, int64_t terms) {
+inline bool is_long_sum(const DeviceFacts& device, Extent terms) {
   return terms > (device.is_cpu ? longest_plain_sum / 8 : longest_plain_sum);
 }
 

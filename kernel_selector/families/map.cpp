@@ -15,7 +15,7 @@ Selection select_for(const Map& /*map*/, const Primitive& primitive, const Targe
   KernelWriter kernel("map", target, group_size);
   const int width = write_tail(kernel, ordered, DataType::f32, {ordered.output.rank()},
                                natural_width(ordered.output.type));
-  const int64_t runs = ordered.output.count() / width;
+  const Extent runs = ordered.output.count() / width;
   kernel.integer("runs", runs);
   kernel.include("map.cl");
   return {.dispatches = {kernel.finish(ceil_div(runs, group_size))}, .variant = "map"};

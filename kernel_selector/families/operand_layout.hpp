@@ -17,15 +17,16 @@ int64_t left_operand_multiple(DataType type);
 int64_t right_operand_multiple(DataType type, const DeviceFacts& device);
 
 // The distance between the rows of [batch..., rows..., k], if they are evenly spaced.
-std::optional<int64_t> row_pitch(const View& left, int batch_rank);
+std::optional<Extent> row_pitch(const View& left, int batch_rank);
 
 // Whether an Attention of these head sizes has a kernel on the device that beats its parts. Its
 // three inputs are laid out like left operands.
 bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_size,
                           int64_t value_size);
 
-// Into how many parts the rows of a Reduce should be cut for the device to have enough to do.
-int64_t reduction_parts(const Primitive& primitive, const DeviceFacts& device);
+// Into how many parts the rows of a Reduce should be cut for the device to have enough to do. It
+// divides the first reduced extent.
+Extent reduction_parts(const Primitive& primitive, const DeviceFacts& device);
 
 // Wider windows are left to Convolution. The inputs of a Depthwise have one type and are row-major.
 inline constexpr int64_t max_depthwise_width = 32;

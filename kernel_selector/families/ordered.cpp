@@ -1,6 +1,7 @@
 // The kernels whose results depend on the order of elements: running totals, sorting and
 // scattering.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "kernel_selector/families/families.hpp"
@@ -29,16 +30,18 @@ void define_combine(KernelWriter& kernel, Op op, DataType type) {
 }
 
 // Enough to fill the device, but each work-item also adds up the totals of the chunks before it.
-int64_t scan_chunks(const DeviceFacts& device, int64_t rows, int64_t columns) {
-  const int64_t to_fill = ceil_div(device.compute_units * (device.is_cpu ? 64 : 1024), rows);
-  return std::max<int64_t>(
-      std::min({to_fill, columns / least_scan_chunk, int64_t(2 * std::sqrt(double(columns)))}), 1);
+Extent scan_chunks(const DeviceFacts& device, Extent rows, Extent columns) {
+  const Extent to_fill = ceil_div(device.compute_units * profile_of(device).busy_items, rows);
+  return computed("scan_chunks", std::array{to_fill, columns}, [](std::span<const int64_t> in) {
+    return std::max<int64_t>(
+        std::min({in[0], in[1] / least_scan_chunk, int64_t(2 * std::sqrt(double(in[1])))}), 1);
+  });
 }
 
 // A row as a pass of the sort finds it: `count` entries in sorted runs of `length`.
 struct SortedRuns {
-  int64_t count;
-  int64_t length;
+  Extent count;
+  Extent length;
 };
 
 }  // namespace
@@ -46,13 +49,14 @@ struct SortedRuns {
 Selection select_for(const Scan& scan, const Primitive& primitive, const Target& target) {
   const View& output = primitive.output;
   const DataType type = primitive.source->type;
-  const int64_t columns = output.extent(-1);
-  const int64_t rows = output.count() / columns;
-  const int64_t chunk_size = ceil_div(columns, scan_chunks(target.device, rows, columns));
-  const int64_t items = rows * ceil_div(columns, chunk_size);
+  const Extent columns = output.extent(-1);
+  const Extent rows = output.count() / columns;
+  const Extent chunk_size = ceil_div(columns, scan_chunks(target.device, rows, columns));
+  const Extent chunks = ceil_div(columns, chunk_size);
+  const Extent items = rows * chunks;
   const int64_t group_size = group_size_for(target.device, 64);
 
-  const auto pass = [&](bool is_last) {
+  const auto pass = [&](bool is_last, Extent is_needed) {
     KernelWriter kernel("scan", target, group_size);
     write_source(kernel, primitive.source, output.shape, {output.rank() - 1, 1}, 1);
     write_tail(kernel, primitive, type, {output.rank() - 1, 1}, 1);
@@ -68,38 +72,40 @@ Selection select_for(const Scan& scan, const Primitive& primitive, const Target&
     kernel.integer("is_last", int(is_last));
     write_sums(kernel, type, scan.kind == Reduce::Kind::sum && is_long_sum(target.device, columns));
     kernel.include("scan.cl");
-    return kernel.finish(ceil_div(items, group_size));
+    return kernel.finish(ceil_div(items, group_size) * is_needed);
   };
-  Selection selection{.variant = "scan", .flops = double(output.count())};
-  if (items > rows) {
-    selection.dispatches.push_back(pass(false));
-    selection.scratch_bytes = items * 8;
+  Selection selection{.variant = "scan", .flops = {output.count()}};
+  if (const Extent is_cut = truth_of_less(1, chunks); !same(is_cut, 0)) {
+    selection.dispatches.push_back(pass(false, is_cut));
+    selection.scratch_bytes = items * 8 * is_cut;
   }
-  selection.dispatches.push_back(pass(true));
+  selection.dispatches.push_back(pass(true, 1));
   return selection;
 }
 
 Selection select_for(const Sort& sort, const Primitive& primitive, const Target& target) {
   const View& output = primitive.output;
-  const int64_t kept = output.extent(-1);
-  const int64_t rows = output.count() / kept;
+  const Extent kept = output.extent(-1);
+  const Extent rows = output.count() / kept;
   const int64_t entry_bytes = type_size(primitive.source->type) == 8 ? 16 : 8;
   const int64_t group_size = group_size_for(target.device, 128);
-  Shape shape = output.shape;
+  Extents shape = output.shape;
   shape.back() = sort.columns;
 
   Selection selection{.variant = "sort"};
-  int64_t from = 0;
+  Extent from = 0;
+  bool writes_second_part = false;
   bool is_last = false;
   for (SortedRuns runs{sort.columns, 1}; !is_last;) {
     const bool is_first = selection.dispatches.empty();
-    const int64_t span =
-        std::min(runs.length * (runs.length == 1 ? first_merge_ways : merge_ways), runs.count);
-    const int64_t length = std::min(span, kept);
-    const SortedRuns next{runs.count / span * length + std::min(runs.count % span, length), length};
-    is_last = span == runs.count;
+    const Extent reach = runs.length * (runs.length == 1 ? first_merge_ways : merge_ways);
+    is_last = runs.count <= reach;
+    const Extent span = is_last ? runs.count : reach;
+    const Extent length = lesser(span, kept);
+    const SortedRuns next{runs.count / span * length + lesser(runs.count % span, length), length};
     // No pass writes more than it reads, so the two parts of the scratch memory never overlap.
-    const int64_t to = is_first || from != 0 ? 0 : rows * runs.count;
+    const Extent to = writes_second_part ? rows * runs.count : 0;
+    writes_second_part = !writes_second_part;
 
     KernelWriter kernel("sort", target, group_size);
     write_source(kernel, primitive.source, shape, {output.rank() - 1, 1}, 1);
@@ -120,7 +126,7 @@ Selection select_for(const Sort& sort, const Primitive& primitive, const Target&
     selection.dispatches.push_back(kernel.finish(ceil_div(rows * runs.count, group_size)));
     if (!is_last) {
       selection.scratch_bytes =
-          std::max(selection.scratch_bytes, (to + rows * next.count) * entry_bytes);
+          greater(selection.scratch_bytes, (to + rows * next.count) * entry_bytes);
     }
     from = to;
     runs = next;

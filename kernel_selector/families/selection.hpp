@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "kernel_selector/devices/target.hpp"
+#include "kernel_selector/families/menu.hpp"
 #include "kernel_selector/primitives/primitive.hpp"
 #include "kernel_selector/writer/dispatch.hpp"
 
@@ -12,15 +13,16 @@ namespace embercl {
 
 struct Selection {
   std::vector<Dispatch> dispatches;
-  int64_t scratch_bytes = 0;
+  Extent is_active = 1;  // 0 for the shapes that leave out all of its dispatches.
+  Extent scratch_bytes;
   int64_t counters = 0;
-  std::string problem;
-  std::string variant;
-  std::vector<std::string> candidates;
-  double flops = 0;
+  Choice choice;        // Without a menu in a family that has one variant.
+  std::string variant;  // The name of that one.
+  Extents flops;        // Their product.
 };
 
-// The primitive's inputs must be laid out as operand_layout.hpp asks, and its output not be empty.
-Selection select_kernel(const Primitive& primitive, const Target& target);
+// For any shape, one of these is active if the primitive is. Its inputs must be laid out as
+// operand_layout.hpp asks, and its output not be empty.
+std::vector<Selection> select_kernels(const Primitive& primitive, const Target& target);
 
 }  // namespace embercl

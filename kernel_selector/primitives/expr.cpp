@@ -19,7 +19,7 @@ DataType unify_types(std::span<Expr> inputs) {
     if (input->type == type) continue;
     if (input->op == Op::scalar) {
       const DataType exact = is_float(type) ? DataType::f32 : type;
-      input = scalar(convert(input->scalar, input->type, exact), exact);
+      input = open_scalar(convert(input->bits, input->type, exact), exact);
     } else if (is_float(type) && is_float(input->type)) {
       type = DataType::f16;
     } else {
@@ -63,12 +63,19 @@ Expr::Expr(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
 
 Expr::Expr(double number) : Expr(scalar({0, float(number)}, DataType::f32)) {}
 
-Expr Expr::from_integer(int64_t number) { return scalar({number}, DataType::i64); }
+Expr::Expr(Extent number) : Expr(open_scalar(number, DataType::i64)) {}
+
+std::optional<Scalar> Term::fixed_scalar() const {
+  const std::optional<int64_t> number = op == Op::scalar ? bits.fixed() : std::nullopt;
+  return number ? std::optional(scalar_from(*number, type)) : std::nullopt;
+}
 
 Expr result(DataType type) { return Expr(Term{Op::result, type}); }
 
-Expr scalar(Scalar value, DataType type) {
-  return Expr(Term{.op = Op::scalar, .type = type, .scalar = value});
+Expr scalar(Scalar value, DataType type) { return open_scalar(bits_of(value, type), type); }
+
+Expr open_scalar(Extent bits, DataType type) {
+  return Expr(Term{.op = Op::scalar, .type = type, .bits = bits});
 }
 
 Expr load(const View& view) { return Expr(Term{Op::load, view.type, {}, view}); }
@@ -89,7 +96,7 @@ Expr require(const Expr& condition, const Expr& value, std::string fault) {
 Expr cast(const Expr& value, DataType type) {
   if (value->type == type) return value;
   if (!is_device_type(type)) fail_type(type);
-  if (value->op == Op::scalar) return scalar(convert(value->scalar, value->type, type), type);
+  if (value->op == Op::scalar) return open_scalar(convert(value->bits, value->type, type), type);
   return Expr(Term{Op::cast, type, {value}});
 }
 
@@ -109,12 +116,12 @@ Expr apply(Op op, std::vector<Expr> inputs) {
   return Expr(Term{op, is_comparison(op) ? DataType::boolean : type, std::move(inputs)});
 }
 
-Expr linear_index(const Shape& shape, const Shape& strides) {
+Expr linear_index(const Extents& shape, const Extents& strides) {
   return load({no_buffer, DataType::i32, shape, strides});
 }
 
-Expr coordinate(const Shape& shape, int axis) {
-  Shape strides(shape.size(), 0);
+Expr coordinate(const Extents& shape, int axis) {
+  Extents strides(shape.size(), 0);
   strides.at(axis) = 1;
   return linear_index(shape, strides);
 }

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "kernel_selector/primitives/scalar_ops.hpp"
+#include "kernel_selector/primitives/open_scalar.hpp"
 #include "kernel_selector/primitives/view.hpp"
 
 namespace embercl {
@@ -23,16 +23,15 @@ class Expr {
   explicit Expr(Term term);
   // A bare number takes the type of what it is combined with.
   Expr(double number);
+  Expr(Extent number);
   template <std::integral T>
-  Expr(T number) : Expr(from_integer(int64_t(number))) {}
+  Expr(T number) : Expr(Extent(number)) {}
 
   explicit operator bool() const { return term_ != nullptr; }
   const Term* operator->() const { return term_.get(); }
   const Term* get() const { return term_.get(); }
 
  private:
-  static Expr from_integer(int64_t number);
-
   std::shared_ptr<const Term> term_;
 };
 
@@ -41,12 +40,16 @@ struct Term {
   DataType type = DataType::f32;
   std::vector<Expr> inputs;
   View view;          // For `load` and `fetch`.
-  Scalar scalar;      // For `scalar`.
+  Extent bits;        // For `scalar`, as open_scalar.hpp has them.
   std::string fault;  // For `require`: what went wrong.
+
+  // Nothing for any other term, or where the number is open.
+  std::optional<Scalar> fixed_scalar() const;
 };
 
 Expr result(DataType type);
 Expr scalar(Scalar value, DataType type);
+Expr open_scalar(Extent bits, DataType type);
 Expr load(const View& view);
 Expr fetch(const View& view, const Expr& distance);
 Expr require(const Expr& condition, const Expr& value, std::string fault);
@@ -56,8 +59,8 @@ Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
 Expr apply(Op op, std::vector<Expr> inputs);
 
 // The i32 `sum of coordinate[i] * strides[i]` over `shape`, and one coordinate alone.
-Expr linear_index(const Shape& shape, const Shape& strides);
-Expr coordinate(const Shape& shape, int axis);
+Expr linear_index(const Extents& shape, const Extents& strides);
+Expr coordinate(const Extents& shape, int axis);
 
 inline Expr operator+(const Expr& a, const Expr& b) { return apply(Op::add, {a, b}); }
 inline Expr operator-(const Expr& a, const Expr& b) { return apply(Op::subtract, {a, b}); }

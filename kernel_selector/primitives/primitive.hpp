@@ -17,8 +17,8 @@ struct WindowAxis {
   int64_t size = 1;
   int64_t stride = 1;
   int64_t dilation = 1;
-  int64_t pad_begin = 0;
-  int64_t pad_end = 0;
+  Extent pad_begin = 0;
+  Extent pad_end = 0;
   int64_t spread = 1;
 };
 
@@ -55,8 +55,16 @@ struct Pool {
 struct Reduce {
   enum class Kind { sum, product, max, min, arg_max, arg_min, arg_max_last, arg_min_last };
   Kind kind = Kind::sum;
-  Shape reduced;
+  Extents reduced;
 };
+
+constexpr bool finds_last_index(Reduce::Kind kind) {
+  return kind == Reduce::Kind::arg_max_last || kind == Reduce::Kind::arg_min_last;
+}
+
+constexpr bool finds_index(Reduce::Kind kind) {
+  return kind == Reduce::Kind::arg_max || kind == Reduce::Kind::arg_min || finds_last_index(kind);
+}
 
 // What a reduction of no elements gives.
 Scalar neutral_value(Reduce::Kind kind, DataType type);
@@ -88,7 +96,7 @@ struct Scan {
 // source: [rows..., columns]. output: [rows..., kept]. Gives, as an i32, the column of each of the
 // first elements in sorted order. Equal elements keep their order, and NaN is the greatest.
 struct Sort {
-  int64_t columns = 0;
+  Extent columns = 0;
   bool descending = false;
 };
 
@@ -116,6 +124,7 @@ struct Primitive {
   int32_t origin = -1;             // Numbers the node whose operation it is.
   bool in_halves = false;          // A multiply of floats that takes its inputs as halves.
   HalfWatch watch = HalfWatch::none;
+  Extent is_active = 1;  // 0 for the shapes at which other primitives do its work.
 
   template <class T>
   const T* as() const {

@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <limits>
+#include <optional>
 
 #include "base/error.hpp"
 
@@ -118,7 +119,44 @@ int64_t wrap(int64_t value, DataType type) {
   return is_unsigned(type) ? int64_t(high >> unused_bits) : int64_t(high) >> unused_bits;
 }
 
+// The table's host code is for signed integers. These are the operations that see a difference.
+std::optional<uint64_t> compute_unsigned(Op op, uint64_t a, uint64_t b, uint64_t c) {
+  switch (op) {
+    case Op::divide:
+      return b == 0 ? 0 : a / b;
+    case Op::remainder:
+      return b == 0 ? 0 : a % b;
+    case Op::minimum:
+      return std::min(a, b);
+    case Op::maximum:
+      return std::max(a, b);
+    case Op::clamp:
+      return std::min(std::max(a, b), c);
+    case Op::abs:
+      return a;
+    case Op::less:
+      return a < b ? 1 : 0;
+    case Op::less_equal:
+      return a <= b ? 1 : 0;
+    default:
+      return std::nullopt;
+  }
+}
+
 }  // namespace
+
+Scalar compute(const ScalarOp& row, DataType type, Scalar a, Scalar b, Scalar c) {
+  if (type == DataType::u64) {
+    if (const auto value = compute_unsigned(row.op, a.integer, b.integer, c.integer))
+      return {int64_t(*value)};
+  }
+  if (!is_float(type)) {
+    const Scalar value{row.integer(a.integer, b.integer, c.integer)};
+    return is_comparison(row.op) ? value : convert(value, DataType::i64, type);
+  }
+  const float value = row.real(a.real, b.real, c.real);
+  return is_comparison(row.op) ? Scalar{int64_t(value)} : Scalar{0, value};
+}
 
 const ScalarOp& scalar_op(Op op) {
   const auto* found = std::ranges::find(scalar_ops, op, &ScalarOp::op);

@@ -81,6 +81,9 @@ struct ScalarOp {
 
 const ScalarOp& scalar_op(Op op);
 
+// The inputs have the type. An operation ignores those that it lacks.
+Scalar compute(const ScalarOp& row, DataType type, Scalar a, Scalar b, Scalar c);
+
 constexpr bool is_comparison(Op op) {
   return op == Op::less || op == Op::less_equal || op == Op::equal;
 }

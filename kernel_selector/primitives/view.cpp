@@ -1,7 +1,7 @@
 #include "kernel_selector/primitives/view.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <functional>
 #include <numeric>
 
 #include "base/error.hpp"
@@ -20,13 +20,18 @@ Axes inverse(const Axes& permutation) {
   return inverted;
 }
 
-View dense_view(BufferId buffer, DataType type, const Shape& shape, const Axes& order) {
-  View view{buffer, type, shape, Shape(shape.size())};
-  int64_t stride = 1;
+bool same(const View& a, const View& b) {
+  return a.buffer == b.buffer && a.type == b.type && same(a.offset, b.offset) &&
+         same(a.shape, b.shape) && same(a.strides, b.strides);
+}
+
+View dense_view(BufferId buffer, DataType type, const Extents& shape, const Axes& order) {
+  View view{buffer, type, shape, Extents(shape.size())};
+  Extent stride = 1;
   for (int i = view.rank() - 1; i >= 0; --i) {
     const int axis = order.empty() ? i : order[i];
     view.strides[axis] = stride;
-    stride = checked_multiply(stride, std::max<int64_t>(shape[axis], 1));
+    if (shape[axis] > 0) stride *= shape[axis];
   }
   return view;
 }
@@ -46,20 +51,29 @@ View swap_last_axes(const View& view) {
   return permute(view, axes);
 }
 
-View slice(View view, int axis, int64_t start, int64_t count, int64_t step) {
-  if (count > 0) view.offset += start * view.strides[axis];
+View slice(View view, int axis, Extent start, Extent count, Extent step) {
   view.shape[axis] = count;
-  if (count > 1) view.strides[axis] *= step;
+  if (count <= 0) return view;
+  view.offset += start * view.strides[axis];
+  if (!same(count, 1)) view.strides[axis] *= step;
   return view;
 }
 
-Shape broadcast_shapes(const Shape& a, const Shape& b) {
-  Shape shape = a.size() >= b.size() ? a : b;
-  const Shape& shorter = a.size() >= b.size() ? b : a;
-  auto extent = shape.end() - shorter.size();
-  for (const int64_t other : shorter) {
-    if (*extent == 1) *extent = other;
-    if (other != 1 && other != *extent) {
+View split_axis(View view, int axis, Extent outer) {
+  view.shape[axis] /= outer;
+  view.strides.insert(view.strides.begin() + axis, view.strides[axis] * view.shape[axis]);
+  view.shape.insert(view.shape.begin() + axis, outer);
+  return view;
+}
+
+Extents broadcast_shapes(const Extents& a, const Extents& b) {
+  Extents shape = a.size() >= b.size() ? a : b;
+  const Extents& shorter = a.size() >= b.size() ? b : a;
+  auto extent = shape.end() - std::ssize(shorter);
+  for (const Extent other : shorter) {
+    // Two open extents that are both 1 count as equal, so that they need no plan of their own.
+    if (same(*extent, 1) || (!same(other, 1) && other != *extent && *extent == 1)) *extent = other;
+    if (!same(other, 1) && other != *extent && other != 1) {
       fail(ErrorKind::invalid_model, "the shapes {} and {} cannot be broadcast together",
            shape_text(a), shape_text(b));
     }
@@ -68,35 +82,39 @@ Shape broadcast_shapes(const Shape& a, const Shape& b) {
   return shape;
 }
 
-View broadcast(const View& view, const Shape& shape) {
+View broadcast(const View& view, const Extents& shape) {
+  if (same(view.shape, shape)) return view;
   if (broadcast_shapes(view.shape, shape) != shape) {
     fail(ErrorKind::invalid_model, "the shape {} cannot be broadcast to {}", shape_text(view.shape),
          shape_text(shape));
   }
-  View wide{view.buffer, view.type, shape, Shape(shape.size(), 0), view.offset};
+  View wide{view.buffer, view.type, shape, Extents(shape.size(), 0), view.offset};
   const size_t added = shape.size() - view.shape.size();
   for (size_t i = 0; i < view.shape.size(); ++i) {
-    if (view.shape[i] == shape[added + i]) wide.strides[added + i] = view.strides[i];
+    const Extent from = view.shape[i];
+    const Extent to = shape[added + i];
+    if (same(from, 1) ? same(to, 1) : from == to) wide.strides[added + i] = view.strides[i];
   }
   return wide;
 }
 
-std::optional<View> try_reshape(const View& view, const Shape& shape) {
+std::optional<View> try_reshape(const View& view, const Extents& shape) {
   View reshaped = dense_view(view.buffer, view.type, shape);
   reshaped.offset = view.offset;
-  if (view.count() == 0) return reshaped;
+  if (view.count() == 0 || is_row_major(view)) return reshaped;
 
   // Walks both shapes from the fastest axis. `left` elements, `stride` apart, of the view's axes
   // after `from` are not yet given to a new axis.
   int from = view.rank() - 1;
-  int64_t left = 1;
-  int64_t stride = 1;
+  Extent left = 1;
+  Extent stride = 1;
   for (int to = reshaped.rank() - 1; to >= 0; --to) {
-    while (left % shape[to] != 0) {
+    while (!divides(shape[to], left)) {
+      if (from < 0) return std::nullopt;
       const int axis = from--;
-      if (view.shape[axis] == 1) continue;
-      if (left == 1) stride = view.strides[axis];
-      if (view.strides[axis] != stride * left) return std::nullopt;
+      if (same(view.shape[axis], 1)) continue;
+      if (same(left, 1)) stride = view.strides[axis];
+      if (!same(view.strides[axis], stride * left)) return std::nullopt;
       left *= view.shape[axis];
     }
     reshaped.strides[to] = stride;
@@ -109,20 +127,20 @@ std::optional<View> try_reshape(const View& view, const Shape& shape) {
 Axes memory_order(const View& view) {
   Axes order = all_axes(view.rank());
   Axes sorted = order;
-  std::erase_if(sorted, [&](int axis) { return view.shape[axis] == 1; });
-  std::ranges::stable_sort(
-      sorted, [&](int a, int b) { return std::abs(view.strides[a]) > std::abs(view.strides[b]); });
+  std::erase_if(sorted, [&](int axis) { return same(view.shape[axis], 1); });
+  std::ranges::stable_sort(sorted, std::greater(),
+                           [&](int axis) { return typical(view.strides[axis]); });
   auto next = sorted.begin();
   for (int& axis : order) {
-    if (view.shape[axis] != 1) axis = *next++;
+    if (!same(view.shape[axis], 1)) axis = *next++;
   }
   return order;
 }
 
 bool is_row_major(const View& view) {
-  int64_t stride = 1;
+  Extent stride = 1;
   for (int axis = view.rank() - 1; axis >= 0; --axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] != stride) return false;
+    if (is_long(view.shape[axis]) && !same(view.strides[axis], stride)) return false;
     stride *= view.shape[axis];
   }
   return true;
@@ -132,18 +150,25 @@ bool is_dense(const View& view) { return is_row_major(permute(view, memory_order
 
 bool has_aligned_rows(const View& view, int64_t multiple) {
   for (int axis = 0; axis + 1 < view.rank(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] % multiple != 0) return false;
+    if (is_long(view.shape[axis]) && !divides(multiple, view.strides[axis])) return false;
   }
-  return view.offset % multiple == 0 && (view.extent(-1) == 1 || view.stride(-1) == 1);
+  return divides(multiple, view.offset) && (same(view.extent(-1), 1) || same(view.stride(-1), 1));
 }
 
-std::pair<int64_t, int64_t> offset_range(const View& view) {
+std::pair<Extent, Extent> offset_range(const View& view) {
   std::pair range{view.offset, view.offset};
   for (int axis = 0; axis < view.rank(); ++axis) {
-    const int64_t reach = (view.shape[axis] - 1) * view.strides[axis];
-    (reach < 0 ? range.first : range.second) += reach;
+    const Extent stride = view.strides[axis];
+    (stride < 0 ? range.first : range.second) += (view.shape[axis] - 1) * stride;
   }
   return range;
+}
+
+bool repeats_elements(const View& view) {
+  for (int axis = 0; axis < view.rank(); ++axis) {
+    if (is_long(view.shape[axis]) && same(view.strides[axis], 0)) return true;
+  }
+  return false;
 }
 
 }  // namespace embercl

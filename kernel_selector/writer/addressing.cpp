@@ -4,22 +4,22 @@
 
 namespace embercl {
 
-Addressing::Addressing(std::string prefix, const Shape& shape, std::vector<View> views,
+Addressing::Addressing(std::string prefix, const Extents& shape, std::vector<View> views,
                        const std::vector<int>& group_ranks)
     : prefix_(std::move(prefix)), views_(std::move(views)) {
   int axis = 0;
   for (size_t group = 0; group < group_ranks.size(); ++group) {
     // Starts as an axis of extent 1, which merges with anything.
-    axes_.push_back({group, 1, Shape(views_.size(), 0)});
+    axes_.push_back({group, 1, Extents(views_.size(), 0)});
     for (const int end = axis + group_ranks[group]; axis < end; ++axis) {
-      if (shape[axis] == 1) continue;
+      if (same(shape[axis], 1)) continue;
       Axis next{group, shape[axis]};
       for (const View& view : views_) next.strides.push_back(view.strides[axis]);
-      const auto continues = [&](int64_t outer, int64_t inner) {
-        return outer == inner * next.extent;
+      const auto continues = [&](Extent outer, Extent inner) {
+        return same(outer, inner * next.extent);
       };
       if (const Axis& last = axes_.back();
-          last.extent == 1 || std::ranges::equal(last.strides, next.strides, continues)) {
+          same(last.extent, 1) || std::ranges::equal(last.strides, next.strides, continues)) {
         next.extent *= last.extent;
         axes_.pop_back();
       }
@@ -29,14 +29,15 @@ Addressing::Addressing(std::string prefix, const Shape& shape, std::vector<View>
 }
 
 bool Addressing::is_vector(size_t view, int width) const {
-  const auto aligned = [&](const Axis& axis) { return axis.strides[view] % width == 0; };
-  return inner_stride(view) == 1 && inner_extent() % width == 0 &&
-         views_[view].offset % width == 0 && std::all_of(axes_.begin(), axes_.end() - 1, aligned);
+  const auto aligned = [&](const Axis& axis) { return divides(width, axis.strides[view]); };
+  return same(inner_stride(view), 1) && divides(width, inner_extent()) &&
+         divides(width, views_[view].offset) &&
+         std::all_of(axes_.begin(), axes_.end() - 1, aligned);
 }
 
 bool Addressing::moves(size_t view, size_t axis) const {
   // An axis of extent 1 counts as moving, so that its kernel also serves greater extents.
-  return axes_[axis].extent == 1 || axes_[axis].strides[view] != 0;
+  return same(axes_[axis].extent, 1) || !same(axes_[axis].strides[view], 0);
 }
 
 std::string Addressing::stride_name(size_t view, size_t axis) const {

@@ -15,12 +15,12 @@ class Addressing {
  public:
   // All views have the shape. `group_ranks` says how many axes each coordinate takes, and may
   // leave out axes at the end. Arguments and variables are named after `prefix`.
-  Addressing(std::string prefix, const Shape& shape, std::vector<View> views,
+  Addressing(std::string prefix, const Extents& shape, std::vector<View> views,
              const std::vector<int>& group_ranks);
 
   // Facts about the fastest axis of the last coordinate.
-  int64_t inner_extent() const { return axes_.back().extent; }
-  int64_t inner_stride(size_t view) const { return axes_.back().strides[view]; }
+  Extent inner_extent() const { return axes_.back().extent; }
+  Extent inner_stride(size_t view) const { return axes_.back().strides[view]; }
   // Whether each run of `width` elements along it is one aligned vector.
   bool is_vector(size_t view, int width) const;
 
@@ -38,8 +38,8 @@ class Addressing {
  private:
   struct Axis {
     size_t group;
-    int64_t extent;
-    Shape strides;  // One for each view.
+    Extent extent;
+    Extents strides;  // One for each view.
   };
 
   // A zero stride is structure: it is left out of the source, so loads can be shared and hoisted.

@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "kernel_selector/primitives/view.hpp"
-#include "kernel_selector/writer/kernel_source.hpp"
+#include "kernel_selector/writer/kernel_recipe.hpp"
 
 namespace embercl {
 
@@ -20,7 +20,7 @@ inline constexpr int64_t max_vector_bytes = 64;
 
 struct BufferArgument {
   BufferId buffer = no_buffer;
-  int64_t byte_offset = 0;
+  Extent byte_offset;
 };
 
 // Stands for the buffer that holds the fault code, then the code of this message.
@@ -28,13 +28,17 @@ struct FaultArgument {
   std::string message;
 };
 
-using KernelArgument = std::variant<BufferArgument, FaultArgument, PackedWords>;
+// The Extents are those of one PackedWords, which takes the low 32 bits of each.
+using KernelArgument = std::variant<BufferArgument, FaultArgument, Extents>;
 
 struct Dispatch {
-  KernelSource kernel;
-  int64_t groups = 0;
+  KernelRecipe kernel;
+  Extent groups;  // 0 for the shapes that do without it.
   int64_t group_size = 0;
   std::vector<KernelArgument> arguments;
 };
+
+// Throws when kernels could not number so many work-items.
+void check_launch_size(int64_t groups, int64_t group_size);
 
 }  // namespace embercl

@@ -68,14 +68,16 @@ std::string cast_code(DataType from, DataType to, const std::string& value) {
   return narrows ? "(int)" + value : value;
 }
 
+size_t index_among(const std::vector<View>& views, const View& view) {
+  return std::ranges::find_if(views, [&](const View& other) { return same(other, view); }) -
+         views.begin();
+}
+
 std::vector<View> distinct_loads(const std::vector<const Term*>& terms, const View* output) {
   std::vector<View> views;
   for (const Term* term : terms) {
-    if (term->op != Op::load) continue;
-
-    if (std::ranges::count(views, term->view) == 0) {
+    if (term->op == Op::load && index_among(views, term->view) == views.size())
       views.push_back(term->view);
-    }
   }
   if (output != nullptr) views.push_back(*output);
   return views;
@@ -83,7 +85,7 @@ std::vector<View> distinct_loads(const std::vector<const Term*>& terms, const Vi
 
 class ExprWriter {
  public:
-  ExprWriter(KernelWriter& kernel, const std::string& name, const Expr& expr, const Shape& shape,
+  ExprWriter(KernelWriter& kernel, const std::string& name, const Expr& expr, const Extents& shape,
              const View* output, const std::vector<int>& group_ranks, int width)
       : kernel_(kernel),
         name_(name),
@@ -91,7 +93,7 @@ class ExprWriter {
         views_(distinct_loads(terms_, output)),
         load_count_(views_.size() - (output == nullptr ? 0 : 1)),
         addressing_(name, shape, views_, group_ranks),
-        width_(addressing_.inner_extent() % width == 0 ? width : 1) {
+        width_(divides(width, addressing_.inner_extent()) ? width : 1) {
     addressing_.pass_arguments(kernel);
   }
 
@@ -146,17 +148,17 @@ class ExprWriter {
   std::string watch_code(size_t view, HalfWatch watch) {
     constexpr int64_t sampled_runs = 128;
     constexpr int64_t all = std::numeric_limits<int32_t>::max();
-    const int64_t share = std::min(all, all * sampled_runs * width_ / views_[view].count());
+    const Extent share = lesser(all, all * sampled_runs * width_ / views_[view].count());
     kernel_.include("half_watch.cl");
     kernel_.output("watch", {watch_buffer, DataType::i32});
-    kernel_.integer("watched_share", watch == HalfWatch::overflow ? 0 : share);
+    kernel_.word("watched_share", watch == HalfWatch::overflow ? 0 : share);
     return sprint("\n  watch_halves(value, {}, {}, watched_share, TENSOR(watch));", width_,
                   addressing_.offset(view));
   }
 
   std::string lane_offset(size_t view) const {
-    const bool same = width_ == 1 || addressing_.inner_stride(view) == 0;
-    return same ? "0" : "lane * " + addressing_.inner_stride_name(view);
+    const bool stays = width_ == 1 || same(addressing_.inner_stride(view), 0);
+    return stays ? "0" : "lane * " + addressing_.inner_stride_name(view);
   }
 
   // Reads the run of one view into the array x<view>.
@@ -188,11 +190,10 @@ class ExprWriter {
       case Op::result:
         return "result[lane]";
       case Op::scalar:
-        kernel_.scalar(argument, term.scalar, term.type);
+        kernel_.scalar(argument, term.bits, term.type);
         return argument;
       case Op::load:
-        return widened(term.view.type,
-                       sprint("x{}[lane]", std::ranges::find(views_, term.view) - views_.begin()));
+        return widened(term.view.type, sprint("x{}[lane]", index_among(views_, term.view)));
       case Op::fetch: {
         const auto [lowest, highest] = offset_range(term.view);
         kernel_.input(argument, term.view);
@@ -228,7 +229,7 @@ class ExprWriter {
 
 }  // namespace
 
-int write_source(KernelWriter& kernel, const Expr& source, const Shape& shape,
+int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
                  const std::vector<int>& group_ranks, int width) {
   ExprWriter writer(kernel, "source", source, shape, nullptr, group_ranks, width);
   kernel.define("SOURCE_WIDTH", writer.width());

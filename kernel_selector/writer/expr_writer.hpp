@@ -13,7 +13,7 @@ namespace embercl {
 
 // Defines SOURCE_WIDTH, the type source_value and
 //   void source_compute(const T* result, source_value* value, int c0, ..., PARAMETERS)
-int write_source(KernelWriter& kernel, const Expr& source, const Shape& shape,
+int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
                  const std::vector<int>& group_ranks, int width);
 
 // Defines TAIL_WIDTH, the type tail_value and

@@ -30,10 +30,15 @@ class KernelWriter {
   }
   void define(std::string_view name, bool value) { define(name, value ? 1 : 0); }
 
-  void integer(std::string_view name, int64_t value);  // Throws unless it fits an int.
-  void scalar(std::string_view name, Scalar value, DataType type);
-  // An integer that DIVIDE(x, name) can divide by.
-  void divisor(std::string_view name, int64_t value);
+  void integer(std::string_view name, Extent value);  // Throws unless it fits an int.
+  // The same for one that is known to fit, or whose low bits alone count. It records no guard.
+  void word(std::string_view name, Extent value);
+  void scalar(std::string_view name, Extent bits, DataType type);
+  void scalar(std::string_view name, Scalar value, DataType type) {
+    scalar(name, bits_of(value, type), type);
+  }
+  // A word that DIVIDE(x, name) can divide by.
+  void divisor(std::string_view name, Extent value);
   // TENSOR(name) then points at the view's first element.
   void input(std::string_view name, const View& view);
   void output(std::string_view name, const View& view);
@@ -45,29 +50,29 @@ class KernelWriter {
 
   // Source text follows the order of these calls.
   void include(std::string_view file);
-  void append(std::string_view code) { code_ += code; }
+  void append(std::string code) { parts_.push_back({false, std::move(code)}); }
 
-  Dispatch finish(int64_t groups, std::string options = {}) const;
+  Dispatch finish(Extent groups, std::string options = {}) const;
 
  private:
   // An argument of its own, and one that the kernel takes out of its packed words.
   void parameter(std::string_view type, std::string_view name);
   void packed_parameter(std::string_view type, std::string_view name, std::string_view value);
   // Returns the code that reads the word.
-  std::string pack(uint32_t word);
+  std::string pack(Extent word);
   void tensor(std::string_view qualifier, std::string_view name, const View& view);
 
   std::string family_;
   const Target& target_;
   int64_t group_size_;
   std::string defines_;
-  std::string code_;
+  std::vector<KernelRecipe::Part> parts_;
   std::vector<std::string> parameters_;
   std::vector<std::string> names_;
   std::vector<std::string> signature_;
   std::string unpacking_;
   std::vector<KernelArgument> arguments_;
-  std::vector<uint32_t> words_;
+  Extents words_;
 };
 
 }  // namespace embercl

@@ -10,17 +10,17 @@ namespace {
 View copy_operand(Builder& builder, const View& view, int batch_rank, int64_t multiple) {
   View distinct = view;
   for (int axis = 0; axis < batch_rank; ++axis) {
-    if (view.strides[axis] == 0) distinct.shape[axis] = 1;
+    if (same(view.strides[axis], 0)) distinct.shape[axis] = 1;
   }
   const View copy = builder.padded_copy(distinct, builder.model_type(view), multiple);
-  Shape shape = view.shape;
+  Extents shape = view.shape;
   shape.back() = copy.extent(-1);
   return broadcast(copy, shape);
 }
 
 View as_left_operand(Builder& builder, const View& view, int batch_rank) {
   const int64_t multiple = left_operand_multiple(builder.operand_type(view));
-  const bool fits = view.extent(-1) % multiple == 0 && has_aligned_rows(view, multiple) &&
+  const bool fits = divides(multiple, view.extent(-1)) && has_aligned_rows(view, multiple) &&
                     row_pitch(view, batch_rank).has_value();
   return fits ? view : copy_operand(builder, view, batch_rank, multiple);
 }
@@ -28,11 +28,14 @@ View as_left_operand(Builder& builder, const View& view, int batch_rank) {
 View as_right_operand(Builder& builder, const View& view, int batch_rank) {
   const int64_t multiple =
       right_operand_multiple(builder.operand_type(view), builder.target().device);
-  const int64_t overhang = round_up(view.extent(-1), multiple) - view.extent(-1);
-  if (has_aligned_rows(view, multiple) &&
-      offset_range(view).second + overhang < builder.buffer(view).count) {
-    return view;
-  }
+  // Aligned runs end inside an aligned buffer.
+  const Extent count = builder.buffer(view).count;
+  const auto has_room = [&] {
+    const Extent overhang = round_up(view.extent(-1), multiple) - view.extent(-1);
+    return same(overhang, 0) || divides(multiple, count) ||
+           (count - offset_range(view).second - overhang).fixed().value_or(0) > 0;
+  };
+  if (has_aligned_rows(view, multiple) && has_room()) return view;
   return slice(copy_operand(builder, view, batch_rank, multiple), view.rank() - 1, 0,
                view.extent(-1));
 }

@@ -1,17 +1,16 @@
 #include "plugin/compiler/compiler.hpp"
 
+#include "kernel_selector/primitives/printer.hpp"
 #include "plugin/compiler/graph_passes.hpp"
+#include "plugin/compiler/open_inputs.hpp"
+#include "plugin/compiler/passes.hpp"
+#include "plugin/compiler/plan_key.hpp"
 #include "plugin/compiler/schedule.hpp"
 #include "plugin/compiler/weights.hpp"
+#include "plugin/ops/evaluate.hpp"
 #include "plugin/ops/support.hpp"
 
 namespace embercl {
-
-struct Planner::State {
-  Graph graph;
-  PreparedWeights weights;
-  Target target;
-};
 
 namespace {
 
@@ -43,63 +42,100 @@ PlanOutput bind_output(Builder& builder, const Value& value, const std::optional
                        size_t index) {
   if (!view) fail(ErrorKind::invalid_model, "nothing computes the output \"{}\"", value.name);
   const DataType type = is_float(view->type) && is_float(value.type) ? value.type : view->type;
-  if (view->count() == 0) return {type, view->shape, Tensor{type, view->shape}};
-  if (builder.is_known(*view) && type == view->type &&
-      view->count() <= builder.buffer(*view).count) {
-    return {type, view->shape, builder.read(*view)};
+  PlanOutput planned{type, sizes_of(view->shape)};
+  if (view->count() == 0) {
+    planned.known = Tensor{type, {0}};
+  } else if (builder.is_known(*view) && type == view->type && is_fixed(*view) &&
+             view->count() <= builder.buffer(*view).count) {
+    const Extents elements = builder.elements(*view);
+    if (is_fixed(elements)) {
+      planned.known = tensor_of_bits(type, pin(view->shape), pin(elements));
+    } else {
+      planned.table = plan_table({elements}, type, elements.size());
+    }
+  } else {
+    builder.start({sprint("output \"{}\"", value.name)});
+    const View output = builder.allocate(type, view->shape);
+    builder.buffer(output).role = Buffer::Role::output;
+    builder.buffer(output).index = index;
+    builder.fill({{output, load(*view)}});
   }
-  builder.start({sprint("output \"{}\"", value.name)});
-  const View output = builder.allocate(type, view->shape);
-  builder.buffer(output).role = Buffer::Role::output;
-  builder.buffer(output).index = index;
-  builder.fill({{output, load(*view)}});
-  return {type, view->shape};
+  return planned;
 }
+
+struct PreparedGraph {
+  Graph graph;
+  PreparedWeights weights;
+  std::vector<bool> reads_values;
+};
+
+class GraphPlanner : public Planner {
+ public:
+  GraphPlanner(std::shared_ptr<const PreparedGraph> prepared, Target target)
+      : prepared_(std::move(prepared)), target_(std::move(target)) {}
+
+  const std::vector<bool>& reads_values() const override { return prepared_->reads_values; }
+
+  Plan plan(std::span<const Tensor> inputs, std::string* primitives) const override {
+    Trace trace;
+    try {
+      Plan plan = traced_plan(inputs, trace, primitives);
+      plan.sizes = trace.program();
+      PlanKey key;
+      key.assign(inputs, reads_values());
+      if (!plan.sizes.evaluate(key.variables, plan.example))
+        fail(ErrorKind::unsupported, "a size does not fit in 64 bits");
+      return plan;
+    } catch (const Error& error) {
+      throw Unplannable(error, trace.program());
+    }
+  }
+
+  std::shared_ptr<const Planner> retarget(Target target) const override {
+    return std::make_shared<const GraphPlanner>(prepared_, std::move(target));
+  }
+
+ private:
+  Plan traced_plan(std::span<const Tensor> inputs, Trace& trace, std::string* listing) const {
+    const Graph& graph = prepared_->graph;
+    PrimitiveGraph primitives{prepared_->weights.buffers};
+    Bindings bindings = prepared_->weights.bindings;
+    Builder builder(primitives, target_);
+    const std::vector<View> views = open_inputs(graph, inputs, reads_values(), trace, builder);
+    for (size_t i = 0; i < views.size(); ++i) bindings.views[graph.inputs[i]] = views[i];
+    for (const Node& node : graph.nodes) lower_node(node, builder, bindings);
+    std::vector<PlanOutput> outputs;
+    for (const ValueId output : graph.outputs) {
+      outputs.push_back(
+          bind_output(builder, graph.values[output], bindings.views[output], outputs.size()));
+    }
+    optimize(primitives, target_);
+    if (listing != nullptr) {
+      for (const Primitive& primitive : primitives.primitives)
+        *listing += primitive_text(primitive);
+    }
+    Plan plan = schedule(primitives, PlanKind::run, prepared_->weights.locations, target_);
+    plan.outputs = std::move(outputs);
+    return plan;
+  }
+
+  std::shared_ptr<const PreparedGraph> prepared_;
+  Target target_;
+};
 
 }  // namespace
-
-bool Planner::reads_input_values(size_t input) const {
-  return state_->weights.bindings.needed_on_host[state_->graph.inputs.at(input)];
-}
-
-Plan Planner::plan(std::span<const Tensor> inputs) const {
-  const Graph& graph = state_->graph;
-  PrimitiveGraph primitives{state_->weights.buffers};
-  Bindings bindings = state_->weights.bindings;
-  Builder builder(primitives, state_->target);
-  for (size_t i = 0; i < graph.inputs.size(); ++i) {
-    const View view = builder.allocate(inputs[i].type, inputs[i].shape);
-    Buffer& buffer = builder.buffer(view);
-    buffer.role = Buffer::Role::input;
-    buffer.index = i;
-    if (reads_input_values(i)) buffer.known = inputs[i];
-    bindings.views[graph.inputs[i]] = view;
-  }
-  for (const Node& node : graph.nodes) lower_node(node, builder, bindings);
-  std::vector<PlanOutput> outputs;
-  for (const ValueId output : graph.outputs) {
-    outputs.push_back(
-        bind_output(builder, graph.values[output], bindings.views[output], outputs.size()));
-  }
-  Plan plan =
-      schedule(std::move(primitives), PlanKind::run, state_->weights.locations, state_->target);
-  plan.outputs = std::move(outputs);
-  return plan;
-}
-
-Planner Planner::retarget(Target target) const {
-  return Planner(
-      std::make_shared<const State>(State{state_->graph, state_->weights, std::move(target)}));
-}
 
 Compilation compile_graph(Graph graph, const Target& target) {
   refuse_unsupported(graph);
   simplify_graph(graph);
-  PreparedWeights weights;
-  Plan weight_plan = prepare_weights(graph, target, weights);
+  auto prepared = std::make_shared<PreparedGraph>();
+  Plan weight_plan = prepare_weights(graph, target, prepared->weights);
   own_attributes(graph);
-  return {std::move(weight_plan), Planner(std::make_shared<const Planner::State>(Planner::State{
-                                      std::move(graph), std::move(weights), target}))};
+  for (const ValueId input : graph.inputs)
+    prepared->reads_values.push_back(prepared->weights.bindings.needed_on_host[input]);
+  prepared->graph = std::move(graph);
+  return {std::move(weight_plan),
+          std::make_shared<const GraphPlanner>(std::move(prepared), target)};
 }
 
 }  // namespace embercl

@@ -12,7 +12,7 @@ void convert_operands(PrimitiveGraph& graph, const Target& target) {
   const auto copy_of = [&](const View& operand, DataType type) {
     const auto [first, last] = copies.equal_range(operand.buffer);
     for (auto made = first; made != last; ++made) {
-      if (made->second.first == operand) return made->second.second;
+      if (same(made->second.first, operand)) return made->second.second;
     }
     const View copy = builder.converted(operand, type);
     return copies.emplace(operand.buffer, std::pair(operand, copy))->second.second;

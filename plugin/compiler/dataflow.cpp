@@ -60,7 +60,8 @@ void Dataflow::compact() {
 }
 
 std::optional<View> reindex(const View& view, const View& from, const View& to) {
-  if (from.count() != to.count() || from.offset != to.offset || !is_dense(from) || !is_dense(to))
+  if (!same(from.count(), to.count()) || !same(from.offset, to.offset) || !is_dense(from) ||
+      !is_dense(to))
     return std::nullopt;
   const Axes order = memory_order(to);
   const std::optional<View> reshaped =

@@ -8,15 +8,6 @@
 namespace embercl {
 namespace {
 
-std::vector<const Body*> nested_bodies(const Node& node) {
-  std::vector<const Body*> bodies;
-  for (const auto& [key, attribute] : node.attributes) {
-    if (const auto* body = std::get_if<std::shared_ptr<const Body>>(&attribute))
-      bodies.push_back(body->get());
-  }
-  return bodies;
-}
-
 // Each node after those that it reads, with the nodes of its bodies before it.
 void flatten(const Body& body, std::vector<const Node*>& nodes) {
   for (const Node& node : body.nodes) {

@@ -18,18 +18,17 @@ bool replaces_nan_by_zero(const Expr& tail) {
   const Expr choice = without_casts(tail);
   if (choice->op != Op::select || !is_result(choice->inputs[2])) return false;
   const Expr& condition = choice->inputs[0];
-  const Expr zero = without_casts(choice->inputs[1]);
-  if (zero->op != Op::scalar || zero->scalar.real != 0 || condition->op != Op::bit_xor)
-    return false;
-  const Expr& same = condition->inputs[0];
-  return condition->inputs[1]->op == Op::scalar && condition->inputs[1]->scalar.integer == 1 &&
-         same->op == Op::equal && is_result(same->inputs[0]) && is_result(same->inputs[1]);
+  const std::optional<Scalar> zero = without_casts(choice->inputs[1])->fixed_scalar();
+  if (!zero || zero->real != 0 || condition->op != Op::bit_xor) return false;
+  const Expr& test = condition->inputs[0];
+  return condition->inputs[1]->fixed_scalar().value_or(Scalar()).integer == 1 &&
+         test->op == Op::equal && is_result(test->inputs[0]) && is_result(test->inputs[1]);
 }
 
 // Whether both views hold the same rows in the same order, with the last axis contiguous.
 bool same_rows(const View& a, const View& b) {
-  return is_row_major(a) && is_row_major(b) && a.count() == b.count() && a.offset == b.offset &&
-         a.extent(-1) == b.extent(-1);
+  return is_row_major(a) && is_row_major(b) && same(a.count(), b.count()) &&
+         same(a.offset, b.offset) && same(a.extent(-1), b.extent(-1));
 }
 
 class AttentionFusion {
@@ -72,13 +71,14 @@ class AttentionFusion {
     if (!first || (!nan_rows_are_zero && !is_result(softmax.tail))) return;
     const Primitive& product = primitives_[*first];
     if (!is_batched_product(product) || !same_rows(product.output, softmax.source->view) ||
-        product.output.shape != mix.inputs[0].shape || !is_float(product.inputs[0].type)) {
+        !same(product.output.shape, mix.inputs[0].shape) || !is_float(product.inputs[0].type)) {
       return;
     }
     const bool in_halves = product.in_halves && mix.in_halves;
     const DataType type = builder_.model_type(product.inputs[0]);
     if (!has_attention_kernel(builder_.target().device, in_halves ? DataType::f16 : type,
-                              product.inputs[0].extent(-1), mix.inputs[1].extent(-1)) ||
+                              product.inputs[0].extent(-1).fixed().value_or(0),
+                              mix.inputs[1].extent(-1).fixed().value_or(0)) ||
         builder_.model_type(mix.inputs[1]) != type) {
       return;
     }

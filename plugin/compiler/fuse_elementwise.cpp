@@ -29,7 +29,7 @@ std::optional<View> only_view(const Primitive& reader, const Expr& part, BufferI
   std::vector<View> views = views_read(reader);
   std::erase_if(views, [&](const View& view) { return view.buffer != buffer; });
   const auto loads = std::ranges::count_if(terms_of(part), [&](const Term* term) {
-    return term->op == Op::load && term->view == views.front();
+    return term->op == Op::load && same(term->view, views.front());
   });
   return size_t(loads) == views.size() ? std::optional(views.front()) : std::nullopt;
 }
@@ -77,6 +77,19 @@ bool extend_tail(const Primitive& writer, Primitive& map) {
   return true;
 }
 
+// By buffer.
+std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
+  std::vector<bool> follows;
+  follows.reserve(graph.buffers.size());
+  for (const Buffer& buffer : graph.buffers) follows.push_back(buffer.role == Buffer::Role::input);
+  for (const Primitive& primitive : graph.primitives) {
+    for (const View& view : views_read(primitive)) {
+      if (follows[view.buffer]) follows[primitive.output.buffer] = true;
+    }
+  }
+  return follows;
+}
+
 template <class Rule>
 void fuse_pairs(PrimitiveGraph& graph, const Rule& fuses) {
   Dataflow dataflow(graph);
@@ -91,9 +104,13 @@ void fuse_pairs(PrimitiveGraph& graph, const Rule& fuses) {
 }  // namespace
 
 void fuse_at_stores(PrimitiveGraph& graph) {
-  fuse_pairs(graph, [](const Primitive& writer, Primitive& reader) {
+  const std::vector<bool> follows_inputs = find_what_follows_inputs(graph);
+  fuse_pairs(graph, [&](const Primitive& writer, Primitive& reader) {
     if (reader.as<Map>() == nullptr) return false;
-    return (writer.as<Map>() != nullptr && inline_map(writer, reader, reader.tail)) ||
+    if (writer.as<Map>() != nullptr)
+      return inline_map(writer, reader, reader.tail) || extend_tail(writer, reader);
+    // A map costs no more than reading its result. Other work should not be repeated in each run.
+    return follows_inputs[writer.output.buffer] == follows_inputs[reader.output.buffer] &&
            extend_tail(writer, reader);
   });
 }

@@ -16,9 +16,10 @@ void merge_projections(Graph& graph);
 
 void remove_dead_nodes(Graph& graph);
 
-// Lets quotients and roots use the device's own, unless their last bit could show: in an output,
-// or in a rounding or comparison that no long sum stands before.
-void allow_rough_math(Graph& graph);
+// For each node, under its first output: whether its quotients and roots may be the device's own.
+// Not where their last bit could show: in an output, or in a rounding or comparison that no long
+// sum stands before.
+std::vector<bool> find_rough_math(const Graph& graph);
 
 // For each node, under its first output: whether it may round floats to halves. Positions may not,
 // nor what becomes an angle, an index or a whole number.
@@ -29,7 +30,6 @@ inline void simplify_graph(Graph& graph) {
   recognize_layer_normalization(graph);
   merge_projections(graph);
   remove_dead_nodes(graph);
-  allow_rough_math(graph);
 }
 
 }  // namespace embercl

@@ -6,8 +6,6 @@
 #include <set>
 #include <unordered_map>
 
-#include "plugin/ops/builder.hpp"
-
 namespace embercl {
 namespace {
 
@@ -62,8 +60,10 @@ Growth quotient(const Growth& dividend, const Growth& divisor) {
 Growth growth_of(const Term& term, std::span<const Growth> in) {
   if (!is_float(term.type)) return {};
   switch (term.op) {
-    case Op::scalar:
-      return within({}, term.scalar.real, term.scalar.real);
+    case Op::scalar: {
+      const std::optional<Scalar> number = term.fixed_scalar();
+      return number ? within({}, number->real, number->real) : Growth{};
+    }
     case Op::result:
       return {.follows = {no_buffer}};
     case Op::load:

@@ -62,24 +62,23 @@ int64_t aligned_bytes(const Lifetime& lifetime) {
 }
 
 // As an allocator would while the plan runs.
-MemoryLayout place_in_order_of_use(std::span<const Lifetime> lifetimes, Space space,
-                                   int64_t max_block_bytes) {
+MemoryLayout place_in_order_of_use(std::span<const Lifetime> lifetimes, int64_t max_block_bytes) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&](size_t i) { return lifetimes[i].first_use; });
   const auto rounded = [&](size_t i) { return aligned_bytes(lifetimes[i]); };
 
-  MemoryLayout layout{{}, std::vector<Location>(lifetimes.size())};
+  MemoryLayout layout{{}, std::vector<MemoryLayout::Place>(lifetimes.size())};
   std::map<uint32_t, Block> shared;    // By index among all blocks.
   std::multimap<size_t, size_t> live;  // By last use.
   for (const size_t i : order) {
     while (!live.empty() && live.begin()->first < lifetimes[i].first_use) {
       const size_t ended = live.extract(live.begin()).mapped();
-      shared.at(layout.locations[ended].block)
-          .release(int64_t(layout.locations[ended].offset), rounded(ended));
+      shared.at(layout.places[ended].block)
+          .release(int64_t(layout.places[ended].offset), rounded(ended));
     }
-    Location& location = layout.locations[i];
-    location = {space, uint32_t(layout.blocks.size()), 0};
+    MemoryLayout::Place& location = layout.places[i];
+    location = {uint32_t(layout.blocks.size()), 0};
     if (rounded(i) > max_block_bytes) {
       layout.blocks.push_back(lifetimes[i].bytes);
       continue;
@@ -90,7 +89,7 @@ MemoryLayout place_in_order_of_use(std::span<const Lifetime> lifetimes, Space sp
         layout.blocks.push_back(0);
       }
       if (const std::optional<int64_t> offset = block->second.take(rounded(i), max_block_bytes)) {
-        location = {space, block->first, uint64_t(*offset)};
+        location = {block->first, uint64_t(*offset)};
         layout.blocks[block->first] = block->second.size();
         break;
       }
@@ -101,13 +100,13 @@ MemoryLayout place_in_order_of_use(std::span<const Lifetime> lifetimes, Space sp
 }
 
 // In one block, each at the lowest offset that is free for its whole life. Takes quadratic time.
-MemoryLayout place_largest_first(std::span<const Lifetime> lifetimes, Space space) {
+MemoryLayout place_largest_first(std::span<const Lifetime> lifetimes) {
   std::vector<size_t> order(lifetimes.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, std::greater(), [&](size_t i) { return lifetimes[i].bytes; });
 
-  MemoryLayout layout{{0}, std::vector<Location>(lifetimes.size())};
-  const auto offset_of = [&](size_t i) { return layout.locations[i].offset; };
+  MemoryLayout layout{{0}, std::vector<MemoryLayout::Place>(lifetimes.size())};
+  const auto offset_of = [&](size_t i) { return layout.places[i].offset; };
   std::vector<size_t> placed;  // By offset.
   for (const size_t i : order) {
     const uint64_t bytes = aligned_bytes(lifetimes[i]);
@@ -119,7 +118,7 @@ MemoryLayout place_largest_first(std::span<const Lifetime> lifetimes, Space spac
         offset = std::max<uint64_t>(offset, offset_of(other) + aligned_bytes(lifetimes[other]));
       }
     }
-    layout.locations[i] = {space, 0, offset};
+    layout.places[i] = {0, offset};
     layout.blocks[0] = std::max(layout.blocks[0], offset + bytes);
     placed.insert(std::ranges::upper_bound(placed, offset, {}, offset_of), i);
   }
@@ -128,12 +127,19 @@ MemoryLayout place_largest_first(std::span<const Lifetime> lifetimes, Space spac
 
 }  // namespace
 
-MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, Space space,
-                         int64_t max_block_bytes) {
+std::vector<Lifetime> arena_lifetimes(const Plan& plan, SizeValues values) {
+  std::vector<Lifetime> lifetimes;
+  lifetimes.reserve(plan.arena.size());
+  for (const auto& [bytes, first_use, last_use] : plan.arena)
+    lifetimes.push_back({bytes.at(values), first_use, last_use});
+  return lifetimes;
+}
+
+MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, int64_t max_block_bytes) {
   constexpr size_t most_for_quadratic_time = 512;
-  MemoryLayout layout = place_in_order_of_use(lifetimes, space, max_block_bytes);
+  MemoryLayout layout = place_in_order_of_use(lifetimes, max_block_bytes);
   if (layout.blocks.size() == 1 && lifetimes.size() <= most_for_quadratic_time) {
-    MemoryLayout packed = place_largest_first(lifetimes, space);
+    MemoryLayout packed = place_largest_first(lifetimes);
     if (packed.blocks[0] < layout.blocks[0]) return packed;
   }
   return layout;

@@ -19,11 +19,17 @@ struct Lifetime {
 };
 
 struct MemoryLayout {
-  std::vector<uint64_t> blocks;
-  std::vector<Location> locations;  // One for each lifetime.
+  struct Place {
+    uint32_t block = 0;
+    uint64_t offset = 0;
+  };
+  std::vector<uint64_t> blocks;  // Sizes in bytes.
+  std::vector<Place> places;     // One for each lifetime.
 };
 
+std::vector<Lifetime> arena_lifetimes(const Plan& plan, SizeValues values);
+
 // No block grows past `max_block_bytes`, unless it holds one allocation alone.
-MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, Space space, int64_t max_block_bytes);
+MemoryLayout plan_memory(std::span<const Lifetime> lifetimes, int64_t max_block_bytes);
 
 }  // namespace embercl

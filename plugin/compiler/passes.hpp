@@ -29,10 +29,24 @@ void convert_operands(PrimitiveGraph& graph, const Target& target);
 // Has each store that rounds floats to halves report what does not fit.
 void watch_halves(PrimitiveGraph& graph);
 
-// Does a reduction of few, long rows in two steps.
+// Does a reduction of few, long rows in two steps, at the shapes where it is one.
 void split_reductions(PrimitiveGraph& graph, const Target& target);
 
 // Writes every tail of bias, residual and clamp in one form, so that they share one program.
 void standardize_tails(PrimitiveGraph& graph);
+
+inline void optimize(PrimitiveGraph& graph, const Target& target) {
+  remove_dead_primitives(graph);
+  fuse_at_stores(graph);
+  fuse_attention(graph, target);
+  choose_layouts(graph, target);
+  fuse_at_stores(graph);
+  fuse_at_loads(graph);
+  choose_halves(graph);
+  convert_operands(graph, target);
+  watch_halves(graph);
+  split_reductions(graph, target);
+  standardize_tails(graph);
+}
 
 }  // namespace embercl

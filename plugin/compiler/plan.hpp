@@ -1,49 +1,61 @@
-// What the runtime does for one set of input shapes. Plain data.
+// What the runtime does for all the input shapes that meet some guards. It needs no device.
 #pragma once
 
+#include <limits>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "kernel_selector/families/menu.hpp"
+#include "kernel_selector/primitives/size_program.hpp"
 #include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/graph/tensor.hpp"
+#include "plugin/ops/builder.hpp"
 
 namespace embercl {
 
-// Each block of each space is one OpenCL buffer.
 enum class Space {
   input,   // Block i holds input i, dense and in the model's type. Only read.
   output,  // Block i receives output i, likewise.
   weight,  // Written by the weight plan, then read by all plans of the model.
-  arena,   // Holds nothing between runs, so the plans of one request can share it.
+  arena,   // Block i is `Plan::arena[i]`. The plans of one request share the memory.
   state,   // One block per plan and request, which starts as `Plan::state`.
 };
 
 struct Location {
   Space space = Space::arena;
   uint32_t block = 0;
-  uint64_t offset = 0;  // In bytes.
+  Size offset;  // In bytes.
 };
 
 // A Location is two kernel arguments: the buffer, then the offset as a ulong. Its block may be
-// empty or unused, and then any buffer will do. Each other alternative is one argument.
-using Argument = std::variant<Location, int32_t, PackedWords>;
+// empty or unused, and then any buffer will do. Sizes are the words of one PackedWords.
+using Argument = std::variant<Location, int32_t, Sizes>;
+
+// How often a step must run, from the rarest on. Each also runs when the arena has lost its result.
+enum class Repeat { once, each_shape, each_run };
+
+// What the launches of one selection compute, for people and tools.
+struct Work {
+  std::vector<std::string> nodes;    // The graph's nodes, described.
+  std::shared_ptr<const Menu> menu;  // Null where there is one variant,
+  std::string variant;               // which is this.
+  Sizes problem;
+  Size choice;
+  Sizes flops;  // Their product.
+  Size bytes;
+};
 
 // All launches have one dimension.
 struct Launch {
   size_t kernel = 0;  // An index into `Plan::kernels`.
-  size_t groups = 0;
+  Size groups;        // It is left out at the shapes where this is 0.
   size_t group_size = 0;
   std::vector<Argument> arguments;
-
-  // For people and tools.
-  std::vector<std::string> nodes;  // The graph's nodes that it computes, described.
-  std::string problem;             // The key in a tuning table.
-  std::string variant;
-  std::vector<std::string> candidates;  // All variants that could run the problem on this device.
-  double flops = 0;
-  double bytes = 0;
+  Repeat repeat = Repeat::each_run;
+  std::shared_ptr<const Work> work = std::make_shared<const Work>();
 };
 
 // Found only in a weight plan.
@@ -52,7 +64,26 @@ struct Upload {
   Location destination;
 };
 
-using Step = std::variant<Launch, Upload>;
+// A tensor that the host writes for each shape.
+struct Table {
+  Sizes arguments;
+  TableWriter write;
+  Size bytes;
+  Location destination;
+
+  void write_to(std::vector<std::byte>& memory, SizeValues values) const {
+    memory.resize(bytes.at(values));
+    write(sizes_at(arguments, values), memory.data());
+  }
+};
+
+using Step = std::variant<Launch, Upload, Table>;
+
+struct ArenaTensor {
+  Size bytes;
+  size_t first_use = 0;
+  size_t last_use = 0;  // Inclusive. Tensors whose uses do not overlap may share memory.
+};
 
 struct PlanInput {
   bool on_device = true;  // False when no kernel reads it.
@@ -60,8 +91,12 @@ struct PlanInput {
 
 struct PlanOutput {
   DataType type = DataType::undefined;
-  Shape shape;
-  std::optional<Tensor> known;  // Set when it follows from shapes alone. No kernel writes it then.
+  Sizes shape;
+  // Where it follows from shapes alone, no kernel writes it. One of these has its elements.
+  std::optional<Tensor> known;
+  std::optional<Table> table;
+
+  bool on_device() const { return !known && !table; }
 };
 
 // A store that rounds floats to halves.
@@ -78,12 +113,17 @@ struct WatchReport {
 };
 
 struct Plan {
-  std::vector<KernelSource> kernels;  // Each once.
+  SizeProgram sizes;             // Its variables are those of a PlanKey.
+  std::vector<int64_t> example;  // What that gives for the shapes that the plan was made from.
+
+  std::vector<KernelSource> kernels;  // Each once. Any of its shapes needs only some.
   std::vector<Step> steps;            // For one in-order queue.
   std::vector<PlanInput> inputs;
   std::vector<PlanOutput> outputs;
-  std::vector<uint64_t> arena_blocks;   // Sizes in bytes.
+  std::vector<ArenaTensor> arena;
+  int64_t max_block_bytes = std::numeric_limits<int64_t>::max();  // Of a buffer that those share.
   std::vector<uint64_t> weight_blocks;  // Sizes in bytes. Only a weight plan has them.
+  bool has_halves = false;              // Whether any kernel reads or writes them.
 
   // Small tensors computed on the host, and counters that every whole run leaves as it found them.
   std::vector<std::byte> state;

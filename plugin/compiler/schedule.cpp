@@ -5,43 +5,48 @@
 
 #include "base/error.hpp"
 #include "kernel_selector/families/selection.hpp"
-#include "plugin/compiler/memory_planner.hpp"
-#include "plugin/compiler/passes.hpp"
+#include "plugin/ops/evaluate.hpp"
 
 namespace embercl {
 namespace {
 
-constexpr Location fault_location{Space::state, 0, 0};
-
-void optimize(PrimitiveGraph& graph, const Target& target) {
-  remove_dead_primitives(graph);
-  fuse_at_stores(graph);
-  fuse_attention(graph, target);
-  choose_layouts(graph, target);
-  fuse_at_stores(graph);
-  fuse_at_loads(graph);
-  choose_halves(graph);
-  convert_operands(graph, target);
-  watch_halves(graph);
-  split_reductions(graph, target);
-  standardize_tails(graph);
-}
+constexpr Location fault_location{Space::state};
 
 // Counts each element once, however often it is read.
-double bytes_moved(const Primitive& primitive) {
-  std::vector<View> views = views_read(primitive);
-  views.push_back(primitive.output);
-  std::map<std::pair<BufferId, int64_t>, double> sizes;
-  for (const View& view : views) {
-    double bytes = double(type_size(view.type));
-    for (int axis = 0; axis < view.rank(); ++axis)
-      bytes *= view.strides[axis] == 0 ? 1 : double(view.shape[axis]);
-    sizes[{view.buffer, view.offset}] = bytes;
+Extent bytes_moved(std::span<const View> views) {
+  Extent total = 0;
+  for (auto view = views.begin(); view != views.end(); ++view) {
+    const auto starts_alike = [&](const View& other) {
+      return other.buffer == view->buffer && same(other.offset, view->offset);
+    };
+    if (std::any_of(view + 1, views.end(), starts_alike)) continue;
+    Extent bytes = type_size(view->type);
+    for (int axis = 0; axis < view->rank(); ++axis) {
+      if (!same(view->strides[axis], 0)) bytes *= view->shape[axis];
+    }
+    total += bytes;
   }
-  double total = 0;
-  for (const auto& [place, bytes] : sizes) total += bytes;
   return total;
 }
+
+bool is_fixed(const Dispatch& dispatch) {
+  const auto is_fixed_argument = [](const KernelArgument& argument) {
+    if (const auto* buffer = std::get_if<BufferArgument>(&argument))
+      return buffer->byte_offset.fixed().has_value();
+    const auto* words = std::get_if<Extents>(&argument);
+    return words == nullptr || is_fixed(*words);
+  };
+  return dispatch.groups.fixed() && std::ranges::all_of(dispatch.arguments, is_fixed_argument);
+}
+
+// One selection of one primitive.
+struct Task {
+  const Primitive* primitive;
+  std::vector<View> views;  // Those that it reads, then its output.
+  Selection selection;
+  Location scratch{Space::state};
+  Location watch;
+};
 
 class Scheduler {
  public:
@@ -51,43 +56,53 @@ class Scheduler {
         kind_(kind),
         weights_(weights),
         target_(target),
+        repeats_(graph.buffers.size(), Repeat::once),
         locations_(graph.buffers.size()) {}
 
   Plan run() {
-    for (const Primitive& primitive : graph_.primitives) selections_.push_back(select(primitive));
+    for (const Primitive& primitive : graph_.primitives) add_tasks(primitive);
     add_watches();
     zero_location_ = add_state(std::vector<std::byte>(max_vector_bytes));
     int64_t counters = 0;
-    for (const Selection& selection : selections_)
-      counters = std::max(counters, selection.counters);
+    for (const Task& task : tasks_) counters = std::max(counters, task.selection.counters);
     counter_location_ = add_state(std::vector<std::byte>(counters * 4));
+    find_repeats();
     place_temporaries();
 
-    for (BufferId id = 0; id < BufferId(graph_.buffers.size()); ++id) {
-      const Buffer& buffer = graph_.buffers[id];
+    for (const Buffer& buffer : graph_.buffers) {
       if (buffer.role == Buffer::Role::input) plan_.inputs.push_back({false});
       if (buffer.role == Buffer::Role::weight && buffer.known)
         plan_.steps.emplace_back(Upload{*buffer.known, weights_[buffer.index]});
     }
-    for (size_t step = 0; step < selections_.size(); ++step) add_launches(step);
+    for (const Task& task : tasks_) add_launches(task);
     return std::move(plan_);
   }
 
  private:
-  Selection select(const Primitive& primitive) const {
+  void add_tasks(const Primitive& primitive) {
+    std::vector<View> views = views_read(primitive);
+    views.push_back(primitive.output);
     try {
-      return select_kernel(primitive, target_);
+      for (const View& view : views) {
+        plan_.has_halves = plan_.has_halves || view.type == DataType::f16;
+        const Extent bytes = graph_.buffers[view.buffer].byte_size();
+        if (bytes <= target_.device.max_allocation_bytes) continue;
+        fail(ErrorKind::unsupported,
+             "a tensor of {} bytes is larger than the device's largest allocation, {}", bytes,
+             target_.device.max_allocation_bytes);
+      }
+      for (Selection& selection : select_kernels(primitive, target_))
+        tasks_.push_back({&primitive, views, std::move(selection)});
     } catch (const Error& error) {
       fail(error.kind(), "{}: {}", join(primitive.nodes), error.what());
     }
   }
 
   Location add_state(std::span<const std::byte> bytes) {
-    const Location location{Space::state, 0,
-                            uint64_t(round_up(int64_t(plan_.state.size()), max_vector_bytes))};
-    plan_.state.resize(location.offset);
+    const int64_t offset = round_up(std::ssize(plan_.state), max_vector_bytes);
+    plan_.state.resize(offset);
     plan_.state.insert(plan_.state.end(), bytes.begin(), bytes.end());
-    return location;
+    return {Space::state, 0, offset};
   }
 
   void add_watches() {
@@ -98,8 +113,8 @@ class Scheduler {
         multiplied_by.emplace(operand.buffer, primitive.origin);
     }
     plan_.state.resize(sizeof(int32_t));
-    for (size_t step = 0; step < graph_.primitives.size(); ++step) {
-      const Primitive& primitive = graph_.primitives[step];
+    for (Task& task : tasks_) {
+      const Primitive& primitive = *task.primitive;
       if (primitive.watch == HalfWatch::none) continue;
       const BufferId buffer = primitive.output.buffer;
       const std::vector<std::string>& nodes = primitive.nodes;
@@ -108,47 +123,57 @@ class Scheduler {
       const auto [first, last] = multiplied_by.equal_range(buffer);
       for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
       plan_.watches.push_back(std::move(watch));
-      watch_locations_[step] = {Space::state, 0, plan_.state.size()};
+      task.watch = {Space::state, 0, std::ssize(plan_.state)};
       plan_.state.resize(plan_.state.size() + sizeof(WatchReport));
     }
   }
 
-  void place_temporaries() {
-    std::vector<Lifetime> lifetimes;
-    std::map<BufferId, size_t> entries;
-    for (size_t step = 0; step < selections_.size(); ++step) {
-      const Primitive& primitive = graph_.primitives[step];
-      std::vector<View> views = views_read(primitive);
-      views.push_back(primitive.output);
-      for (const View& view : views) {
-        const Buffer& buffer = graph_.buffers[view.buffer];
-        if (buffer.byte_size() > target_.device.max_allocation_bytes) {
-          fail(ErrorKind::unsupported,
-               "{}: a tensor of {} bytes is larger than the device's largest allocation, {}",
-               join(primitive.nodes), buffer.byte_size(), target_.device.max_allocation_bytes);
-        }
-        if (buffer.role != Buffer::Role::temporary || (buffer.known && kind_ == PlanKind::run))
-          continue;
-        const auto [entry, is_new] = entries.emplace(view.buffer, lifetimes.size());
-        if (is_new) lifetimes.push_back({buffer.byte_size(), step});
-        lifetimes[entry->second].last_use = step;
+  // All writers of a buffer run as often as the most frequent.
+  void find_repeats() {
+    for (size_t id = 0; id < repeats_.size(); ++id) {
+      const Buffer& buffer = graph_.buffers[id];
+      if (buffer.open) repeats_[id] = Repeat::each_shape;
+      if (buffer.role == Buffer::Role::input || buffer.role == Buffer::Role::output ||
+          kind_ == PlanKind::weights) {
+        repeats_[id] = Repeat::each_run;
       }
     }
-    std::map<size_t, size_t> scratch_entries;
-    for (size_t step = 0; step < selections_.size(); ++step) {
-      if (selections_[step].scratch_bytes == 0) continue;
-      scratch_entries[step] = lifetimes.size();
-      lifetimes.push_back({selections_[step].scratch_bytes, step, step});
+    for (const Task& task : tasks_) {
+      Repeat& repeat = repeats_[task.primitive->output.buffer];
+      for (const View& view : task.views) repeat = std::max(repeat, repeats_[view.buffer]);
+      for (const Dispatch& dispatch : task.selection.dispatches) {
+        if (repeat == Repeat::once && !is_fixed(dispatch)) repeat = Repeat::each_shape;
+      }
     }
-
-    const MemoryLayout layout =
-        plan_memory(lifetimes, Space::arena, max_shared_block_bytes(target_));
-    plan_.arena_blocks = layout.blocks;
-    for (const auto& [buffer, entry] : entries) arena_[buffer] = layout.locations[entry];
-    for (const auto& [step, entry] : scratch_entries) scratch_[step] = layout.locations[entry];
   }
 
-  // Brings a known buffer to the device when it is first used.
+  Location add_to_arena(Extent bytes, size_t step) {
+    plan_.arena.push_back({size_of(bytes), step, step});
+    return {Space::arena, uint32_t(plan_.arena.size() - 1)};
+  }
+
+  void place_temporaries() {
+    plan_.max_block_bytes = max_shared_block_bytes(target_);
+    for (size_t step = 0; step < tasks_.size(); ++step) {
+      Task& task = tasks_[step];
+      for (const View& view : task.views) {
+        const Buffer& buffer = graph_.buffers[view.buffer];
+        if (buffer.role != Buffer::Role::temporary || (buffer.known && kind_ == PlanKind::run))
+          continue;
+        if (!arena_.contains(view.buffer))
+          arena_[view.buffer] = add_to_arena(buffer.byte_size(), step);
+        ArenaTensor& tensor = plan_.arena[arena_[view.buffer].block];
+        tensor.last_use = std::max(tensor.last_use, step);
+        // It must outlast the runs that do not write it.
+        if (repeats_[view.buffer] < repeats_[task.primitive->output.buffer])
+          tensor = {tensor.bytes, 0, tasks_.size()};
+      }
+      if (!same(task.selection.scratch_bytes, 0))
+        task.scratch = add_to_arena(task.selection.scratch_bytes, step);
+    }
+  }
+
+  // Brings what the host has to the device when it is first used.
   Location place(BufferId id) {
     const Buffer& buffer = graph_.buffers[id];
     switch (buffer.role) {
@@ -163,53 +188,53 @@ class Scheduler {
         if (buffer.known && kind_ == PlanKind::run) return add_state(buffer.known->bytes());
         if (buffer.known && buffer.count > 0)
           plan_.steps.emplace_back(Upload{*buffer.known, arena_.at(id)});
+        if (buffer.open) {
+          Table table = plan_table(*buffer.open, buffer.type, buffer.count);
+          table.destination = arena_.at(id);
+          plan_.steps.emplace_back(std::move(table));
+        }
         return arena_.at(id);
     }
   }
 
-  Location locate(const BufferArgument& argument, size_t step) {
+  Location locate(const BufferArgument& argument, const Task& task) {
     if (argument.buffer == zero_buffer) return zero_location_;
-    if (argument.buffer == watch_buffer) return watch_locations_.at(step);
+    if (argument.buffer == watch_buffer) return task.watch;
     if (argument.buffer == counter_buffer) return counter_location_;
-    if (argument.buffer == scratch_buffer)
-      return scratch_.contains(step) ? scratch_.at(step) : counter_location_;
+    if (argument.buffer == scratch_buffer) return task.scratch;
     std::optional<Location>& placed = locations_[argument.buffer];
     if (!placed) placed = place(argument.buffer);
-    return {placed->space, placed->block, placed->offset + argument.byte_offset};
+    return {placed->space, placed->block, size_of(argument.byte_offset + placed->offset.factor)};
   }
 
-  void add_argument(const KernelArgument& argument, size_t step, std::vector<Argument>& arguments) {
-    std::visit(
-        [&]<class T>(const T& value) {
-          if constexpr (std::is_same_v<T, BufferArgument>) {
-            arguments.emplace_back(locate(value, step));
-          } else if constexpr (std::is_same_v<T, FaultArgument>) {
-            plan_.faults.push_back(value.message);
-            arguments.insert(arguments.end(), {fault_location, int32_t(plan_.faults.size())});
-          } else {
-            arguments.emplace_back(value);
-          }
-        },
-        argument);
+  void add_argument(const KernelArgument& argument, const Task& task,
+                    std::vector<Argument>& arguments) {
+    if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
+      arguments.emplace_back(locate(*buffer, task));
+    } else if (const auto* fault = std::get_if<FaultArgument>(&argument)) {
+      plan_.faults.push_back(fault->message);
+      arguments.insert(arguments.end(), {fault_location, int32_t(plan_.faults.size())});
+    } else {
+      arguments.emplace_back(sizes_of(std::get<Extents>(argument)));
+    }
   }
 
-  void add_launches(size_t step) {
-    Selection& selection = selections_[step];
-    for (Dispatch& dispatch : selection.dispatches) {
-      const auto [kernel, is_new] = kernels_.emplace(dispatch.kernel.name, plan_.kernels.size());
-      if (is_new) plan_.kernels.push_back(std::move(dispatch.kernel));
-      const bool is_first = &dispatch == &selection.dispatches.front();
+  void add_launches(const Task& task) {
+    const Selection& selection = task.selection;
+    const auto work = std::make_shared<const Work>(
+        Work{task.primitive->nodes, selection.choice.menu, selection.variant,
+             sizes_of(selection.choice.sizes), size_of(selection.choice.variant),
+             sizes_of(selection.flops), size_of(bytes_moved(task.views))});
+    for (const Dispatch& dispatch : selection.dispatches) {
+      const auto [kernel, is_new] = kernels_.try_emplace(dispatch.kernel, plan_.kernels.size());
+      if (is_new) plan_.kernels.push_back(write_kernel(dispatch.kernel));
       Launch launch{.kernel = kernel->second,
-                    .groups = size_t(dispatch.groups),
+                    .groups = size_of(dispatch.groups),
                     .group_size = size_t(dispatch.group_size),
-                    .nodes = graph_.primitives[step].nodes,
-                    .problem = selection.problem,
-                    .variant = selection.variant,
-                    .candidates = selection.candidates,
-                    .flops = is_first ? selection.flops : 0,
-                    .bytes = is_first ? bytes_moved(graph_.primitives[step]) : 0};
+                    .repeat = repeats_[task.primitive->output.buffer],
+                    .work = work};
       for (const KernelArgument& argument : dispatch.arguments)
-        add_argument(argument, step, launch.arguments);
+        add_argument(argument, task, launch.arguments);
       plan_.steps.emplace_back(std::move(launch));
     }
   }
@@ -219,25 +244,31 @@ class Scheduler {
   std::span<const Location> weights_;
   const Target& target_;
   Plan plan_;
-  std::vector<Selection> selections_;
-  std::map<std::string, size_t> kernels_;
+  std::vector<Task> tasks_;
+  std::map<KernelRecipe, size_t> kernels_;
+  std::vector<Repeat> repeats_;  // By buffer: how often it is written.
   std::map<BufferId, Location> arena_;
-  std::map<size_t, Location> scratch_;
   std::vector<std::optional<Location>> locations_;
-  std::map<size_t, Location> watch_locations_;
   Location zero_location_;
   Location counter_location_;
 };
 
 }  // namespace
 
+Table plan_table(const OpenTable& table, DataType type, Extent count) {
+  const auto write_elements = [type](std::span<const int64_t> bits, std::byte* bytes) {
+    write_bits(type, bits, bytes);
+  };
+  return {sizes_of(table.arguments), table.write ? table.write : write_elements,
+          size_of(count * type_size(type))};
+}
+
 int64_t max_shared_block_bytes(const Target& target) {
   return target.share_memory ? target.device.max_allocation_bytes : 0;
 }
 
-Plan schedule(PrimitiveGraph graph, PlanKind kind, std::span<const Location> weights,
+Plan schedule(const PrimitiveGraph& graph, PlanKind kind, std::span<const Location> weights,
               const Target& target) {
-  optimize(graph, target);
   return Scheduler(graph, kind, weights, target).run();
 }
 

@@ -6,16 +6,11 @@
 namespace embercl {
 namespace {
 
-int64_t largest_divisor(int64_t number, int64_t at_most) {
-  while (number % at_most != 0) --at_most;
-  return at_most;
-}
-
 // Makes the primitive reduce the results of a new one, which reduces `parts` pieces of each row.
-void split(Builder& builder, Primitive& primitive, int64_t parts) {
+void split(Builder& builder, Primitive& primitive, Extent parts) {
   const Reduce whole = *primitive.as<Reduce>();
   const int kept_rank = primitive.output.rank();
-  Shape reduced = whole.reduced;
+  Extents reduced = whole.reduced;
   reduced[0] /= parts;
   // The pieces come first, so that rows which are neighbours in memory stay neighbours.
   const Expr source = change_loads(primitive.source, [&](View view) {
@@ -24,7 +19,7 @@ void split(Builder& builder, Primitive& primitive, int64_t parts) {
     view.strides.insert(view.strides.begin(), view.strides[kept_rank] * reduced[0]);
     return view;
   });
-  Shape kept = primitive.output.shape;
+  Extents kept = primitive.output.shape;
   kept.insert(kept.begin(), parts);
   const View partials = builder.reduce(whole.kind, source, kept, reduced);
 
@@ -39,12 +34,16 @@ void split(Builder& builder, Primitive& primitive, int64_t parts) {
 void split_reductions(PrimitiveGraph& graph, const Target& target) {
   Builder builder(graph, target);
   for (Primitive& primitive : std::exchange(graph.primitives, {})) {
-    const Reduce* reduce = primitive.as<Reduce>();
-    if (reduce != nullptr && !reduce->reduced.empty()) {
-      const int64_t parts =
-          largest_divisor(reduce->reduced[0], reduction_parts(primitive, target.device));
+    const Extent parts =
+        primitive.as<Reduce>() == nullptr ? 1 : reduction_parts(primitive, target.device);
+    if (const Extent is_split = truth_of_less(1, parts); !same(is_split, 0)) {
+      if (!same(is_split, 1)) graph.primitives.emplace_back(primitive).is_active = 1 - is_split;
       builder.start(primitive.nodes);
-      if (parts > 1) split(builder, primitive, parts);
+      const size_t first = graph.primitives.size();
+      split(builder, primitive, parts);
+      for (Primitive& added : std::span(graph.primitives).subspan(first))
+        added.is_active = is_split;
+      primitive.is_active = is_split;
     }
     graph.primitives.push_back(std::move(primitive));
   }

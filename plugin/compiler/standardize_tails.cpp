@@ -19,7 +19,7 @@ bool match_sum(const Expr& expr, std::vector<Expr>& addends) {
 
 bool is_bias(const View& view, int first_row_axis) {
   for (int axis = first_row_axis; axis + 1 < view.rank(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] != 0) return false;
+    if (is_long(view.shape[axis]) && !same(view.strides[axis], 0)) return false;
   }
   return true;
 }
@@ -38,7 +38,7 @@ void standardize(Primitive& primitive, int batch_rank, bool takes_residual, Data
   std::vector<Expr> addends;
   if (!match_sum(sum, addends)) return;
   if (addends.empty() || !is_bias(addends.front()->view, batch_rank)) {
-    Shape strides(output.rank(), 0);
+    Extents strides(output.rank(), 0);
     strides.back() = 1;
     addends.insert(addends.begin(), load({zero_buffer, bias_type, output.shape, strides}));
   }

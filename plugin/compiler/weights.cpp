@@ -6,6 +6,7 @@
 
 #include "plugin/compiler/graph_passes.hpp"
 #include "plugin/compiler/memory_planner.hpp"
+#include "plugin/compiler/passes.hpp"
 #include "plugin/compiler/schedule.hpp"
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/support.hpp"
@@ -25,6 +26,7 @@ class WeightPreparation {
     bindings_.packed.resize(graph.values.size());
     bindings_.needed_on_host = find_needed_on_host(graph);
     bindings_.allows_halves = find_allowed_halves(graph);
+    bindings_.may_be_rough = find_rough_math(graph);
     prepared_.bindings = bindings_;
     // What runs once gains nothing by halves.
     bindings_.allows_halves.assign(graph.values.size(), false);
@@ -51,10 +53,11 @@ class WeightPreparation {
           dense_view(zero_buffer, bindings_.views[value]->type, bindings_.views[value]->shape);
     }
 
-    MemoryLayout layout =
-        plan_memory(weight_sizes_, Space::weight, max_shared_block_bytes(target_));
-    prepared_.locations = std::move(layout.locations);
-    Plan plan = schedule(std::move(primitives_), PlanKind::weights, prepared_.locations, target_);
+    MemoryLayout layout = plan_memory(weight_sizes_, max_shared_block_bytes(target_));
+    for (const auto [block, offset] : layout.places)
+      prepared_.locations.push_back({Space::weight, block, int64_t(offset)});
+    optimize(primitives_, target_);
+    Plan plan = schedule(primitives_, PlanKind::weights, prepared_.locations, target_);
     plan.weight_blocks = std::move(layout.blocks);
     return plan;
   }
@@ -131,7 +134,7 @@ class WeightPreparation {
       }
       buffer.role = Buffer::Role::weight;
       buffer.index = weight_sizes_.size();
-      weight_sizes_.push_back({buffer.byte_size()});
+      weight_sizes_.push_back({pin(buffer.byte_size())});
       weight_buffers_.push_back(BufferId(prepared_.buffers.size()));
       prepared_.buffers.push_back({.role = buffer.role,
                                    .type = buffer.type,

@@ -33,15 +33,22 @@ ValueId Graph::add_constant(std::string name, Tensor tensor) {
   return id;
 }
 
+std::vector<const Body*> nested_bodies(const Node& node) {
+  std::vector<const Body*> bodies;
+  for (const auto& [key, attribute] : node.attributes) {
+    if (const auto* body = std::get_if<std::shared_ptr<const Body>>(&attribute))
+      bodies.push_back(body->get());
+  }
+  return bodies;
+}
+
 std::vector<ValueId> values_read(const Node& node) {
   std::vector<ValueId> read = node.inputs;
-  for (const auto& [key, attribute] : node.attributes) {
-    const auto* body = std::get_if<std::shared_ptr<const Body>>(&attribute);
-    if (body == nullptr) continue;
-    for (const Node& inner : (*body)->nodes) {
+  for (const Body* body : nested_bodies(node)) {
+    for (const Node& inner : body->nodes) {
       std::ranges::copy(values_read(inner), std::back_inserter(read));
     }
-    std::ranges::copy((*body)->outputs, std::back_inserter(read));
+    std::ranges::copy(body->outputs, std::back_inserter(read));
   }
   std::erase(read, no_value);
   return read;

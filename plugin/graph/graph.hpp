@@ -98,6 +98,8 @@ struct Graph : Body {
   ValueId add_constant(std::string name, Tensor tensor);
 };
 
+std::vector<const Body*> nested_bodies(const Node& node);
+
 // Every value that the node reads, in its nested bodies too. May hold repeats.
 std::vector<ValueId> values_read(const Node& node);
 

@@ -29,7 +29,7 @@ View by_head(Lowering& op, size_t index, std::string_view heads_attribute) {
 
 // Gives the first output the form of the first input.
 void set_output_by_head(Lowering& op, const View& view) {
-  const Shape& shape = view.shape;
+  const Extents& shape = view.shape;
   op.set_output(0, op.input(0).rank() == 4
                        ? view
                        : op.builder.reshape(permute(view, {0, 2, 1, 3}),
@@ -43,16 +43,16 @@ View after_past(Lowering& op, size_t index, size_t past_index) {
 }
 
 // Splits the heads into `groups` and those of a group, which share their keys and values.
-View by_group(Builder& builder, const View& view, int64_t groups) {
-  const Shape& shape = view.shape;
+View by_group(Builder& builder, const View& view, Extent groups) {
+  const Extents& shape = view.shape;
   return builder.reshape(view, {shape[0], groups, shape[1] / groups, shape[2], shape[3]});
 }
 
 // A mask that is shorter than the keys hides the rest.
-View whole_mask(Lowering& op, int64_t keys) {
+View whole_mask(Lowering& op, Extent keys) {
   const View& mask = op.input(3, 1);
   if (mask.extent(-1) >= keys) return mask;
-  Shape rest = mask.shape;
+  Extents rest = mask.shape;
   rest.back() = keys - rest.back();
   const Expr hidden = cast(mask.type == DataType::boolean ? 0 : masked_score, mask.type);
   return concatenate(op.builder, {mask, broadcast(op.builder.map(hidden, {}), rest)},
@@ -60,7 +60,7 @@ View whole_mask(Lowering& op, int64_t keys) {
 }
 
 // `shape` is [batch, groups, heads of a group, queries, keys].
-Expr with_masks(Lowering& op, Expr score, const Shape& shape) {
+Expr with_masks(Lowering& op, Expr score, const Extents& shape) {
   if (op.has_input(3)) {
     const View mask =
         broadcast(whole_mask(op, shape[4]), {shape[0], shape[1] * shape[2], shape[3], shape[4]});
@@ -93,7 +93,7 @@ void lower_attention(Lowering& op) {
   const View values = after_past(op, 2, 5);
   op.set_output(1, keys);
   op.set_output(2, values);
-  const int64_t groups = keys.shape[1];
+  const int64_t groups = pin(keys.shape[1]);
   expect(groups >= 1 && queries.shape[1] % groups == 0 && values.shape[1] == groups,
          "the heads of the queries {}, keys {} and values {} do not agree",
          shape_text(queries.shape), shape_text(keys.shape), shape_text(values.shape));
@@ -103,7 +103,8 @@ void lower_attention(Lowering& op) {
 
   const View products = multiply_matrices(builder, by_group(builder, queries, groups),
                                           swap_last_axes(by_group(builder, keys, groups)));
-  const Expr scaled = load(products) * op.real("scale", 1 / std::sqrt(float(queries.shape[3])));
+  const Expr scaled =
+      load(products) * op.real("scale", 1 / std::sqrt(float(pin(queries.shape[3]))));
   const float cap = op.real("softcap", 0);
   const Expr capped = cap > 0 ? apply(Op::tanh, {scaled / cap}) * cap : scaled;
   const View scores =
@@ -128,7 +129,7 @@ std::string check_attention(const Node& node, const Graph& /*graph*/) {
 }
 
 // The cosines or sines of the first `pairs` angles of each token, as [batch, 1, tokens, pairs].
-View angles_of(Lowering& op, size_t index, int64_t pairs) {
+View angles_of(Lowering& op, size_t index, Extent pairs) {
   const View table =
       op.has_input(3) ? gather(op, op.input(index, 2), op.input(3), 0) : op.input(index);
   expect(table.rank() == 3 && table.shape[2] >= pairs,
@@ -139,15 +140,15 @@ View angles_of(Lowering& op, size_t index, int64_t pairs) {
 
 void lower_rotary_embedding(Lowering& op) {
   const View input = by_head(op, 0, "num_heads");
-  const int64_t size = input.shape[3];
+  const Extent size = pin(input.shape[3]);
   const int64_t given = op.integer("rotary_embedding_dim", 0);
-  const int64_t turned = given == 0 ? size : given;
+  const Extent turned = given == 0 ? size : Extent(given);
   expect(turned >= 0 && turned <= size && turned % 2 == 0,
          "{} of a head's {} elements cannot be rotated", turned, size);
   // The two elements of a pair lie along an axis of their own.
   const int pair_axis = op.flag("interleaved") ? 4 : 3;
-  const auto paired = [&](const View& view, int64_t extent) {
-    Shape shape = view.shape;
+  const auto paired = [&](const View& view, Extent extent) {
+    Extents shape = view.shape;
     shape[3] = turned / 2;
     shape.insert(shape.begin() + pair_axis, extent);
     return op.builder.reshape(view, shape);

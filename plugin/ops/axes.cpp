@@ -45,7 +45,7 @@ Axes with_axis_last(int axis, int rank) {
 View along_axis(const View& vector, int axis, int rank) {
   expect(vector.rank() <= 1, "a tensor of shape {} stands where a vector is needed",
          shape_text(vector.shape));
-  Shape shape(rank - axis, 1);
+  Extents shape(rank - axis, 1);
   shape[0] = vector.count();
   return try_reshape(vector, shape).value();
 }

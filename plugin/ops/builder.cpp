@@ -15,19 +15,20 @@ constexpr int64_t max_folded_count = 4096;
 constexpr int64_t max_host_count = int64_t{1} << 24;
 constexpr size_t max_view_rank = 32;
 
-}  // namespace
-
-bool repeats_elements(const View& view) {
-  for (int axis = 0; axis < view.rank(); ++axis) {
-    if (view.shape[axis] > 1 && view.strides[axis] == 0) return true;
+void set_elements(Buffer& buffer, Extents elements) {
+  if (is_fixed(elements)) {
+    buffer.known = tensor_of_bits(buffer.type, {std::ssize(elements)}, pin(elements));
+  } else {
+    buffer.open = {std::move(elements)};
   }
-  return false;
 }
 
-Axes order_of_loads(const Expr& value, const Shape& shape) {
+}  // namespace
+
+Axes order_of_loads(const Expr& value, const Extents& shape) {
   for (const Term* term : terms_of(value)) {
     const View& view = term->view;
-    if (term->op == Op::load && view.buffer >= 0 && view.shape == shape &&
+    if (term->op == Op::load && view.buffer >= 0 && same(view.shape, shape) &&
         !repeats_elements(view)) {
       return memory_order(view);
     }
@@ -55,9 +56,9 @@ DataType Builder::operand_type(const View& view) const {
   return type == DataType::f32 && traits_.allows_halves ? DataType::f16 : type;
 }
 
-View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
+View Builder::allocate(DataType type, const Extents& shape, const Axes& order) {
   if (!is_device_type(type)) fail_type(type);
-  const int64_t count = element_count(shape);
+  const Extent count = element_count(shape);
   if (count > std::numeric_limits<int32_t>::max() || shape.size() > max_view_rank) {
     fail(ErrorKind::unsupported,
          "a tensor of shape {} is past the limit of 2^31 - 1 elements and {} axes",
@@ -72,20 +73,39 @@ View Builder::allocate(DataType type, const Shape& shape, const Axes& order) {
 }
 
 View Builder::constant(const Tensor& tensor) {
-  View view = allocate(tensor.type, tensor.shape);
+  View view = allocate(tensor.type, extents_of(tensor.shape));
   buffer(view).known = tensor;
   return view;
 }
 
+View Builder::of_elements(DataType type, const Extents& shape, const Extents& elements) {
+  View view = allocate(type, shape);
+  set_elements(buffer(view), elements);
+  return view;
+}
+
+View Builder::table(DataType type, const Extents& shape, OpenTable table) {
+  View view = allocate(type, shape);
+  Buffer& made = buffer(view);
+  if (is_fixed(table.arguments)) {
+    std::vector<std::byte> bytes(pin(made.byte_size()));
+    table.write(pin(table.arguments), bytes.data());
+    made.known = Tensor::from_bytes(type, {pin(made.count)}, std::move(bytes));
+  } else {
+    made.open = std::move(table);
+  }
+  return view;
+}
+
 View Builder::map(const Expr& value) {
-  Shape shape;
+  Extents shape;
   for (const Term* term : terms_of(value)) {
     if (term->op == Op::load) shape = broadcast_shapes(shape, term->view.shape);
   }
   return map(value, shape);
 }
 
-View Builder::map(const Expr& value, const Shape& shape, const Axes& order) {
+View Builder::map(const Expr& value, const Extents& shape, const Axes& order) {
   View output = allocate(value->type, shape, order.empty() ? order_of_loads(value, shape) : order);
   fill({{output, value}});
   return output;
@@ -101,40 +121,41 @@ void Builder::fill(std::vector<Piece> pieces) {
     if (!is_float(piece.value->type) || !is_float(whole.type))
       piece.value = cast(piece.value, whole.type);
     piece.value = bind(piece.value, piece.part.shape);
-    on_host = on_host && folds(piece.value, whole.count);
+    on_host = on_host && folds(piece, whole.count);
   }
   if (!on_host) {
     for (const Piece& piece : pieces)
       emit({.operation = Map{}, .tail = piece.value, .output = piece.part});
     return;
   }
-  std::vector<std::byte> bytes(whole.byte_size());
+  Extents elements(pin(whole.count));
   for (const Piece& piece : pieces) {
-    store_values(evaluate(piece.value, piece.part.count(), graph_.buffers), piece.part, bytes);
+    Extents values = evaluate(piece.value, pin(piece.part.count()), graph_.buffers);
+    // Halves are computed as floats, and rounded here.
+    for (Extent& value : std::span(values).first(whole.type == DataType::f16 ? values.size() : 0))
+      value = convert(value, DataType::f32, DataType::f16);
+    store_values(values, piece.part, elements);
   }
-  whole.known = Tensor::from_bytes(whole.type, {whole.count}, std::move(bytes));
+  set_elements(whole, std::move(elements));
 }
 
-View Builder::reduce(Reduce::Kind kind, const Expr& source, const Shape& kept,
-                     const Shape& reduced) {
-  Shape shape = kept;
+View Builder::reduce(Reduce::Kind kind, const Expr& source, const Extents& kept,
+                     const Extents& reduced) {
+  Extents shape = kept;
   shape.insert(shape.end(), reduced.begin(), reduced.end());
   const Expr bound = bind(source, shape);
   // A sum of halves is kept in f32 until whatever follows has scaled it.
-  const DataType type = kind >= Reduce::Kind::arg_max ? DataType::i64
-                        : is_float(source->type)      ? DataType::f32
-                                                      : source->type;
+  const DataType type = finds_index(kind)        ? DataType::i64
+                        : is_float(source->type) ? DataType::f32
+                                                 : source->type;
   View output = allocate(type, kept);
   if (output.count() == 0) return output;
-  if (kind >= Reduce::Kind::arg_max || !folds(bound, element_count(shape))) {
+  if (finds_index(kind) || !folds({output, bound}, element_count(shape))) {
     emit({.operation = Reduce{kind, reduced}, .source = bound, .output = output});
     return output;
   }
-  std::vector<std::byte> bytes(buffer(output).byte_size());
-  store_values(reduce_rows(kind, evaluate(bound, element_count(shape), graph_.buffers),
-                           output.count(), type),
-               output, bytes);
-  buffer(output).known = Tensor::from_bytes(type, {output.count()}, std::move(bytes));
+  const Extents values = evaluate(bound, pin(element_count(shape)), graph_.buffers);
+  set_elements(buffer(output), reduce_rows(kind, values, pin(output.count()), type));
   return output;
 }
 
@@ -149,7 +170,7 @@ void Builder::emit(Primitive primitive) {
   graph_.primitives.push_back(std::move(primitive));
 }
 
-View Builder::reshape(const View& view, const Shape& shape) {
+View Builder::reshape(const View& view, const Extents& shape) {
   if (element_count(shape) != view.count()) {
     fail(ErrorKind::invalid_model, "a tensor of shape {} cannot be reshaped to {}",
          shape_text(view.shape), shape_text(shape));
@@ -166,11 +187,11 @@ View Builder::row_major(const View& view, DataType type) {
 }
 
 View Builder::padded_copy(const View& view, DataType type, int64_t multiple) {
-  Shape shape = view.shape;
+  Extents shape = view.shape;
   shape.back() = round_up(shape.back(), multiple);
   View copy = allocate(type, shape);
   const Expr inside = coordinate(shape, view.rank() - 1) < view.extent(-1);
-  fill({{copy, shape == view.shape
+  fill({{copy, same(shape, view.shape)
                    ? load(view)
                    : select(inside, fetch(view, linear_index(shape, view.strides)), 0)}});
   return copy;
@@ -180,8 +201,11 @@ View Builder::converted(const View& view, DataType type) {
   // Keeps the rows as aligned as they were, and what a kernel may read past their ends.
   constexpr int64_t step = 16;
   const auto [lowest, highest] = offset_range(view);
-  const int64_t first = lowest / step * step;
-  const int64_t count = std::min(round_up(highest + 1, step), buffer(view).count) - first;
+  // Where that part is open, all of the buffer keeps the alignment provable.
+  const bool is_part = lowest.fixed() && highest.fixed();
+  const Extent first = is_part ? lowest / step * step : 0;
+  const Extent whole = buffer(view).count;
+  const Extent count = (is_part ? lesser(round_up(highest + 1, step), whole) : whole) - first;
   const View copy = allocate(type, {count});
   buffer(copy).stands_in = type == DataType::f16;
   // Never on the host, which does not check what fits a half.
@@ -192,11 +216,12 @@ View Builder::converted(const View& view, DataType type) {
 }
 
 bool Builder::is_known(const View& view) const {
-  return view.buffer == no_buffer ||
-         (view.buffer >= 0 && graph_.buffers.at(view.buffer).known.has_value());
+  if (view.buffer < 0) return view.buffer == no_buffer;
+  const Buffer& buffer = graph_.buffers.at(view.buffer);
+  return buffer.known || buffer.has_open_elements();
 }
 
-Tensor Builder::read(const View& view) const {
+Extents Builder::elements(const View& view) const {
   if (!is_known(view)) {
     fail(ErrorKind::unsupported,
          "a shape, axis or condition depends on a tensor computed on the device");
@@ -205,27 +230,40 @@ Tensor Builder::read(const View& view) const {
     fail(ErrorKind::unsupported, "a tensor of shape {} is too large to decide a shape",
          shape_text(view.shape));
   }
-  std::vector<std::byte> bytes(view.count() * type_size(view.type));
-  store_values(evaluate(load(view), view.count(), graph_.buffers),
-               dense_view(no_buffer, view.type, view.shape), bytes);
-  return Tensor::from_bytes(view.type, view.shape, std::move(bytes));
+  return evaluate(load(view), pin(view.count()), graph_.buffers);
 }
 
-Expr Builder::bind(const Expr& value, const Shape& shape) const {
+Tensor Builder::read(const View& view) const {
+  const Shape bits = pin(elements(view));
+  return tensor_of_bits(view.type, pin(view.shape), bits);
+}
+
+Expr Builder::bind(const Expr& value, const Extents& shape) const {
   return replace_leaves(value, [&](const Term& leaf) {
     if (leaf.op != Op::load) return Expr();
     const View wide = broadcast(leaf.view, shape);
-    if (wide.buffer < 0 || !is_known(wide) || wide.count() == 0) return load(wide);
-    const auto [lowest, highest] = offset_range(wide);
-    if (lowest != highest) return load(wide);
-    return scalar(element_of(*graph_.buffers[wide.buffer].known, lowest), wide.type);
+    if (wide.buffer < 0 || !is_known(wide) || !wide.offset.fixed() || wide.count() == 0)
+      return load(wide);
+    for (int axis = 0; axis < wide.rank(); ++axis) {
+      if (is_long(wide.shape[axis]) && !same(wide.strides[axis], 0)) return load(wide);
+    }
+    return open_scalar(element_of(graph_.buffers[wide.buffer], pin(wide.offset)), wide.type);
   });
 }
 
-bool Builder::folds(const Expr& value, int64_t count) const {
-  return count <= (traits_.needed_on_host ? max_host_count : max_folded_count) &&
-         std::ranges::all_of(terms_of(value),
-                             [&](const Term* term) { return is_known(term->view); });
+bool Builder::folds(const Piece& piece, Extent count) const {
+  const std::vector<const Term*> terms = terms_of(piece.value);
+  if (!std::ranges::all_of(terms, [&](const Term* term) { return is_known(term->view); }))
+    return false;
+  if (traits_.needed_on_host) return count <= max_host_count;
+  int64_t limit = max_folded_count;
+  for (const Term* term : terms) {
+    const View& view = term->view;
+    if (!is_fixed(view)) return false;
+    if (!term->bits.fixed() || (view.buffer >= 0 && graph_.buffers[view.buffer].open))
+      limit = max_open_elements;
+  }
+  return is_fixed(piece.part) && count.fixed().value_or(limit + 1) <= limit;
 }
 
 }  // namespace embercl

@@ -1,6 +1,7 @@
 // Collects the primitives that operators are lowered to.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,20 +12,34 @@
 
 namespace embercl {
 
+// Writes a tensor's bytes, given the values of some extents. It may not throw.
+using TableWriter = std::function<void(std::span<const int64_t> arguments, std::byte* bytes)>;
+
+// Elements that the host works out for each new shape.
+struct OpenTable {
+  Extents arguments;
+  TableWriter write;  // Without it, the arguments are the elements, as open_scalar.hpp has them.
+};
+
 struct Buffer {
   enum class Role { temporary, input, output, weight };
   Role role = Role::temporary;
   DataType type = DataType::undefined;
-  int64_t count = 0;
+  Extent count;
   size_t index = 0;  // Among the inputs, the outputs or the weights.
-  // Its elements in memory order, where the host knows them. No primitive writes such a buffer.
+  // Its elements in memory order, where the host has them. No primitive writes such a buffer.
   std::optional<Tensor> known;
+  std::optional<OpenTable> open;
   int32_t origin = -1;         // As `NodeTraits::number`.
   bool allows_halves = false;  // Likewise.
   bool stands_in = false;      // It holds halves where the model has floats.
 
-  int64_t byte_size() const { return count * int64_t(type_size(type)); }
+  Extent byte_size() const { return count * type_size(type); }
+  bool has_open_elements() const { return open && !open->write; }
 };
+
+// Planning follows no more open elements than this in one tensor, unless a shape needs them.
+inline constexpr int64_t max_open_elements = 64;
 
 // Primitives in the order in which they run. All writes of a buffer come before its first read.
 struct PrimitiveGraph {
@@ -43,6 +58,7 @@ struct NodeTraits {
   int32_t number = -1;          // The same in every plan of the model.
   bool needed_on_host = false;  // Its results are computed on the host, at any size.
   bool allows_halves = false;   // Its floats may be rounded to halves where that pays.
+  bool may_be_rough = false;    // Its quotients and roots may be the device's own.
 };
 
 class Builder {
@@ -50,6 +66,7 @@ class Builder {
   Builder(PrimitiveGraph& graph, const Target& target) : graph_(graph), target_(target) {}
 
   const Target& target() const { return target_; }
+  const NodeTraits& traits() const { return traits_; }
   Buffer& buffer(const View& view) { return graph_.buffers.at(view.buffer); }
 
   // What follows comes from these nodes, or serves this primitive.
@@ -62,24 +79,28 @@ class Builder {
   DataType operand_type(const View& view) const;
 
   // A new buffer that is not yet written. `order` is as for `dense_view`.
-  View allocate(DataType type, const Shape& shape, const Axes& order = {});
+  View allocate(DataType type, const Extents& shape, const Axes& order = {});
   View constant(const Tensor& tensor);
+  // Both are row-major. The second's elements are not known to planning unless all arguments are
+  // fixed.
+  View of_elements(DataType type, const Extents& shape, const Extents& elements);
+  View table(DataType type, const Extents& shape, OpenTable table);
 
   // Stores the value over the shape to which its loads broadcast, or over `shape`. Without `order`,
   // the layout follows that of the loads. Small results of known values are computed on the host.
   View map(const Expr& value);
-  View map(const Expr& value, const Shape& shape, const Axes& order = {});
+  View map(const Expr& value, const Extents& shape, const Axes& order = {});
   // Fills one newly allocated buffer from pieces that cover it.
   void fill(std::vector<Piece> pieces);
 
   // Reduces `source`, which broadcasts to [kept..., reduced...], to a view of shape `kept`.
-  View reduce(Reduce::Kind kind, const Expr& source, const Shape& kept, const Shape& reduced);
+  View reduce(Reduce::Kind kind, const Expr& source, const Extents& kept, const Extents& reduced);
 
   // Adds a primitive for the device. Without a tail it stores its result.
   void emit(Primitive primitive);
 
   // These copy only when they must.
-  View reshape(const View& view, const Shape& shape);
+  View reshape(const View& view, const Extents& shape);
   View row_major(const View& view, DataType type);
 
   // A row-major copy in `type`, whose last axis is padded with zeros to a multiple.
@@ -90,13 +111,14 @@ class Builder {
   View converted(const View& view, DataType type);
 
   bool is_known(const View& view) const;
-  // The view's elements in row-major order. It must be known.
+  // The view's elements in row-major order. It must be known. The second pins them.
+  Extents elements(const View& view) const;
   Tensor read(const View& view) const;
 
  private:
   // Broadcasts the loads to `shape`, and turns known single elements into scalars.
-  Expr bind(const Expr& value, const Shape& shape) const;
-  bool folds(const Expr& value, int64_t count) const;
+  Expr bind(const Expr& value, const Extents& shape) const;
+  bool folds(const Piece& piece, Extent count) const;
 
   PrimitiveGraph& graph_;
   const Target& target_;
@@ -104,10 +126,7 @@ class Builder {
   NodeTraits traits_;
 };
 
-// Whether the view is broadcast along some axis.
-bool repeats_elements(const View& view);
-
 // The memory order of the first load of `value` that has all of `shape`, or else row-major.
-Axes order_of_loads(const Expr& value, const Shape& shape);
+Axes order_of_loads(const Expr& value, const Extents& shape);
 
 }  // namespace embercl

@@ -16,9 +16,9 @@ bool is_depthwise(const Shape& weight_shape) {
 
 // The depthwise kernel has no notion of a spread input, so one is written out.
 View spread_out(Builder& builder, const View& input, Window& window) {
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   for (int axis = 0; axis < 3; ++axis)
-    shape[axis + 1] = checked_multiply(shape[axis + 1] - 1, window[axis].spread) + 1;
+    shape[axis + 1] = (shape[axis + 1] - 1) * window[axis].spread + 1;
   Expr inside = cast(1, DataType::boolean);
   Expr distance = linear_index(shape, {input.strides[0], 0, 0, 0, input.strides[4]});
   for (int axis = 0; axis < 3; ++axis) {
@@ -26,18 +26,19 @@ View spread_out(Builder& builder, const View& input, Window& window) {
     inside = inside & equal(coordinate(shape, axis + 1) % spread, 0);
     distance = distance + coordinate(shape, axis + 1) / spread * input.strides[axis + 1];
   }
-  return shape == input.shape ? input
-                              : builder.map(select(inside, fetch(input, distance), 0), shape);
+  return same(shape, input.shape) ? input
+                                  : builder.map(select(inside, fetch(input, distance), 0), shape);
 }
 
 View pack_conv(Lowering& op) {
   const View& weights = op.input(1, 3);
-  return pack_convolution(op.builder, op.builder.reshape(weights, split_groups(op, weights.shape)));
+  return pack_convolution(op.builder,
+                          op.builder.reshape(weights, extents_of(split_groups(op, weights))));
 }
 
 void lower_conv(Lowering& op) {
   const View& input = op.input(0, 3);
-  const Shape weight_shape = split_groups(op, op.input(1, 3).shape);
+  const Shape weight_shape = split_groups(op, op.input(1, 3));
   const View output = convolve(op.builder, input, op.packed(), weight_shape,
                                window_geometry(op, input, kernel_of(op, weight_shape)));
   op.set_output(0, add_channel_bias(op, output, 2));
@@ -46,7 +47,7 @@ void lower_conv(Lowering& op) {
 // A transposed convolution is a plain one over a spread input, with the window turned round.
 View transposed_weights(Lowering& op) {
   const View& given = op.input(1, 3);
-  View weights = op.builder.reshape(given, split_groups(op, given.shape));
+  View weights = op.builder.reshape(given, extents_of(split_groups(op, given)));
   for (int axis = 3; axis < weights.rank(); ++axis)
     weights = slice(weights, axis, weights.shape[axis] - 1, weights.shape[axis], -1);
   Axes order = all_axes(weights.rank());
@@ -56,7 +57,7 @@ View transposed_weights(Lowering& op) {
 
 void lower_conv_transpose(Lowering& op) {
   const View& input = op.input(0, 3);
-  Shape weight_shape = split_groups(op, op.input(1, 3).shape);
+  Shape weight_shape = split_groups(op, op.input(1, 3));
   std::swap(weight_shape[1], weight_shape[2]);
   const View output = convolve(op.builder, input, op.packed(), weight_shape,
                                transposed_window_geometry(op, input, kernel_of(op, weight_shape)));
@@ -65,7 +66,8 @@ void lower_conv_transpose(Lowering& op) {
 
 }  // namespace
 
-Shape split_groups(const Lowering& op, Shape shape) {
+Shape split_groups(const Lowering& op, const View& weights) {
+  Shape shape = pin(weights.shape);
   const int64_t groups = op.integer("group", 1);
   expect(groups >= 1 && shape[0] % groups == 0, "{} groups do not divide {} channels", groups,
          shape[0]);
@@ -83,16 +85,16 @@ Shape kernel_of(const Lowering& op, const Shape& weight_shape) {
 
 View pack_convolution(Builder& builder, const View& weights) {
   const DataType type = builder.operand_type(weights);
-  const int64_t groups = weights.shape[0];
-  const int64_t taps = element_count(std::span(weights.shape).subspan(3));
+  const Extent groups = weights.shape[0];
+  const Extent taps = element_count(std::span(weights.shape).subspan(3));
   if (weights.count() == 0) return weights;
   // [groups, taps, inputs, outputs]
   const View source = permute(
       builder.reshape(weights, {groups, weights.shape[1], weights.shape[2], taps}), {0, 3, 2, 1});
-  if (is_depthwise(weights.shape)) {
+  if (is_depthwise(pin(weights.shape))) {
     return builder.row_major(swap_last_axes(builder.reshape(source, {groups, taps})), weights.type);
   }
-  const Shape padded{
+  const Extents padded{
       groups, taps, round_up(source.shape[2], left_operand_multiple(type)),
       round_up(source.shape[3], right_operand_multiple(type, builder.target().device))};
   const View packed = builder.allocate(weights.type, padded);
@@ -110,13 +112,13 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
               const WindowGeometry& geometry) {
   const int64_t groups = weight_shape[0];
   const int64_t channels = weight_shape[2];
-  expect(input.shape[1] == groups * channels, "the input has {} channels, but the weights take {}",
-         input.shape[1], groups * channels);
+  expect(pin(input.shape[1]) == groups * channels,
+         "the input has {} channels, but the weights take {}", input.shape[1], groups * channels);
   const DataType type = builder.model_type(packed);
   expect(input.type == type, "the input is {}, but the weights are {}", type_name(input.type),
          type_name(type));
   const View pixels = to_channels_last(input);
-  const Shape& extents = geometry.output;
+  const Extents& extents = geometry.output;
   const View output = builder.allocate(
       type, {pixels.shape[0], extents[0], extents[1], extents[2], groups * weight_shape[1]});
 
@@ -131,12 +133,7 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
     return from_channels_last(output, input.rank());
   }
 
-  const auto by_group = [&](const View& view) {
-    Shape shape = view.shape;
-    shape.back() /= groups;
-    shape.insert(shape.end() - 1, groups);
-    return try_reshape(view, shape).value();
-  };
+  const auto by_group = [&](const View& view) { return split_axis(view, 4, groups); };
   View left = by_group(pixels);
   // Weights that were packed as halves keep that padding when the node goes back to f32.
   const int64_t multiple =

@@ -6,7 +6,8 @@
 namespace embercl {
 
 // Puts the node's groups before the shape of its weights, and divides the first extent by them.
-Shape split_groups(const Lowering& op, Shape shape);
+// It pins that shape.
+Shape split_groups(const Lowering& op, const View& weights);
 // The window of weights whose groups are split. It must agree with the node's.
 Shape kernel_of(const Lowering& op, const Shape& weight_shape);
 

@@ -63,7 +63,7 @@ Equation parse_equation(const Lowering& op) {
 
 // A label that occurs twice takes a diagonal.
 View over_labels(const View& view, std::string_view term, std::string_view labels) {
-  View spread{view.buffer, view.type, Shape(labels.size(), 1), Shape(labels.size(), 0),
+  View spread{view.buffer, view.type, Extents(labels.size(), 1), Extents(labels.size(), 0),
               view.offset};
   for (size_t i = 0; i < term.size(); ++i) {
     const size_t axis = labels.find(term[i]);
@@ -75,12 +75,19 @@ View over_labels(const View& view, std::string_view term, std::string_view label
   return spread;
 }
 
+// Whether an operand of this extent along a label is constant there, beside one of the other. Two
+// open extents that are both 1 count as equal.
+bool is_absent(Extent extent, Extent other) {
+  return same(extent, 1) || (!same(other, 1) && extent != other && extent == 1);
+}
+
 // Sums over each axis that is not `needed` and along which `other` does not vary.
-View sum_unshared(Builder& builder, const View& view, const Shape& other,
+View sum_unshared(Builder& builder, const View& view, const Extents& other,
                   const std::vector<bool>& needed) {
   Axes axes;
   for (int axis = 0; axis < view.rank(); ++axis) {
-    if (!needed[axis] && other[axis] == 1 && view.shape[axis] != 1) axes.push_back(axis);
+    if (!needed[axis] && is_absent(other[axis], view.shape[axis]) && !same(view.shape[axis], 1))
+      axes.push_back(axis);
   }
   if (axes.empty()) return view;
   return builder.row_major(reduce_axes(builder, Reduce::Kind::sum, load(view), view.shape, axes),
@@ -94,7 +101,7 @@ Axes joined(std::initializer_list<Axes> lists) {
 }
 
 View contract(Builder& builder, View left, View right, const std::vector<bool>& needed) {
-  Shape shape = broadcast_shapes(left.shape, right.shape);
+  Extents shape = broadcast_shapes(left.shape, right.shape);
   left = sum_unshared(builder, left, right.shape, needed);
   right = sum_unshared(builder, right, left.shape, needed);
   Axes batch;
@@ -103,7 +110,10 @@ View contract(Builder& builder, View left, View right, const std::vector<bool>& 
   Axes inner;
   for (int axis = 0; axis < left.rank(); ++axis) {
     Axes& shared = needed[axis] ? batch : inner;
-    (right.shape[axis] == 1 ? rows : left.shape[axis] == 1 ? columns : shared).push_back(axis);
+    (is_absent(right.shape[axis], left.shape[axis])   ? rows
+     : is_absent(left.shape[axis], right.shape[axis]) ? columns
+                                                      : shared)
+        .push_back(axis);
     if (!needed[axis]) shape[axis] = 1;
   }
   if (inner.empty()) return builder.map(load(left) * load(right));
@@ -111,8 +121,8 @@ View contract(Builder& builder, View left, View right, const std::vector<bool>& 
   const auto as_matrices = [&](const View& view, const Axes& down, const Axes& across,
                                const Axes& absent) {
     const View ordered = permute(view, joined({batch, down, across, absent}));
-    const std::span<const int64_t> extents = ordered.shape;
-    Shape merged(extents.begin(), extents.begin() + std::ssize(batch));
+    const std::span<const Extent> extents = ordered.shape;
+    Extents merged(extents.begin(), extents.begin() + std::ssize(batch));
     merged.push_back(element_count(extents.subspan(batch.size(), down.size())));
     merged.push_back(element_count(extents.subspan(batch.size() + down.size())));
     return builder.reshape(ordered, merged);
@@ -120,7 +130,7 @@ View contract(Builder& builder, View left, View right, const std::vector<bool>& 
   const View product = multiply_matrices(builder, as_matrices(left, rows, inner, columns),
                                          as_matrices(right, inner, columns, rows));
   const Axes order = joined({batch, rows, columns, inner});
-  Shape ordered;
+  Extents ordered;
   for (const int axis : order) ordered.push_back(shape[axis]);
   return permute(builder.reshape(product, ordered), inverse(order));
 }
@@ -146,7 +156,7 @@ void lower_einsum(Lowering& op) {
   const auto operand = [&](size_t i) {
     return over_labels(op.input(i), equation.inputs[i], labels);
   };
-  View total = sum_unshared(op.builder, operand(0), Shape(labels.size(), 1), needed_after(0));
+  View total = sum_unshared(op.builder, operand(0), Extents(labels.size(), 1), needed_after(0));
   for (size_t i = 1; i < equation.inputs.size(); ++i)
     total = contract(op.builder, total, operand(i), needed_after(i));
   op.set_output(0, op.builder.reshape(total, {total.shape.begin(),

@@ -53,12 +53,12 @@ Expr shrink(const Lowering& op, const Expr& x) {
 Expr sign(const Expr& x) { return select(x > 0, 1, select(x < 0, -1, x)); }
 
 Expr divide(const Lowering& op, const Expr& x, const Expr& divisor) {
-  return is_float(divisor->type) && !op.flag(may_be_rough) ? exact_quotient(x, divisor)
-                                                           : x / divisor;
+  return is_float(divisor->type) && !op.builder.traits().may_be_rough ? exact_quotient(x, divisor)
+                                                                      : x / divisor;
 }
 
 Expr square_root(const Lowering& op, const Expr& x) {
-  return op.flag(may_be_rough) ? math(Op::sqrt, x) : exact_root(x);
+  return op.builder.traits().may_be_rough ? math(Op::sqrt, x) : exact_root(x);
 }
 
 // Without `fmod`, the result has the sign of the divisor.
@@ -121,8 +121,8 @@ Expr real_to_integer_power(const Expr& base, const Expr& exponent) {
 
 Expr power(const Lowering& op, const Expr& x) {
   const View& exponent = op.input(1);
-  if (exponent.count() == 1 && exponent.rank() <= op.input(0).rank() &&
-      op.builder.is_known(exponent)) {
+  if (same(exponent.count(), 1) && exponent.rank() <= op.input(0).rank() &&
+      op.builder.is_known(exponent) && op.builder.elements(exponent)[0].fixed()) {
     const double constant = op.host_input(1).real_at(0);
     if (constant == 2) return x * x;
     if (constant == 3) return x * x * x;

@@ -11,71 +11,38 @@
 namespace embercl {
 namespace {
 
-using Scalars = std::vector<Scalar>;
-
 // The offset of each element, in row-major order.
 std::vector<int64_t> element_offsets(const View& view) {
-  std::vector<int64_t> offsets{view.offset};
+  std::vector<int64_t> offsets{pin(view.offset)};
   for (int axis = 0; axis < view.rank(); ++axis) {
+    const int64_t extent = pin(view.shape[axis]);
+    const int64_t stride = extent > 1 ? pin(view.strides[axis]) : 0;
     std::vector<int64_t> longer;
-    longer.reserve(offsets.size() * view.shape[axis]);
+    longer.reserve(offsets.size() * extent);
     for (const int64_t start : offsets) {
-      for (int64_t i = 0; i < view.shape[axis]; ++i)
-        longer.push_back(start + i * view.strides[axis]);
+      for (int64_t i = 0; i < extent; ++i) longer.push_back(start + i * stride);
     }
     offsets = std::move(longer);
   }
   return offsets;
 }
 
-// The table's host code is for signed integers. These are the operations that see a difference.
-std::optional<uint64_t> compute_unsigned(Op op, uint64_t a, uint64_t b, uint64_t c) {
-  switch (op) {
-    case Op::divide:
-      return b == 0 ? 0 : a / b;
-    case Op::remainder:
-      return b == 0 ? 0 : a % b;
-    case Op::minimum:
-      return std::min(a, b);
-    case Op::maximum:
-      return std::max(a, b);
-    case Op::clamp:
-      return std::min(std::max(a, b), c);
-    case Op::abs:
-      return a;
-    case Op::less:
-      return a < b ? 1 : 0;
-    case Op::less_equal:
-      return a <= b ? 1 : 0;
-    default:
-      return std::nullopt;
-  }
+Extent selected(Extent condition, Extent then, Extent otherwise) {
+  if (condition.fixed()) return condition != 0 ? then : otherwise;
+  return computed("select", std::array{condition, then, otherwise},
+                  [](std::span<const int64_t> in) { return in[in[0] != 0 ? 1 : 2]; });
 }
 
-Scalar compute(const ScalarOp& row, DataType type, Scalar a, Scalar b, Scalar c) {
-  if (type == DataType::u64) {
-    if (const auto value = compute_unsigned(row.op, a.integer, b.integer, c.integer))
-      return {int64_t(*value)};
-  }
-  if (!is_float(type)) {
-    const Scalar value{row.integer(a.integer, b.integer, c.integer)};
-    return is_comparison(row.op) ? value : convert(value, DataType::i64, type);
-  }
-  const float value = row.real(a.real, b.real, c.real);
-  return is_comparison(row.op) ? Scalar{int64_t(value)} : Scalar{0, value};
-}
-
-Scalars evaluate_term(const Term& term, const std::array<const Scalars*, 3>& in, int64_t count,
+Extents evaluate_term(const Term& term, const std::array<const Extents*, 3>& in, int64_t count,
                       std::span<const Buffer> buffers) {
-  Scalars values(count, term.scalar);
+  Extents values(count, term.bits);
   const auto each = [&](const auto& value_at) {
     for (int64_t i = 0; i < count; ++i) values[i] = value_at(i);
     return std::move(values);
   };
   const View& view = term.view;
   const auto element = [&](int64_t offset) {
-    return view.buffer == no_buffer ? Scalar{offset}
-                                    : element_of(*buffers[view.buffer].known, offset);
+    return view.buffer == no_buffer ? offset : element_of(buffers[view.buffer], offset);
   };
   switch (term.op) {
     case Op::scalar:
@@ -87,17 +54,17 @@ Scalars evaluate_term(const Term& term, const std::array<const Scalars*, 3>& in,
     case Op::fetch: {
       const auto range = offset_range(view);
       return each([&](int64_t i) {
-        return element(std::clamp(view.offset + (*in[0])[i].integer, range.first, range.second));
+        return element(pin(std::clamp(view.offset + (*in[0])[i], range.first, range.second)));
       });
     }
     case Op::require:
-      if (std::ranges::count(*in[0], 0, &Scalar::integer) > 0)
+      if (std::ranges::count(*in[0], Extent(0)) > 0)
         throw Error(ErrorKind::invalid_argument, term.fault);
       return *in[1];
     case Op::cast:
       return each([&](int64_t i) { return convert((*in[0])[i], term.inputs[0]->type, term.type); });
     case Op::select:
-      return each([&](int64_t i) { return (*in[(*in[0])[i].integer != 0 ? 1 : 2])[i]; });
+      return each([&](int64_t i) { return selected((*in[0])[i], (*in[1])[i], (*in[2])[i]); });
     default: {
       const ScalarOp& row = scalar_op(term.op);
       return each([&](int64_t i) {
@@ -107,19 +74,29 @@ Scalars evaluate_term(const Term& term, const std::array<const Scalars*, 3>& in,
   }
 }
 
-}  // namespace
-
-Scalar element_of(const Tensor& tensor, int64_t index) {
-  return is_float(tensor.type) ? Scalar{0, float(tensor.real_at(index))}
-                               : Scalar{tensor.integer_at(index)};
+// A long sum would drift in a float.
+std::optional<Extent> sum_in_doubles(std::span<const Extent> values) {
+  double sum = 0;
+  for (const Extent value : values) {
+    if (!value.fixed()) return std::nullopt;
+    sum += scalar_from(pin(value), DataType::f32).real;
+  }
+  return bits_of({0, float(sum)}, DataType::f32);
 }
 
-std::vector<Scalar> evaluate(const Expr& expr, int64_t count, std::span<const Buffer> buffers) {
+}  // namespace
+
+Extent element_of(const Buffer& buffer, int64_t index) {
+  if (buffer.open) return buffer.open->arguments.at(index);
+  return element_bits(buffer.known.value(), index);
+}
+
+Extents evaluate(const Expr& expr, int64_t count, std::span<const Buffer> buffers) {
   if (count == 0) return {};
-  std::unordered_map<const Term*, Scalars> values;
+  std::unordered_map<const Term*, Extents> values;
   for (const Term* term : terms_of(expr)) {
     // An operation ignores the inputs that it lacks, so the last stands in for them.
-    std::array<const Scalars*, 3> inputs{};
+    std::array<const Extents*, 3> inputs{};
     for (size_t i = 0; i < inputs.size() && !term->inputs.empty(); ++i) {
       inputs[i] = &values.at(term->inputs[std::min(i, term->inputs.size() - 1)].get());
     }
@@ -128,36 +105,49 @@ std::vector<Scalar> evaluate(const Expr& expr, int64_t count, std::span<const Bu
   return std::move(values.at(expr.get()));
 }
 
-std::vector<Scalar> reduce_rows(Reduce::Kind kind, std::span<const Scalar> values, int64_t rows,
-                                DataType type) {
-  static constexpr std::array ops{Op::add, Op::multiply, Op::maximum, Op::minimum};
-  const ScalarOp& row = scalar_op(ops.at(size_t(kind)));
-  Scalars totals(rows, neutral_value(kind, type));
+Extents reduce_rows(Reduce::Kind kind, std::span<const Extent> values, int64_t rows,
+                    DataType type) {
+  using enum Reduce::Kind;
+  const ScalarOp& row = scalar_op(kind == sum       ? Op::add
+                                  : kind == product ? Op::multiply
+                                  : kind == max     ? Op::maximum
+                                                    : Op::minimum);
+  Extents totals(rows, bits_of(neutral_value(kind, type), type));
   for (size_t i = 0; i < totals.size(); ++i) {
     const size_t columns = values.size() / totals.size();
-    double sum = 0;  // A long sum would drift in a float.
-    for (const Scalar& value : values.subspan(i * columns, columns)) {
-      totals[i] = compute(row, type, totals[i], value, {});
-      sum += value.real;
-    }
-    if (kind == Reduce::Kind::sum) totals[i].real = float(sum);
+    const std::span<const Extent> run = values.subspan(i * columns, columns);
+    for (const Extent value : run) totals[i] = compute(row, type, totals[i], value, value);
+    if (kind == sum && is_float(type)) totals[i] = sum_in_doubles(run).value_or(totals[i]);
   }
   return totals;
 }
 
-void store_values(std::span<const Scalar> values, const View& view, std::span<std::byte> bytes) {
+void store_values(std::span<const Extent> values, const View& view, std::span<Extent> elements) {
   if (values.empty()) return;
-  const size_t size = type_size(view.type);
   const std::vector<int64_t> offsets = element_offsets(view);
-  for (size_t i = 0; i < values.size(); ++i) {
-    const uint16_t half = view.type == DataType::f16 ? float_to_half(values[i].real) : 0;
+  for (size_t i = 0; i < values.size(); ++i) elements[offsets[i]] = values[i];
+}
+
+int64_t element_bits(const Tensor& tensor, int64_t index) {
+  return is_float(tensor.type) ? bits_of({0, float(tensor.real_at(index))}, tensor.type)
+                               : tensor.integer_at(index);
+}
+
+void write_bits(DataType type, std::span<const int64_t> bits, std::byte* bytes) {
+  const size_t size = type_size(type);
+  for (size_t i = 0; i < bits.size(); ++i) {
+    const int64_t stored =
+        type == DataType::f16 ? float_to_half(scalar_from(bits[i], type).real) : bits[i];
     // A narrow integer is the first bytes of a wide one on the little-endian hosts that are
     // supported.
-    const void* from = &values[i].integer;
-    if (view.type == DataType::f32) from = &values[i].real;
-    if (view.type == DataType::f16) from = &half;
-    std::memcpy(&bytes[offsets[i] * size], from, size);
+    std::memcpy(bytes + i * size, &stored, size);
   }
+}
+
+Tensor tensor_of_bits(DataType type, Shape shape, std::span<const int64_t> bits) {
+  std::vector<std::byte> bytes(bits.size() * type_size(type));
+  write_bits(type, bits, bytes.data());
+  return Tensor::from_bytes(type, std::move(shape), std::move(bytes));
 }
 
 }  // namespace embercl

@@ -8,16 +8,22 @@
 
 namespace embercl {
 
-Scalar element_of(const Tensor& tensor, int64_t index);
+// Values are as open_scalar.hpp has them. These pin the layout of each view, but no value.
+
+Extent element_of(const Buffer& buffer, int64_t index);
 
 // The `count` values of an expression in row-major order. Every buffer that it reads is known.
-std::vector<Scalar> evaluate(const Expr& expr, int64_t count, std::span<const Buffer> buffers);
+Extents evaluate(const Expr& expr, int64_t count, std::span<const Buffer> buffers);
 
 // Reduces `rows` equal runs of the values. Not for the kinds that give an index.
-std::vector<Scalar> reduce_rows(Reduce::Kind kind, std::span<const Scalar> values, int64_t rows,
-                                DataType type);
+Extents reduce_rows(Reduce::Kind kind, std::span<const Extent> values, int64_t rows, DataType type);
 
-// Writes values, given in row-major order, to where the view lies in `bytes`.
-void store_values(std::span<const Scalar> values, const View& view, std::span<std::byte> bytes);
+// Writes values, given in row-major order, to where the view lies among `elements`.
+void store_values(std::span<const Extent> values, const View& view, std::span<Extent> elements);
+
+// Between such values, once they are fixed, and the bytes of a tensor.
+int64_t element_bits(const Tensor& tensor, int64_t index);
+void write_bits(DataType type, std::span<const int64_t> bits, std::byte* bytes);
+Tensor tensor_of_bits(DataType type, Shape shape, std::span<const int64_t> bits);
 
 }  // namespace embercl

@@ -6,9 +6,6 @@
 
 namespace embercl {
 
-// The attribute by which the compiler lets a Div, Reciprocal or Sqrt node use the device's own.
-inline constexpr const char* may_be_rough = "may_be_rough";
-
 Expr exact_quotient(const Expr& dividend, const Expr& divisor);
 Expr exact_root(const Expr& x);
 

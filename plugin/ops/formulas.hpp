@@ -24,8 +24,8 @@ inline Expr gelu_by_tanh(const Expr& x) {
 
 // Folds any index back into an axis, as between two mirrors that stand on its first and last
 // elements or, with `repeats_edge`, just outside them.
-inline Expr mirrored_index(const Expr& index, int64_t extent, bool repeats_edge) {
-  const int64_t last = repeats_edge ? 2 * extent - 1 : 2 * extent - 2;
+inline Expr mirrored_index(const Expr& index, Extent extent, bool repeats_edge) {
+  const Extent last = repeats_edge ? 2 * extent - 1 : 2 * extent - 2;
   const Expr positive = repeats_edge ? maximum(index, -1 - index) : magnitude(index);
   const Expr phase = positive % (repeats_edge ? last + 1 : last);
   return minimum(phase, last - phase);

@@ -6,7 +6,7 @@
 
 namespace embercl {
 
-Expr checked_index(const Lowering& op, const View& indices, int64_t extent) {
+Expr checked_index(const Lowering& op, const View& indices, Extent extent) {
   expect(indices.type == DataType::i32 || indices.type == DataType::i64,
          "the indices have the type {}", type_name(indices.type));
   const Expr index = load(indices);
@@ -14,10 +14,9 @@ Expr checked_index(const Lowering& op, const View& indices, int64_t extent) {
   // An empty axis has nothing to fetch, so no kernel would look at the index.
   if (extent == 0 && indices.count() > 0)
     fail(ErrorKind::invalid_argument, "an index is out of range for an axis of 0");
-  return cast(
-      require(exists, select(index < 0, index + extent, index),
-              sprint("{}: an index is out of range for an axis of {}", op.node.describe(), extent)),
-      DataType::i32);
+  std::string fault = sprint("{}: an index is out of range", op.node.describe());
+  if (extent.fixed()) fault += sprint(" for an axis of {}", extent);
+  return cast(require(exists, select(index < 0, index + extent, index), fault), DataType::i32);
 }
 
 Expr element_distance(const Lowering& op, const View& data, const View& indices, int axis) {
@@ -27,19 +26,19 @@ Expr element_distance(const Lowering& op, const View& data, const View& indices,
            "indices of shape {} do not suit data of shape {}", shape_text(indices.shape),
            shape_text(data.shape));
   }
-  Shape strides = data.strides;
+  Extents strides = data.strides;
   strides[axis] = 0;
   return linear_index(indices.shape, strides) +
          checked_index(op, indices, data.shape[axis]) * data.strides[axis];
 }
 
 Expr tuple_distance(const Lowering& op, const View& data, const View& tuples, int first_axis,
-                    const Shape& shape) {
+                    const Extents& shape) {
   expect(first_axis + tuples.extent(-1) <= data.rank(),
          "indices of shape {} do not suit data of shape {}", shape_text(tuples.shape),
          shape_text(data.shape));
-  Expr distance = linear_index(shape, Shape(shape.size(), 0));
-  for (int i = 0; i < tuples.extent(-1); ++i) {
+  Expr distance = linear_index(shape, Extents(shape.size(), 0));
+  for (int i = 0; i < pin(tuples.extent(-1)); ++i) {
     const View indices = op.builder.reshape(slice(tuples, tuples.rank() - 1, i, 1), shape);
     const int axis = first_axis + i;
     distance = distance + checked_index(op, indices, data.shape[axis]) * data.strides[axis];
@@ -48,21 +47,21 @@ Expr tuple_distance(const Lowering& op, const View& data, const View& tuples, in
 }
 
 View gather(const Lowering& op, const View& data, const View& indices, int axis) {
-  const int64_t extent = data.shape[axis];
-  const auto spliced = [&](Shape list, const Shape& middle) {
+  const Extent extent = data.shape[axis];
+  const auto spliced = [&](Extents list, const Extents& middle) {
     list.insert(list.erase(list.begin() + axis), middle.begin(), middle.end());
     return list;
   };
-  const Shape shape = spliced(data.shape, indices.shape);
+  const Extents shape = spliced(data.shape, indices.shape);
 
-  if (indices.count() == 1 && op.builder.is_known(indices)) {
-    const int64_t index = op.builder.read(indices).integer_at(0);
+  if (same(indices.count(), 1) && indices.offset.fixed() && op.builder.is_known(indices)) {
+    const Extent index = convert(op.builder.elements(indices)[0], indices.type, DataType::i64);
     expect(index >= -extent && index < extent, "the index {} is out of range for an axis of {}",
            index, extent);
     return op.builder.reshape(slice(data, axis, index < 0 ? index + extent : index, 1), shape);
   }
-  const View spread = op.builder.reshape(indices, spliced(Shape(data.rank(), 1), indices.shape));
-  const Expr distance = linear_index(shape, spliced(data.strides, Shape(indices.rank(), 0))) +
+  const View spread = op.builder.reshape(indices, spliced(Extents(data.rank(), 1), indices.shape));
+  const Expr distance = linear_index(shape, spliced(data.strides, Extents(indices.rank(), 0))) +
                         checked_index(op, spread, extent) * data.strides[axis];
   return op.builder.map(fetch(data, distance), shape, all_axes(int(shape.size())));
 }
@@ -90,19 +89,19 @@ void lower_gather_nd(Lowering& op) {
       batch_rank >= 0 && batch_rank < given.rank() && batch_rank + given.extent(-1) <= data.rank(),
       "indices of shape {} do not suit data of shape {}", shape_text(given.shape),
       shape_text(data.shape));
-  const int64_t first_whole = batch_rank + given.extent(-1);
-  Shape output(given.shape.begin(), given.shape.end() - 1);
+  const int64_t first_whole = batch_rank + pin(given.extent(-1));
+  Extents output(given.shape.begin(), given.shape.end() - 1);
   // Where the batch axes differ, ONNX Runtime deals the tuples out evenly among the data's batches.
-  Shape dealt(data.shape.begin(), data.shape.begin() + batch_rank);
+  Extents dealt(data.shape.begin(), data.shape.begin() + batch_rank);
   const bool batches_agree = std::equal(dealt.begin(), dealt.end(), given.shape.begin());
-  dealt.insert(dealt.end(), {element_count(output) / std::max<int64_t>(element_count(dealt), 1),
+  dealt.insert(dealt.end(), {element_count(output) / std::max<Extent>(element_count(dealt), 1),
                              given.extent(-1)});
   const View tuples = batches_agree ? given : op.builder.reshape(given, dealt);
   output.insert(output.end(), data.shape.begin() + first_whole, data.shape.end());
 
-  Shape shape(tuples.shape.begin(), tuples.shape.end() - 1);
-  Shape spread = shape;
-  Shape strides(data.strides.begin(), data.strides.begin() + batch_rank);
+  Extents shape(tuples.shape.begin(), tuples.shape.end() - 1);
+  Extents spread = shape;
+  Extents strides(data.strides.begin(), data.strides.begin() + batch_rank);
   strides.resize(shape.size());
   shape.insert(shape.end(), data.shape.begin() + first_whole, data.shape.end());
   strides.insert(strides.end(), data.strides.begin() + first_whole, data.strides.end());
@@ -116,12 +115,12 @@ void lower_gather_nd(Lowering& op) {
 // An index out of range is no error here: it gives a row without the "on" value.
 void lower_one_hot(Lowering& op) {
   const View& indices = op.input(0);
-  const Shape depth = op.integers(1);
+  const Extents depth = op.extents(1);
   const View& values = op.input(2, 1);
   expect(depth.size() == 1 && depth[0] >= 1, "its depth must be one positive number");
-  expect(values.shape == Shape{2}, "its values have the shape {}", shape_text(values.shape));
+  expect(values.shape == Extents{2}, "its values have the shape {}", shape_text(values.shape));
   const int axis = resolve_axis(op.integer("axis", -1), indices.rank() + 1);
-  Shape shape = indices.shape;
+  Extents shape = indices.shape;
   shape.insert(shape.begin() + axis, 1);
   const Expr index = cast(load(op.builder.reshape(indices, shape)), DataType::i64);
   shape[axis] = depth[0];

@@ -6,7 +6,7 @@
 namespace embercl {
 
 // The index as an i32 from 0, where a negative one counts from the end.
-Expr checked_index(const Lowering& op, const View& indices, int64_t extent);
+Expr checked_index(const Lowering& op, const View& indices, Extent extent);
 
 // How far from the first element of `data` each index points, when it replaces its own coordinate
 // along the axis.
@@ -15,7 +15,7 @@ Expr element_distance(const Lowering& op, const View& data, const View& indices,
 // The same, when the last axis of `tuples` holds coordinates from `first_axis` on. The other axes
 // of `tuples` take the form of `shape`.
 Expr tuple_distance(const Lowering& op, const View& data, const View& tuples, int first_axis,
-                    const Shape& shape);
+                    const Extents& shape);
 
 // As numpy.take.
 View gather(const Lowering& op, const View& data, const View& indices, int axis);

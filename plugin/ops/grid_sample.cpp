@@ -15,7 +15,7 @@ int64_t taps_per_axis(const Lowering& op) {
 }
 
 // From -1 and 1 at the ends of the axis to its indices.
-Expr sampled_position(const Lowering& op, const Expr& normalized, int64_t extent) {
+Expr sampled_position(const Lowering& op, const Expr& normalized, Extent extent) {
   const Expr shifted = cast(normalized, DataType::f32) + 1;
   const Expr position =
       op.flag("align_corners") ? shifted * 0.5 * (extent - 1) : (shifted * extent - 1) * 0.5;
@@ -23,7 +23,7 @@ Expr sampled_position(const Lowering& op, const Expr& normalized, int64_t extent
 }
 
 // Negative where the tap reads a zero.
-Expr padded_index(const Lowering& op, const Expr& index, int64_t extent) {
+Expr padded_index(const Lowering& op, const Expr& index, Extent extent) {
   const auto mode = op.node.get<std::string>("padding_mode", "zeros");
   if (mode == "border") return clamp(index, 0, extent - 1);
   if (mode == "reflection") return mirrored_index(index, extent, !op.flag("align_corners"));
@@ -48,11 +48,11 @@ void lower_grid_sample(Lowering& op) {
   const int64_t taps = taps_per_axis(op);
 
   // [images, points..., channels], and then an axis of taps for each spatial one.
-  Shape kept = grid.shape;
+  Extents kept = grid.shape;
   kept.back() = input.shape[1];
-  Shape shape = kept;
+  Extents shape = kept;
   shape.resize(rank + spatial_rank, taps);
-  Shape strides(shape.size(), 0);
+  Extents strides(shape.size(), 0);
   strides[0] = input.strides[0];
   strides[rank - 1] = input.strides[1];
 
@@ -60,10 +60,10 @@ void lower_grid_sample(Lowering& op) {
   Expr inside = cast(1, DataType::boolean);
   Expr weight = 1.0;
   for (int axis = 0; axis < spatial_rank; ++axis) {
-    const int64_t extent = input.shape[2 + axis];
+    const Extent extent = input.shape[2 + axis];
     // A point lists its coordinates from the last axis to the first.
     const View given = slice(grid, rank - 1, spatial_rank - 1 - axis, 1);
-    Shape spread = given.shape;
+    Extents spread = given.shape;
     spread.resize(shape.size(), 1);
     const Expr position = sampled_position(op, load(op.builder.reshape(given, spread)), extent);
     spread[rank + axis] = taps;
@@ -79,7 +79,7 @@ void lower_grid_sample(Lowering& op) {
   }
   const View sum =
       op.builder.reduce(Reduce::Kind::sum, select(inside, fetch(input, distance), 0) * weight, kept,
-                        Shape(spatial_rank, taps));
+                        Extents(spatial_rank, taps));
   op.set_output(0, cast(load(permute(sum, inverse(with_axis_last(1, rank)))), input.type));
 }
 

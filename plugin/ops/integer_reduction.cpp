@@ -49,7 +49,7 @@ Expr integer_product(Builder& builder, const View& input, const Axes& axes) {
 }
 
 Expr integer_mean(Builder& builder, const View& input, const Axes& axes) {
-  const int64_t count = mean_divisor(input.shape, axes);
+  const Extent count = mean_divisor(input.shape, axes);
   const Expr x = load_wide(input);
   if (type_size(input.type) < 8) return cast(total_of(builder, x, input, axes) / count, input.type);
   // Neither the quotients nor the remainders can add up to more than 64 bits.

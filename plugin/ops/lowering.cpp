@@ -20,7 +20,8 @@ auto in_name_of(const Node& node, Builder& builder, const Bindings& bindings,
     return value != no_value && bindings.needed_on_host[value];
   });
   const ValueId first = node.outputs.at(0);
-  builder.start({node.describe()}, {first, on_host, bindings.allows_halves[first]});
+  builder.start({node.describe()},
+                {first, on_host, bindings.allows_halves[first], bindings.may_be_rough[first]});
   try {
     return action();
   } catch (const Error& error) {
@@ -43,17 +44,21 @@ View Lowering::packed() {
   return resident ? *resident : find_operator(node)->pack(*this);
 }
 
-std::vector<int64_t> Lowering::integers(size_t index) const {
-  const Tensor tensor = host_input(index);
-  std::vector<int64_t> values(tensor.count());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = tensor.integer_at(int64_t(i));
+Extents Lowering::extents(size_t index) const {
+  Extents values = builder.elements(input(index));
+  for (Extent& value : values) value = convert(value, input(index).type, DataType::i64);
   return values;
+}
+
+std::optional<Extents> Lowering::extents(std::string_view attribute, size_t index) const {
+  if (node.has(attribute)) return extents_of(node.get<Shape>(attribute));
+  return has_input(index) ? std::optional(extents(index)) : std::nullopt;
 }
 
 std::optional<std::vector<int64_t>> Lowering::integers(std::string_view attribute,
                                                        size_t index) const {
-  if (node.has(attribute)) return node.get<std::vector<int64_t>>(attribute);
-  return has_input(index) ? std::optional(integers(index)) : std::nullopt;
+  const std::optional<Extents> values = extents(attribute, index);
+  return values ? std::optional(pin(*values)) : std::nullopt;
 }
 
 void Lowering::set_output(size_t index, const View& view) {

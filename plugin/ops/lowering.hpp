@@ -1,4 +1,4 @@
-// Lowers nodes to primitives, for one set of input shapes.
+// Lowers nodes to primitives, for the input shapes that meet the guards which it records.
 #pragma once
 
 #include <optional>
@@ -15,7 +15,8 @@ namespace embercl {
 struct Bindings {
   std::vector<std::optional<View>> views;
   std::vector<bool> needed_on_host;
-  std::vector<bool> allows_halves;  // Under a node's first output.
+  std::vector<bool> allows_halves;  // These two are under a node's first output.
+  std::vector<bool> may_be_rough;
   // The packed input 1 of a node, under the node's first output.
   std::vector<std::optional<View>> packed;
 };
@@ -42,10 +43,12 @@ class Lowering {
   bool is_packed() const { return bindings_.packed.at(node.outputs.at(0)).has_value(); }
   View packed();
 
-  // For the operator's `host_inputs`.
+  // For the operator's `host_inputs`. All but `extents` pin the elements.
   Tensor host_input(size_t index) const { return builder.read(input(index)); }
-  std::vector<int64_t> integers(size_t index) const;
+  Extents extents(size_t index) const;
+  std::vector<int64_t> integers(size_t index) const { return pin(extents(index)); }
   // For a list that was an attribute in early opsets and is an input in later ones.
+  std::optional<Extents> extents(std::string_view attribute, size_t index) const;
   std::optional<std::vector<int64_t>> integers(std::string_view attribute, size_t index) const;
 
   int64_t integer(std::string_view attribute, int64_t fallback) const {

@@ -6,7 +6,7 @@
 namespace embercl {
 namespace {
 
-View with_batch(const View& view, Shape batch) {
+View with_batch(const View& view, Extents batch) {
   batch.insert(batch.end(), view.shape.end() - 2, view.shape.end());
   return broadcast(view, batch);
 }
@@ -40,7 +40,8 @@ void lower_gemm(Lowering& op) {
 View pack_right_operand(Builder& builder, const View& right) {
   const int64_t multiple =
       right_operand_multiple(builder.operand_type(right), builder.target().device);
-  if (right.rank() < 2 || (is_row_major(right) && right.extent(-1) % multiple == 0)) return right;
+  if (right.rank() < 2 || (is_row_major(right) && divides(multiple, right.extent(-1))))
+    return right;
   return slice(builder.padded_copy(right, right.type, multiple), right.rank() - 1, 0,
                right.extent(-1));
 }
@@ -57,12 +58,12 @@ View multiply_matrices(Builder& builder, View left, View right) {
          shape_text(left.shape), shape_text(right.shape));
 
   // With one right operand for all, the left's batch is only more rows.
-  const Shape batch = broadcast_shapes({left.shape.begin(), left.shape.end() - 2},
-                                       {right.shape.begin(), right.shape.end() - 2});
+  const Extents batch = broadcast_shapes({left.shape.begin(), left.shape.end() - 2},
+                                         {right.shape.begin(), right.shape.end() - 2});
   const bool is_batched = right.rank() > 2;
   left = with_batch(left, batch);
   if (is_batched) right = with_batch(right, batch);
-  Shape shape = left.shape;
+  Extents shape = left.shape;
   shape.back() = right.extent(-1);
   const View output = builder.allocate(type, shape);
   if (left.extent(-1) == 0) {

@@ -44,10 +44,12 @@ std::string check_no_statistics(const Node& node, const Graph& /*graph*/) {
 
 // A skip with fewer batches than the input starts over when it runs out.
 View repeated_skip(Lowering& op) {
-  const Shape& shape = op.input(0).shape;
+  const Extents& shape = op.input(0).shape;
   const View& skip = op.input(1);
-  if (shape.size() != 3 || skip.rank() != 3 || skip.shape[0] <= 1) return skip;
-  Shape rounds = skip.shape;
+  if (shape.size() != 3 || skip.rank() != 3 || same(skip.shape[0], 1) ||
+      skip.shape[0] == shape[0] || skip.shape[0] <= 1)
+    return skip;
+  Extents rounds = skip.shape;
   rounds.insert(rounds.begin(), ceil_div(shape[0], skip.shape[0]));
   const View repeated =
       op.builder.reshape(broadcast(skip, rounds), {rounds[0] * rounds[1], rounds[2], rounds[3]});

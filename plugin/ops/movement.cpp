@@ -29,15 +29,15 @@ void lower_concat(Lowering& op) {
 void lower_split(Lowering& op) {
   const View& input = op.input(0);
   const int axis = resolve_axis(op.integer("axis", 0), input.rank());
-  const int64_t extent = input.shape[axis];
+  const Extent extent = input.shape[axis];
   const auto parts = int64_t(op.node.outputs.size());
-  Shape sizes = op.integers("split", 1).value_or(Shape{});
+  Extents sizes = op.extents("split", 1).value_or(Extents{});
   if (sizes.empty()) {
     sizes.assign(parts, ceil_div(extent, parts));
     sizes.back() = extent - sizes.back() * (parts - 1);
   }
   const std::string listed = join(sizes);
-  int64_t start = 0;
+  Extent start = 0;
   for (size_t i = 0; i < sizes.size(); ++i) {
     expect(sizes[i] >= 0 && sizes[i] <= extent - start, "an axis of {} cannot be split into {}",
            extent, listed);
@@ -47,10 +47,35 @@ void lower_split(Lowering& op) {
   expect(start == extent, "an axis of {} cannot be split into {}", extent, listed);
 }
 
+// The bound counted from the start, and kept within `low` and `high`.
+Extent bound_within(Extent bound, Extent extent, Extent low, Extent high) {
+  constexpr int64_t past_any_extent = int64_t{1} << 61;
+  if (bound < -past_any_extent) return low;
+  return std::clamp(bound < 0 ? bound + extent : bound, low, high);
+}
+
+View slice_axis(const View& view, int axis, Extent start, Extent end, int64_t step) {
+  const Extent extent = view.shape[axis];
+  expect(step != 0, "a step is 0");
+  if (extent == 0) return view;
+  const Extent last = step > 0 ? extent : extent - 1;
+  start = bound_within(start, extent, 0, last);
+  // ONNX Runtime reads the largest integer of either width as "to the end", also backwards.
+  const bool is_endless = step < 0 && (end == std::numeric_limits<int32_t>::max() ||
+                                       end == std::numeric_limits<int64_t>::max());
+  end = is_endless ? -1 : bound_within(end, extent, step > 0 ? 0 : -1, last);
+  const Extent distance = std::max<Extent>(step > 0 ? end - start : start - end, 0);
+  constexpr int64_t longest = int64_t{1} << 61;
+  const int64_t length = std::abs(std::clamp(step, -longest, longest));
+  // A step past the extent takes one element, and must not overflow the stride.
+  const Extent stride = length == 1 ? 1 : lesser(length, extent);
+  return slice(view, axis, start, ceil_div(distance, length), step > 0 ? stride : -stride);
+}
+
 void lower_slice(Lowering& op) {
   View view = op.input(0);
-  const Shape starts = op.integers("starts", 1).value_or(Shape{});
-  const Shape ends = op.integers("ends", 2).value_or(Shape{});
+  const Extents starts = op.extents("starts", 1).value_or(Extents{});
+  const Extents ends = op.extents("ends", 2).value_or(Extents{});
   const Axes leading = all_axes(int(starts.size()));
   const Axes axes = resolve_axes(
       op.integers("axes", 3).value_or(Shape(leading.begin(), leading.end())), view.rank());
@@ -58,43 +83,28 @@ void lower_slice(Lowering& op) {
   expect(
       ends.size() == starts.size() && axes.size() == starts.size() && steps.size() == starts.size(),
       "starts, ends, axes and steps differ in length");
-  for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t extent = view.shape[axes[i]];
-    expect(steps[i] != 0, "a step is 0");
-    if (extent == 0) continue;
-    const int64_t step = std::clamp(steps[i], -extent, extent);
-    const int64_t last = step > 0 ? extent : extent - 1;
-    const auto from_start = [&](int64_t index) { return index < 0 ? index + extent : index; };
-    const int64_t start = std::clamp<int64_t>(from_start(starts[i]), 0, last);
-    // ONNX Runtime reads the largest integer of either width as "to the end", also backwards.
-    const bool is_open = ends[i] == std::numeric_limits<int32_t>::max() ||
-                         ends[i] == std::numeric_limits<int64_t>::max();
-    const int64_t end = is_open && step < 0
-                            ? -1
-                            : std::clamp<int64_t>(from_start(ends[i]), step > 0 ? 0 : -1, last);
-    const int64_t distance = std::max<int64_t>(step > 0 ? end - start : start - end, 0);
-    view = slice(view, axes[i], start, ceil_div(distance, std::abs(step)), step);
-  }
+  for (size_t i = 0; i < axes.size(); ++i)
+    view = slice_axis(view, axes[i], starts[i], ends[i], steps[i]);
   op.set_output(0, view);
 }
 
 void lower_tile(Lowering& op) {
   const View& input = op.input(0);
-  const Shape repeats = op.integers(1);
+  const Extents repeats = op.extents(1);
   expect(repeats.size() == input.shape.size(), "it has {} repeats for {} axes", repeats.size(),
          input.rank());
   // Each axis gets another before it, along which the view does not move.
   View repeated{input.buffer, input.type, {}, {}, input.offset};
-  Shape shape;
+  Extents shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     expect(repeats[axis] >= 0, "it repeats an axis {} times", repeats[axis]);
     for (const auto& [extent, stride] :
-         {std::pair{repeats[axis], int64_t{0}}, {input.shape[axis], input.strides[axis]}}) {
-      if (extent == 1) continue;
+         {std::pair{repeats[axis], Extent(0)}, {input.shape[axis], input.strides[axis]}}) {
+      if (same(extent, 1)) continue;
       repeated.shape.push_back(extent);
       repeated.strides.push_back(stride);
     }
-    shape.push_back(checked_multiply(repeats[axis], input.shape[axis]));
+    shape.push_back(repeats[axis] * input.shape[axis]);
   }
   op.set_output(0, op.builder.reshape(repeated, shape));
 }
@@ -113,9 +123,9 @@ bool has_blocks_innermost(const Lowering& op) {
 
 void lower_depth_to_space(Lowering& op) {
   const int64_t block = block_size(op);
-  const Shape& deep = op.input(0).shape;
-  const int64_t channels = deep[1] / (block * block);
-  const auto split = [&](const Shape& shape, const Axes& order) {
+  const Extents& deep = op.input(0).shape;
+  const Extent channels = deep[1] / (block * block);
+  const auto split = [&](const Extents& shape, const Axes& order) {
     return permute(op.builder.reshape(op.input(0), shape), order);
   };
   const View blocks =
@@ -128,9 +138,9 @@ void lower_depth_to_space(Lowering& op) {
 
 void lower_space_to_depth(Lowering& op) {
   const int64_t block = block_size(op);
-  const Shape& flat = op.input(0).shape;
-  const int64_t height = flat[2] / block;
-  const int64_t width = flat[3] / block;
+  const Extents& flat = op.input(0).shape;
+  const Extent height = flat[2] / block;
+  const Extent width = flat[3] / block;
   const View blocks =
       permute(op.builder.reshape(op.input(0), {flat[0], flat[1], height, block, width, block}),
               has_blocks_innermost(op) ? Axes{0, 1, 3, 5, 2, 4} : Axes{0, 3, 5, 1, 2, 4});
@@ -145,17 +155,17 @@ std::string check_block_mode(const Node& node, const Graph& /*graph*/) {
 
 View concatenate(Builder& builder, const std::vector<View>& inputs, int axis) {
   const View* largest = &inputs.front();
-  int64_t extent = 0;
+  Extent extent = 0;
   for (const View& input : inputs) {
-    extent = checked_add(extent, input.shape[axis]);
-    if (input.count() > largest->count()) largest = &input;
+    extent += input.shape[axis];
+    if (input.count() > 0 && typical(input.count()) > typical(largest->count())) largest = &input;
   }
-  Shape shape = largest->shape;
+  Extents shape = largest->shape;
   shape[axis] = extent;
   View output =
       builder.allocate(largest->type, shape, order_of_loads(load(*largest), largest->shape));
   std::vector<Piece> pieces;
-  int64_t start = 0;
+  Extent start = 0;
   for (const View& input : inputs) {
     const View part = slice(output, axis, start, input.shape[axis]);
     expect(part.shape == input.shape || (part.count() == 0 && input.count() == 0),

@@ -24,7 +24,7 @@ void lower_hardmax(Lowering& op) {
   const View& input = op.input(0, 1);
   const bool flattens = op.node.opset < 13;
   const int axis = resolve_axis(op.integer("axis", flattens ? 1 : -1), input.rank());
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   if (flattens) {
     shape.resize(axis);
     shape.push_back(element_count(std::span(input.shape).subspan(axis)));
@@ -38,14 +38,14 @@ void lower_hardmax(Lowering& op) {
 // The scale and bias have a value for each channel or, before opset 21, for each group.
 void normalize_groups(Lowering& op, int64_t groups) {
   const View& input = op.input(0, 2);
-  const int64_t channels = input.shape[1];
+  const int64_t channels = pin(input.shape[1]);
   expect(groups >= 1 && channels % groups == 0, "{} groups do not divide {} channels", groups,
          channels);
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   shape[1] /= groups;
   shape.insert(shape.begin() + 1, groups);
   const auto factor = [&](size_t index) {
-    Shape spread(shape.size(), 1);
+    Extents spread(shape.size(), 1);
     spread[1] = groups;
     spread[2] = op.input(index).count() == channels ? shape[2] : 1;
     return load(op.builder.reshape(op.input(index), spread));
@@ -58,7 +58,7 @@ void normalize_groups(Lowering& op, int64_t groups) {
 }
 
 void lower_instance_normalization(Lowering& op) {
-  normalize_groups(op, std::max<int64_t>(op.input(0, 2).shape[1], 1));
+  normalize_groups(op, std::max<int64_t>(pin(op.input(0, 2).shape[1]), 1));
 }
 
 void lower_lp_normalization(Lowering& op) {
@@ -131,14 +131,14 @@ void lower_lrn(Lowering& op) {
   const int64_t size = op.node.get<int64_t>("size");
   expect(size >= 1, "the size {} is out of range", size);
   // No neighbour is further away than there are channels.
-  const int64_t before = std::min((size - 1) / 2, input.shape[1]);
-  const int64_t neighbours = before + 1 + std::min(size / 2, input.shape[1]);
+  const int64_t before = std::min((size - 1) / 2, pin(input.shape[1]));
+  const int64_t neighbours = before + 1 + std::min(size / 2, pin(input.shape[1]));
   // One more axis runs over the neighbouring channels.
   const Axes order = memory_order(input);
   const View ordered = permute(input, order);
-  Shape shape = ordered.shape;
+  Extents shape = ordered.shape;
   shape.push_back(neighbours);
-  Shape strides = ordered.strides;
+  Extents strides = ordered.strides;
   strides.push_back(input.strides[1]);
   const Expr channel =
       coordinate(shape, inverse(order)[1]) + coordinate(shape, input.rank()) - before;

@@ -23,17 +23,17 @@ Operator running_total(Reduce::Kind kind) {
 void lower_top_k(Lowering& op) {
   const View& input = op.input(0, 1);
   const int axis = resolve_axis(op.integer("axis", -1), input.rank());
-  const Shape k = op.node.has("k") ? Shape{op.integer("k", 0)} : op.integers(1);
+  const Extents k = op.node.has("k") ? Extents{op.integer("k", 0)} : op.extents(1);
   expect(k.size() == 1 && k[0] >= 0 && k[0] <= input.shape[axis],
          "it cannot take {} elements from an axis of {}", join(k), input.shape[axis]);
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   shape[axis] = k[0];
   const Axes order = with_axis_last(axis, input.rank());
   const View indices = op.builder.allocate(DataType::i32, shape);
   op.builder.emit({.operation = Sort{input.shape[axis], op.flag("largest", true)},
                    .source = load(permute(input, order)),
                    .output = permute(indices, order)});
-  Shape strides = input.strides;
+  Extents strides = input.strides;
   strides[axis] = 0;
   const Expr distance = linear_index(shape, strides) + load(indices) * input.strides[axis];
   op.set_output(0, op.builder.map(fetch(input, distance), shape));

@@ -9,11 +9,11 @@ namespace {
 
 // The elements to add before and after an axis. A negative number removes them.
 struct Margin {
-  int64_t before = 0;
-  int64_t after = 0;
+  Extent before = 0;
+  Extent after = 0;
 };
 
-Expr index_within(const Expr& index, int64_t extent, std::string_view mode) {
+Expr index_within(const Expr& index, Extent extent, std::string_view mode) {
   if (mode == "edge") return clamp(index, 0, extent - 1);
   if (mode == "reflect") return mirrored_index(index, extent, false);
   return mode == "wrap" ? (index % extent + extent) % extent : index;
@@ -21,27 +21,27 @@ Expr index_within(const Expr& index, int64_t extent, std::string_view mode) {
 
 View pad(Builder& builder, View input, std::vector<Margin> margins, std::string_view mode,
          const Expr& filler) {
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     auto& [before, after] = margins[axis];
-    const int64_t extent = input.shape[axis];
-    shape[axis] = checked_add(checked_add(extent, before), after);
+    const Extent extent = input.shape[axis];
+    shape[axis] = extent + before + after;
     expect(shape[axis] >= 0, "the pads remove more than the {} elements of axis {}", extent, axis);
-    const int64_t first = -std::clamp<int64_t>(before, -extent, 0);
-    const int64_t end = extent + std::clamp<int64_t>(after, first - extent, 0);
+    const Extent first = before < 0 ? std::min(-before, extent) : 0;
+    const Extent end = after < 0 ? std::max(extent + after, first) : extent;
     input = slice(input, axis, first, end - first);
-    before = std::max<int64_t>(before, 0);
+    before = std::max<Extent>(before, 0);
   }
-  if (shape == input.shape) return input;
+  if (same(shape, input.shape)) return input;
   expect(mode == "constant" || input.count() > 0 || element_count(shape) == 0,
          "an empty tensor has no elements to repeat");
 
-  Shape strides = input.strides;
+  Extents strides = input.strides;
   Expr inside = cast(1, DataType::boolean);
   Expr distance = cast(0, DataType::i32);
   for (int axis = 0; axis < input.rank(); ++axis) {
-    const int64_t extent = input.shape[axis];
-    if (shape[axis] == extent) continue;
+    const Extent extent = input.shape[axis];
+    if (same(shape[axis], extent)) continue;
     const Expr index = coordinate(shape, axis) - margins[axis].before;
     inside = inside & (index >= 0) & (index < extent);
     distance = distance + index_within(index, extent, mode) * input.strides[axis];
@@ -55,7 +55,7 @@ View pad(Builder& builder, View input, std::vector<Margin> margins, std::string_
 
 void lower_pad(Lowering& op) {
   const View& input = op.input(0);
-  const Shape pads = op.integers("pads", 1).value_or(Shape{});
+  const Extents pads = op.extents("pads", 1).value_or(Extents{});
   const Axes all = all_axes(input.rank());
   const Shape axes = op.integers("axes", 3).value_or(Shape(all.begin(), all.end()));
   expect(pads.size() == 2 * axes.size(), "it has {} pads for {} axes", pads.size(), axes.size());
@@ -76,22 +76,22 @@ std::string check_pad(const Node& node, const Graph& /*graph*/) {
 
 void lower_center_crop_pad(Lowering& op) {
   const View& input = op.input(0);
-  const Shape extents = op.integers(1);
+  const Extents extents = op.extents(1);
   const Axes axes = op.node.has("axes") ? resolve_axes(op.node.get<Shape>("axes"), input.rank())
                                         : all_axes(input.rank());
   expect(extents.size() == axes.size(), "it has {} extents for {} axes", extents.size(),
          axes.size());
   std::vector<Margin> margins(input.rank());
   for (size_t i = 0; i < axes.size(); ++i) {
-    const int64_t added = checked_add(extents[i], -input.shape[axes[i]]);
+    const Extent added = extents[i] - input.shape[axes[i]];
     margins[axes[i]] = {added / 2, added - added / 2};
   }
   op.set_output(0, pad(op.builder, input, margins, "constant", 0));
 }
 
 // How far each element lies to the right of the main diagonal of its matrix.
-Expr diagonal_of(const Shape& shape) {
-  Shape strides(shape.size(), 0);
+Expr diagonal_of(const Extents& shape) {
+  Extents strides(shape.size(), 0);
   strides.end()[-2] = -1;
   strides.end()[-1] = 1;
   return cast(linear_index(shape, strides), DataType::i64);

@@ -16,7 +16,7 @@ View pool(Lowering& op, Pool::Kind kind, const View& input) {
     for (WindowAxis& axis : geometry.window) axis.pad_end += axis.stride - 1;
   }
   const View pixels = to_channels_last(input);
-  const Shape& extents = geometry.output;
+  const Extents& extents = geometry.output;
   const View output = op.builder.allocate(
       input.type, {pixels.shape[0], extents[0], extents[1], extents[2], pixels.shape[4]});
   expect(input.count() > 0 || output.count() == 0, "an input of shape {} has nothing to pool",
@@ -39,15 +39,15 @@ Expr indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
   const int rank = input.rank();
   const View places = dense_view(no_buffer, DataType::i32, input.shape);
   // Only so many taps can lie inside the input.
-  Shape taps = kernel;
+  Extents taps = extents_of(kernel);
   for (int axis = 2; axis < rank; ++axis) {
     taps[axis - 2] =
-        std::min(kernel[axis - 2], ceil_div(input.shape[axis], window[3 - rank + axis].dilation));
+        lesser(kernel[axis - 2], ceil_div(input.shape[axis], window[3 - rank + axis].dilation));
   }
-  Shape shape = maxima.shape;
+  Extents shape = maxima.shape;
   shape.insert(shape.end(), taps.begin(), taps.end());
   const auto of_channel = [&](const View& view) {
-    Shape strides(view.strides.begin(), view.strides.begin() + 2);
+    Extents strides(view.strides.begin(), view.strides.begin() + 2);
     strides.resize(shape.size());
     return linear_index(shape, strides);
   };
@@ -64,7 +64,7 @@ Expr indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
     distance = distance + position * input.strides[axis];
     place = place + position * places.strides[axis];
   }
-  Shape spread = maxima.shape;
+  Extents spread = maxima.shape;
   spread.resize(shape.size(), 1);
   const Expr value = fetch(input, distance);
   Expr matches = equal(value, load(op.builder.reshape(maxima, spread)));
@@ -75,13 +75,13 @@ Expr indices_of_maxima(Lowering& op, const View& input, const View& maxima) {
 }
 
 // The same place in the same channel, when the first spatial axis is the fastest.
-Expr in_column_major_order(const Expr& place, const Shape& shape) {
-  const int64_t plane = element_count(std::span(shape).subspan(2));
+Expr in_column_major_order(const Expr& place, const Extents& shape) {
+  const Extent plane = element_count(std::span(shape).subspan(2));
   Expr turned = place / plane * plane;
-  int64_t from = plane;
-  int64_t to = 1;
-  for (const int64_t extent : std::span(shape).subspan(2)) {
-    from /= std::max<int64_t>(extent, 1);
+  Extent from = plane;
+  Extent to = 1;
+  for (const Extent extent : std::span(shape).subspan(2)) {
+    from /= std::max<Extent>(extent, 1);
     turned = turned + place / from % extent * to;
     to *= extent;
   }

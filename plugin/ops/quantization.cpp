@@ -30,17 +30,17 @@ Expr per_slice(Lowering& op, size_t index, int64_t axis, int rank) {
 
 // The same for QuantizeLinear and DequantizeLinear, which may also have one for each block.
 Expr per_block(Lowering& op, size_t index) {
-  const Shape& shape = op.input(0).shape;
+  const Extents& shape = op.input(0).shape;
   const int64_t block = op.integer("block_size", 0);
   if (block <= 0 || !op.has_input(index))
     return per_slice(op, index, op.integer("axis", 1), int(shape.size()));
   const View& values = op.input(index);
   const int axis = resolve_axis(op.integer("axis", 1), int(shape.size()));
-  const int64_t size = std::min(block, std::max<int64_t>(shape[axis], 1));
-  Shape blocks = shape;
+  const int64_t size = std::min<int64_t>(block, INT32_MAX);
+  Extents blocks = shape;
   blocks[axis] = ceil_div(shape[axis], size);
   const View spread = broadcast(values, blocks);
-  Shape strides = spread.strides;
+  Extents strides = spread.strides;
   strides[axis] = 0;
   return fetch(
       spread, linear_index(shape, strides) + coordinate(shape, axis) / size * spread.strides[axis]);
@@ -141,8 +141,9 @@ void lower_qlinear_matmul(Lowering& op) {
 // Padding stands for the zero point, so that is taken off first.
 View convolve_integers(Lowering& op, size_t weights_index, size_t weights_zero_point) {
   const View& input = op.input(0, 3);
-  const Shape shape = split_groups(op, op.input(weights_index, 3).shape);
-  const View weights = op.builder.reshape(centred(op, weights_index, weights_zero_point, 0), shape);
+  const Shape shape = split_groups(op, op.input(weights_index, 3));
+  const View weights =
+      op.builder.reshape(centred(op, weights_index, weights_zero_point, 0), extents_of(shape));
   const View packed = pack_convolution(op.builder, weights);
   return convolve(op.builder, centred(op, 0, 2, 1), packed, shape,
                   window_geometry(op, input, kernel_of(op, shape)));

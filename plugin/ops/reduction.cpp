@@ -13,7 +13,7 @@ using Reduction = std::function<View(Builder&, const View&, const Axes&)>;
 using IntegerReduction = Expr (*)(Builder&, const View&, const Axes&);
 
 void set_reduced_output(Lowering& op, const View& reduced, const Axes& axes) {
-  Shape shape;
+  Extents shape;
   for (int axis = 0; axis < reduced.rank(); ++axis) {
     if (op.flag("keepdims", true) || std::ranges::count(axes, axis) == 0)
       shape.push_back(reduced.shape[axis]);
@@ -90,13 +90,13 @@ Operator index_reduction(Reduce::Kind first, Reduce::Kind last) {
 
 }  // namespace
 
-View reduce_axes(Builder& builder, Reduce::Kind kind, const Expr& source, const Shape& shape,
+View reduce_axes(Builder& builder, Reduce::Kind kind, const Expr& source, const Extents& shape,
                  const Axes& axes) {
   // Both groups keep the order that they have in memory, so that their axes merge.
   Axes order = order_of_loads(source, shape);
   const auto is_kept = [&](int axis) { return std::ranges::count(axes, axis) == 0; };
   const auto kept_rank = std::stable_partition(order.begin(), order.end(), is_kept) - order.begin();
-  Shape ordered = permute(dense_view(no_buffer, DataType::i32, shape), order).shape;
+  Extents ordered = permute(dense_view(no_buffer, DataType::i32, shape), order).shape;
   const Expr turned = change_loads(
       source, [&](const View& view) { return permute(broadcast(view, shape), order); });
   const View reduced = builder.reduce(kind, turned, {ordered.begin(), ordered.begin() + kept_rank},
@@ -105,13 +105,13 @@ View reduce_axes(Builder& builder, Reduce::Kind kind, const Expr& source, const 
   return permute(builder.reshape(reduced, ordered), inverse(order));
 }
 
-int64_t mean_divisor(const Shape& shape, const Axes& axes) {
-  int64_t count = 1;
-  for (const int axis : axes) count = checked_multiply(count, std::max<int64_t>(shape[axis], 1));
+Extent mean_divisor(const Extents& shape, const Axes& axes) {
+  Extent count = 1;
+  for (const int axis : axes) count *= std::max<Extent>(shape[axis], 1);
   return count;
 }
 
-View mean_of_axes(Builder& builder, const Expr& source, const Shape& shape, const Axes& axes) {
+View mean_of_axes(Builder& builder, const Expr& source, const Extents& shape, const Axes& axes) {
   const View sum = reduce_axes(builder, Reduce::Kind::sum, source, shape, axes);
   return builder.map(cast(load(sum) / mean_divisor(shape, axes), source->type));
 }

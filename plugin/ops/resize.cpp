@@ -4,77 +4,27 @@
 
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/reduction.hpp"
-#include "plugin/ops/resize_taps.hpp"
+#include "plugin/ops/resize_extents.hpp"
 
 namespace embercl {
 namespace {
 
 // Axes share a kernel while an element has no more taps than this, as in bilinear resizing.
 constexpr int64_t max_unrolled_taps = 4;
-// Positions are computed in f32.
-constexpr int64_t max_resized_extent = int64_t{1} << 24;
-
-size_t scales_input(const Node& node) { return node.opset < 11 ? 1 : 2; }
 
 bool crops(const Node& node) {
   return node.get<std::string>("coordinate_transformation_mode", "") == "tf_crop_and_resize";
 }
 
-std::vector<float> reals_of(const Lowering& op, size_t index) {
-  if (!op.has_input(index)) return {};
-  const Tensor tensor = op.host_input(index);
-  std::vector<float> values(tensor.count());
-  for (size_t i = 0; i < values.size(); ++i) values[i] = float(tensor.real_at(int64_t(i)));
-  return values;
-}
-
-void keep_aspect_ratio(const Lowering& op, const Axes& axes, std::vector<ResizedAxis>& resized) {
-  const auto policy = op.node.get<std::string>("keep_aspect_ratio_policy", "stretch");
-  if (policy == "stretch" || axes.empty()) return;
-  const auto [least, most] = std::ranges::minmax(axes, {}, [&](int i) { return resized[i].scale; });
-  const float scale = resized[policy == "not_larger" ? least : most].scale;
-  for (const int axis : axes) {
-    resized[axis].scale = scale;
-    resized[axis].to = std::llround(scale * float(resized[axis].from));
-  }
-}
-
-std::vector<ResizedAxis> resized_axes(const Lowering& op, const Shape& shape) {
-  const int rank = int(shape.size());
-  const Axes axes =
-      op.node.has("axes") ? resolve_axes(op.node.get<Shape>("axes"), rank) : all_axes(rank);
-  const auto scales =
-      op.node.get<std::vector<float>>("scales", reals_of(op, scales_input(op.node)));
-  const Shape sizes = op.has_input(3) ? op.integers(3) : Shape{};
-  const std::vector<float> crop = crops(op.node) ? reals_of(op, 1) : std::vector<float>{};
-  expect(scales.size() + sizes.size() == axes.size() && (scales.empty() || sizes.empty()),
-         "it needs either a scale or a size for each of {} axes", axes.size());
-  expect(crop.empty() || crop.size() == 2 * axes.size(), "roi has {} values for {} axes",
-         crop.size(), axes.size());
-
-  std::vector<ResizedAxis> resized;
-  resized.reserve(shape.size());
-  for (const int64_t extent : shape) resized.push_back({extent, extent});
-  for (size_t i = 0; i < axes.size(); ++i) {
-    ResizedAxis& axis = resized[axes[i]];
-    if (scales.empty()) {
-      expect(sizes[i] >= 0 && sizes[i] <= max_resized_extent && (axis.from > 0 || sizes[i] == 0),
-             "an axis of {} cannot be resized to {}", axis.from, sizes[i]);
-      axis.to = sizes[i];
-      axis.scale = axis.from == 0 ? 1 : float(axis.to) / float(axis.from);
-    } else {
-      const float extent = scales[i] * float(axis.from);
-      expect(scales[i] > 0 && extent <= max_resized_extent, "an axis of {} cannot be scaled by {}",
-             axis.from, scales[i]);
-      axis.to = int64_t(extent);
-      axis.scale = scales[i];
-    }
-    if (crop.empty()) continue;
-    axis.crop_start = crop[i];
-    axis.crop_end = crop[axes.size() + i];
-  }
-  if (scales.empty()) keep_aspect_ratio(op, axes, resized);
-  return resized;
+// One part of the axis's taps, as a tensor of this shape.
+template <class T>
+View tap_table(Builder& builder, const ResizeRule& rule, const AxisResizing& axis,
+               std::vector<T> Taps::*part, DataType type, const Extents& shape) {
+  const auto write = [rule, part](std::span<const int64_t> arguments, std::byte* bytes) {
+    const Taps taps = resize_taps(rule, AxisResizing::at(arguments));
+    std::ranges::copy(std::as_bytes(std::span(taps.*part)), bytes);
+  };
+  return builder.table(type, shape, {axis.arguments(), write});
 }
 
 // Resizes axis after axis, and stores a result only when the next axis would make it too costly.
@@ -85,21 +35,30 @@ class Resizer {
     start(input);
   }
 
-  void resize(int axis, int64_t extent, const Taps& taps) {
-    if (int64_t(terms_.size()) * taps.count > max_unrolled_taps) start(finish());
-    shape_[axis] = extent;
+  void resize(int axis, const ResizeRule& rule, const AxisResizing& resizing) {
+    const Extent count = rule.antialias
+                             ? computed("taps " + rule.mode, resizing.arguments(),
+                                        [rule](std::span<const int64_t> in) {
+                                          return rule.taps_at(AxisResizing::at(in).scale);
+                                        })
+                             : rule.taps_at(1);
+    if (terms_.size() * count > max_unrolled_taps) start(finish());
+    shape_[axis] = resizing.to;
     strides_[axis] = 0;
-    const View indices = table(DataType::i32, {taps.count, extent}, taps.indices, axis);
-    const std::optional<View> weights =
-        taps.weights.empty()
-            ? std::nullopt
-            : std::optional(table(DataType::f32, {taps.count, extent}, taps.weights, axis));
-    if (weights && taps.count > max_unrolled_taps) {
-      add_up(load(indices) * source_.strides[axis], load(*weights), taps.count);
+    // [taps, positions], to broadcast to [taps, the axes of the tensor...].
+    Extents shape(shape_.size() + 1, 1);
+    shape[0] = count;
+    shape[axis + 1] = resizing.to;
+    const View indices = tap_table(builder_, rule, resizing, &Taps::indices, DataType::i32, shape);
+    std::optional<View> weights;
+    if (!rule.takes_nearest())
+      weights = tap_table(builder_, rule, resizing, &Taps::weights, DataType::f32, shape);
+    if (weights && count > max_unrolled_taps) {
+      add_up(load(indices) * source_.strides[axis], load(*weights), count);
       return;
     }
     std::vector<Tap> longer;
-    for (int64_t tap = 0; tap < taps.count; ++tap) {
+    for (int64_t tap = 0; tap < pin(count); ++tap) {
       const Expr distance = row_of(indices, tap) * source_.strides[axis];
       const Expr weight = weights ? row_of(*weights, tap) : Expr();
       for (const Tap& term : terms_) {
@@ -136,22 +95,13 @@ class Resizer {
     terms_ = {{}};
   }
 
-  // [taps, positions] as a view that broadcasts to [taps, the axes of the tensor...].
-  template <class T>
-  View table(DataType type, const Shape& extents, const std::vector<T>& values, int axis) {
-    Shape shape(shape_.size() + 1, 1);
-    shape[0] = extents[0];
-    shape[axis + 1] = extents[1];
-    return builder_.constant(Tensor::from_values(type, shape, values));
-  }
-
   Expr row_of(const View& table, int64_t tap) {
     return load(
         builder_.reshape(slice(table, 0, tap, 1), {table.shape.begin() + 1, table.shape.end()}));
   }
 
-  void add_up(const Expr& distance, const Expr& weight, int64_t taps) {
-    Shape shape = shape_;
+  void add_up(const Expr& distance, const Expr& weight, Extent taps) {
+    Extents shape = shape_;
     shape.insert(shape.begin(), taps);
     const Expr value = fetch(source_, linear_index(shape_, strides_) + distance) * weight;
     const View sum = reduce_axes(builder_, Reduce::Kind::sum, value, shape, {0});
@@ -161,19 +111,20 @@ class Resizer {
   Builder& builder_;
   Axes order_;
   View source_;
-  Shape shape_;
-  Shape strides_;  // Zero along the axes that `terms_` account for.
+  Extents shape_;
+  Extents strides_;  // Zero along the axes that `terms_` account for.
   std::vector<Tap> terms_;
 };
 
 void lower_resize(Lowering& op) {
   const View& input = op.input(0, 1);
-  if (!is_float(input.type) && op.node.get<std::string>("mode", "nearest") != "nearest")
+  const ResizeRule rule(op);
+  if (!is_float(input.type) && !rule.takes_nearest())
     fail(ErrorKind::unsupported, "only floats can be interpolated");
-  const std::vector<ResizedAxis> axes = resized_axes(op, input.shape);
-  Shape shape;
+  const std::vector<AxisResizing> axes = axis_resizings(op, rule);
+  Extents shape;
   shape.reserve(axes.size());
-  for (const ResizedAxis& axis : axes) shape.push_back(axis.to);
+  for (const AxisResizing& axis : axes) shape.push_back(axis.to);
   if (element_count(shape) == 0) {
     op.set_output(0, op.builder.allocate(input.type, shape));
     return;
@@ -181,14 +132,12 @@ void lower_resize(Lowering& op) {
   Resizer resizer(op.builder, input);
   Expr inside;
   for (int i = 0; i < input.rank(); ++i) {
-    const ResizedAxis& axis = axes[i];
-    const bool is_whole = axis.crop_start == 0 && axis.crop_end == 1;
-    if (is_whole && (axis.scale == 1 || shape == input.shape)) continue;
-    const Taps taps = resize_taps(op, axis);
-    resizer.resize(i, axis.to, taps);
-    if (taps.inside.empty()) continue;
+    const AxisResizing& axis = axes[i];
+    if (!axis.is_cropped() && (!axis.is_scaled() || shape == input.shape)) continue;
+    resizer.resize(i, rule, axis);
+    if (!rule.crops()) continue;
     const View flags =
-        op.builder.constant(Tensor::from_values(DataType::boolean, {axis.to}, taps.inside));
+        tap_table(op.builder, rule, axis, &Taps::inside, DataType::boolean, {axis.to});
     const Expr here = load(along_axis(flags, i, input.rank()));
     inside = inside ? inside & here : here;
   }

@@ -43,40 +43,45 @@ int32_t index_inside(double index, const ResizedAxis& axis) {
   return index > 0 ? int32_t(std::min(index, double(axis.from - 1))) : 0;
 }
 
-Taps nearest_taps(const Lowering& op, const ResizedAxis& axis, const std::vector<float>& sources) {
+Taps nearest_taps(const ResizeRule& rule, const ResizedAxis& axis,
+                  const std::vector<float>& sources) {
   const char* fixed = axis.scale < 1 ? "ceil" : "floor";
-  const auto mode = op.node.get<std::string>(
-      "nearest_mode", op.node.opset < first_opset_with_modes ? fixed : "round_prefer_floor");
+  const std::string mode = rule.nearest_mode.empty() ? fixed : rule.nearest_mode;
   Taps taps;
   for (const float source : sources)
     taps.indices.push_back(index_inside(nearest_to(source, mode), axis));
   return taps;
 }
 
-Taps weighted_taps(const Lowering& op, const ResizedAxis& axis, const std::vector<float>& sources,
-                   bool is_cubic) {
-  // Against aliasing, the filter is stretched by as much as the axis shrinks.
-  const double density = op.flag("antialias") ? std::min(axis.scale, 1.0F) : 1;
-  const auto radius = int64_t(std::ceil((is_cubic ? 2 : 1) / density));
-  const bool excludes_outside = op.flag("exclude_outside");
-  const double slope = op.real("cubic_coeff_a", -0.75F);
-  Taps taps{2 * radius};
-  taps.indices.resize(checked_multiply(taps.count, axis.to));
+// Against aliasing, the filter is stretched by as much as the axis shrinks.
+double filter_density(const ResizeRule& rule, float scale) {
+  return rule.antialias ? std::min(scale, 1.0F) : 1;
+}
+
+Taps weighted_taps(const ResizeRule& rule, const ResizedAxis& axis,
+                   const std::vector<float>& sources) {
+  const double density = filter_density(rule, axis.scale);
+  const int64_t count = rule.taps_at(axis.scale);
+  const int64_t radius = count / 2;
+  const bool is_cubic = rule.mode == "cubic";
+  Taps taps;
+  taps.indices.resize(count * axis.to);
   taps.weights.resize(taps.indices.size());
   for (int64_t position = 0; position < axis.to; ++position) {
     const double source = sources[position];
     double total = 0;
-    for (int64_t tap = 0; tap < taps.count; ++tap) {
+    for (int64_t tap = 0; tap < count; ++tap) {
       const double index = std::floor(source) + double(tap + 1 - radius);
       const double distance = std::abs(index - source) * density;
       const int32_t inside = index_inside(index, axis);
-      double weight = is_cubic ? cubic_weight(distance, slope) : std::max(1 - distance, 0.0);
-      if (excludes_outside && inside != index) weight = 0;
+      double weight =
+          is_cubic ? cubic_weight(distance, rule.cubic_slope) : std::max(1 - distance, 0.0);
+      if (rule.excludes_outside && inside != index) weight = 0;
       taps.indices[tap * axis.to + position] = inside;
       taps.weights[tap * axis.to + position] = float(weight);
       total += weight;
     }
-    for (int64_t tap = 0; tap < taps.count && total != 0; ++tap)
+    for (int64_t tap = 0; tap < count && total != 0; ++tap)
       taps.weights[tap * axis.to + position] /= float(total);
   }
   return taps;
@@ -84,23 +89,31 @@ Taps weighted_taps(const Lowering& op, const ResizedAxis& axis, const std::vecto
 
 }  // namespace
 
-Taps resize_taps(const Lowering& op, const ResizedAxis& axis) {
-  const auto transformation = op.node.get<std::string>(
-      "coordinate_transformation_mode",
-      op.node.opset < first_opset_with_modes ? "asymmetric" : "half_pixel");
+ResizeRule::ResizeRule(const Lowering& op)
+    : transformation(op.node.get<std::string>(
+          "coordinate_transformation_mode",
+          op.node.opset < first_opset_with_modes ? "asymmetric" : "half_pixel")),
+      mode(op.node.get<std::string>("mode", "nearest")),
+      nearest_mode(op.node.get<std::string>(
+          "nearest_mode", op.node.opset < first_opset_with_modes ? "" : "round_prefer_floor")),
+      antialias(op.flag("antialias")),
+      excludes_outside(op.flag("exclude_outside")),
+      cubic_slope(op.real("cubic_coeff_a", -0.75F)) {}
+
+int64_t ResizeRule::taps_at(float scale) const {
+  if (takes_nearest()) return 1;
+  const double radius = (mode == "cubic" ? 2 : 1) / filter_density(*this, scale);
+  return 2 * int64_t(std::ceil(std::min(radius, 0x1p31)));
+}
+
+Taps resize_taps(const ResizeRule& rule, const ResizedAxis& axis) {
   std::vector<float> sources(axis.to);
   for (int64_t position = 0; position < axis.to; ++position)
-    sources[position] = source_position(transformation, axis, float(position));
-
-  const auto mode = op.node.get<std::string>("mode", "nearest");
-  Taps taps = mode == "nearest" ? nearest_taps(op, axis, sources)
-                                : weighted_taps(op, axis, sources, mode == "cubic");
-  const auto is_inside = [&](float source) {
-    return source >= 0 && source <= float(axis.from - 1);
-  };
-  if (transformation == "tf_crop_and_resize" && !std::ranges::all_of(sources, is_inside)) {
-    for (const float source : sources) taps.inside.push_back(is_inside(source) ? 1 : 0);
-  }
+    sources[position] = source_position(rule.transformation, axis, float(position));
+  Taps taps =
+      rule.takes_nearest() ? nearest_taps(rule, axis, sources) : weighted_taps(rule, axis, sources);
+  for (const float source : sources)
+    taps.inside.push_back(source >= 0 && source <= float(axis.from - 1) ? 1 : 0);
   return taps;
 }
 

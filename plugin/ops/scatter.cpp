@@ -22,11 +22,11 @@ View slots_of(const View& data, int rank) {
 }
 
 // `slot` has the shape `count`, and `updates` has that followed by the axes of one slot.
-void scatter(Lowering& op, int slot_rank, const Expr& slot, const Shape& count) {
+void scatter(Lowering& op, int slot_rank, const Expr& slot, const Extents& count) {
   Builder& builder = op.builder;
   const View& data = op.input(0);
   const View& updates = op.input(2);
-  Shape expected = count;
+  Extents expected = count;
   expected.insert(expected.end(), data.shape.begin() + slot_rank, data.shape.end());
   expect(updates.shape == expected, "the updates have the shape {}, but need {}",
          shape_text(updates.shape), shape_text(expected));
@@ -34,7 +34,7 @@ void scatter(Lowering& op, int slot_rank, const Expr& slot, const Shape& count) 
     op.set_output(0, data);
     return;
   }
-  const int64_t total = element_count(count);
+  const Extent total = element_count(count);
   const View slots =
       builder.reshape(builder.map(slot, count, all_axes(int(count.size()))), {total});
   const View order = builder.allocate(DataType::i32, {total});
@@ -57,8 +57,8 @@ void lower_scatter_elements(Lowering& op) {
 
 void lower_scatter_nd(Lowering& op) {
   const View& tuples = op.input(1, 1);
-  const int rank = int(std::min<int64_t>(tuples.extent(-1), op.input(0).rank()));
-  const Shape count(tuples.shape.begin(), tuples.shape.end() - 1);
+  const int rank = int(std::min<int64_t>(pin(tuples.extent(-1)), op.input(0).rank()));
+  const Extents count(tuples.shape.begin(), tuples.shape.end() - 1);
   scatter(op, rank, tuple_distance(op, slots_of(op.input(0), rank), tuples, 0, count), count);
 }
 
@@ -71,12 +71,12 @@ void lower_tensor_scatter(Lowering& op) {
   const View& cache = op.input(0, 2);
   const View& update = op.input(1, 2);
   const int axis = resolve_axis(op.integer("axis", -2), cache.rank());
-  const int64_t extent = cache.shape[axis];
-  Shape expected = cache.shape;
+  const Extent extent = cache.shape[axis];
+  Extents expected = cache.shape;
   if (update.rank() == cache.rank()) expected[axis] = std::min(update.shape[axis], extent);
   expect(axis > 0 && update.shape == expected, "an update of shape {} does not suit axis {} of {}",
          shape_text(update.shape), axis, shape_text(cache.shape));
-  const int64_t length = update.shape[axis];
+  const Extent length = update.shape[axis];
   const bool wraps = op.node.get<std::string>("mode", "linear") == "circular";
   Expr step = coordinate(cache.shape, axis);
   if (op.has_input(2)) {
@@ -87,7 +87,7 @@ void lower_tensor_scatter(Lowering& op) {
                        DataType::i32);
     step = select(step < 0, step + extent, step);
   }
-  Shape strides = update.strides;
+  Extents strides = update.strides;
   strides[axis] = 0;
   const Expr updated =
       fetch(update, linear_index(cache.shape, strides) + step * update.strides[axis]);

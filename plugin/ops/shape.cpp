@@ -1,43 +1,41 @@
 // Operators that read or change a shape, or make a tensor from one. Most only make a view.
 #include <algorithm>
+#include <array>
 #include <cmath>
 
-#include "plugin/ops/evaluate.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
 namespace {
 
 void lower_shape(Lowering& op) {
-  const Shape& shape = op.input(0).shape;
+  const Extents& shape = op.input(0).shape;
   const auto rank = int64_t(shape.size());
   const auto position = [&](int64_t index) {
     return std::clamp<int64_t>(index < 0 ? index + rank : index, 0, rank);
   };
   const int64_t start = position(op.integer("start", 0));
   const int64_t end = std::max(start, position(op.integer("end", rank)));
-  op.set_output(
-      0, op.builder.constant(Tensor::from_values(
-             DataType::i64, {end - start}, Shape(shape.begin() + start, shape.begin() + end))));
+  op.set_output(0, op.builder.of_elements(DataType::i64, {end - start},
+                                          {shape.begin() + start, shape.begin() + end}));
 }
 
 void lower_size(Lowering& op) {
-  op.set_output(
-      0, op.builder.constant(Tensor::from_values(DataType::i64, {}, Shape{op.input(0).count()})));
+  op.set_output(0, op.builder.of_elements(DataType::i64, {}, {op.input(0).count()}));
 }
 
 void lower_reshape(Lowering& op) {
   const View& input = op.input(0);
-  Shape shape = op.integers(1);
+  Extents shape = op.extents(1);
   for (size_t axis = 0; axis < shape.size(); ++axis) {
     if (shape[axis] != 0 || op.flag("allowzero")) continue;
     expect(axis < input.shape.size(), "the shape {} copies an axis that {} lacks",
            shape_text(shape), shape_text(input.shape));
     shape[axis] = input.shape[axis];
   }
-  if (const auto free = std::ranges::find(shape, -1); free != shape.end()) {
+  if (const auto free = std::ranges::find(shape, Extent(-1)); free != shape.end()) {
     *free = 1;
-    *free = input.count() / std::max<int64_t>(element_count(shape), 1);
+    *free = input.count() / std::max<Extent>(element_count(shape), 1);
   }
   op.set_output(0, op.builder.reshape(input, shape));
 }
@@ -46,7 +44,7 @@ void lower_flatten(Lowering& op) {
   const View& input = op.input(0);
   const int64_t given = op.integer("axis", 1);
   const int axis = given == input.rank() ? input.rank() : resolve_axis(given, input.rank());
-  const std::span<const int64_t> shape = input.shape;
+  const std::span<const Extent> shape = input.shape;
   op.set_output(0, op.builder.reshape(input, {element_count(shape.first(axis)),
                                               element_count(shape.subspan(axis))}));
 }
@@ -54,7 +52,7 @@ void lower_flatten(Lowering& op) {
 void lower_squeeze(Lowering& op) {
   const View& input = op.input(0);
   const Axes axes = resolve_axis_set(op.integers("axes", 1).value_or(Shape{}), input.rank());
-  Shape shape;
+  Extents shape;
   for (int axis = 0; axis < input.rank(); ++axis) {
     const bool removed = axes.empty() ? input.shape[axis] == 1 : std::ranges::count(axes, axis) > 0;
     expect(!removed || input.shape[axis] == 1, "axis {} of {} is not 1", axis,
@@ -70,13 +68,13 @@ void lower_unsqueeze(Lowering& op) {
   expect(given.size() <= 32, "it adds {} axes", given.size());
   Axes axes = resolve_axes(given, input.rank() + int(given.size()));
   std::ranges::sort(axes);
-  Shape shape = input.shape;
+  Extents shape = input.shape;
   for (const int axis : axes) shape.insert(shape.begin() + axis, 1);
   op.set_output(0, op.builder.reshape(input, shape));
 }
 
 void lower_expand(Lowering& op) {
-  op.set_output(0, broadcast(op.input(0), broadcast_shapes(op.input(0).shape, op.integers(1))));
+  op.set_output(0, broadcast(op.input(0), broadcast_shapes(op.input(0).shape, op.extents(1))));
 }
 
 void lower_constant_of_shape(Lowering& op) {
@@ -84,39 +82,47 @@ void lower_constant_of_shape(Lowering& op) {
       op.node.get<Tensor>("value", Tensor::from_values<float>(DataType::f32, {1}, {0}));
   expect(value.count() == 1, "its value has {} elements", value.count());
   op.set_output(
-      0, broadcast(op.builder.reshape(op.builder.constant(value.clone()), {}), op.integers(0)));
+      0, broadcast(op.builder.reshape(op.builder.constant(value.clone()), {}), op.extents(0)));
 }
 
-int64_t range_length(const Tensor& start, const Tensor& limit, const Tensor& step) {
-  if (is_float(start.type)) {
-    const double count = std::ceil((limit.real_at(0) - start.real_at(0)) / step.real_at(0));
-    expect(count < 0x1p62, "it never ends");
-    return count > 0 ? int64_t(count) : 0;
+// Negative where it never ends.
+int64_t range_length(DataType type, std::span<const int64_t> bounds) {
+  const auto [start, limit, step] = std::array{bounds[0], bounds[1], bounds[2]};
+  if (is_float(type)) {
+    const auto real = [&](int64_t bits) { return double(scalar_from(bits, type).real); };
+    const double count = std::ceil((real(limit) - real(start)) / real(step));
+    return real(step) != 0 && count < 0x1p62 ? int64_t(std::max(count, 0.0)) : -1;
   }
-  const int64_t from = start.integer_at(0);
-  const int64_t to = limit.integer_at(0);
-  const int64_t stride = step.integer_at(0);
-  if (stride > 0 ? to <= from : to >= from) return 0;
+  if (step == 0) return -1;
+  if (step > 0 ? limit <= start : limit >= start) return 0;
   // The distance between two integers may need all 64 bits.
-  const uint64_t distance = uint64_t(std::max(from, to)) - uint64_t(std::min(from, to));
-  const uint64_t count = (distance - 1) / (stride > 0 ? uint64_t(stride) : -uint64_t(stride)) + 1;
-  expect(count < uint64_t{1} << 62, "it never ends");
-  return int64_t(count);
+  const uint64_t distance = uint64_t(std::max(start, limit)) - uint64_t(std::min(start, limit));
+  const uint64_t count = (distance - 1) / (step > 0 ? uint64_t(step) : -uint64_t(step)) + 1;
+  return count < uint64_t{1} << 62 ? int64_t(count) : -1;
+}
+
+Extent open_range_length(DataType type, const Extents& bounds) {
+  const auto [start, limit, step] = std::array{bounds[0], bounds[1], bounds[2]};
+  // In this form it is seen to be the extent that it came from.
+  if (!is_float(type) && step.fixed() && step != 0 && std::ranges::all_of(bounds, is_moderate)) {
+    const Extent distance = step > 0 ? limit - start : start - limit;
+    return distance > 0 ? ceil_div(distance, std::abs(pin(step))) : 0;
+  }
+  return computed(sprint("range_length {}", type_name(type)), bounds,
+                  [type](std::span<const int64_t> in) { return range_length(type, in); });
 }
 
 void lower_range(Lowering& op) {
-  const Tensor start = op.host_input(0);
-  const Tensor limit = op.host_input(1);
-  const Tensor step = op.host_input(2);
-  expect(start.count() == 1 && limit.count() == 1 && step.count() == 1,
-         "its inputs must be scalars");
-  expect(step.real_at(0) != 0, "it never ends");
-  const Shape shape{range_length(start, limit, step)};
-  const auto number = [&](const Tensor& tensor) {
-    return scalar(element_of(tensor, 0), tensor.type);
-  };
-  const Expr index = cast(coordinate(shape, 0), is_float(start.type) ? DataType::f32 : start.type);
-  op.set_output(0, cast(index * number(step) + number(start), start.type));
+  const DataType type = op.input(0).type;
+  Extents bounds;
+  for (size_t i = 0; i < 3; ++i) {
+    expect(op.input(i).count() == 1, "its inputs must be scalars");
+    bounds.push_back(convert(op.builder.elements(op.input(i))[0], op.input(i).type, type));
+  }
+  const Extents shape{open_range_length(type, bounds)};
+  expect(shape[0] >= 0, "it never ends");
+  const Expr index = cast(coordinate(shape, 0), is_float(type) ? DataType::f32 : type);
+  op.set_output(0, cast(index * open_scalar(bounds[2], type) + open_scalar(bounds[0], type), type));
 }
 
 void lower_dropout(Lowering& op) {

@@ -7,15 +7,6 @@
 namespace embercl {
 namespace {
 
-std::vector<const Body*> nested_bodies(const Node& node) {
-  std::vector<const Body*> bodies;
-  for (const auto& [key, attribute] : node.attributes) {
-    if (const auto* body = std::get_if<std::shared_ptr<const Body>>(&attribute))
-      bodies.push_back(body->get());
-  }
-  return bodies;
-}
-
 class SupportCheck {
  public:
   explicit SupportCheck(const Graph& graph) : graph_(graph), only_on_device_(graph.values.size()) {}

@@ -38,8 +38,8 @@ Window given_window(const Lowering& op, const View& input, const Shape& kernel) 
 
 int64_t reach_of(const WindowAxis& axis) { return (axis.size - 1) * axis.dilation + 1; }
 
-void share_padding(WindowAxis& axis, int64_t total, std::string_view mode) {
-  total = std::max<int64_t>(total, 0);
+void share_padding(WindowAxis& axis, Extent total, std::string_view mode) {
+  total = greater(total, 0);
   axis.pad_begin = mode == "SAME_UPPER" ? total / 2 : total - total / 2;
   axis.pad_end = total - axis.pad_begin;
 }
@@ -63,17 +63,20 @@ WindowGeometry pooling_geometry(const Lowering& op, const View& input, const Sha
   const size_t rank = kernel.size();
   for (size_t i = 0; i < rank; ++i) {
     WindowAxis& axis = geometry.window[3 - rank + i];
-    const int64_t extent = input.shape[2 + i];
+    const Extent extent = input.shape[2 + i];
     const int64_t reach = reach_of(axis);
-    if (mode.starts_with("SAME"))
-      share_padding(axis, (ceil_div(extent, axis.stride) - 1) * axis.stride + reach - extent, mode);
-    const bool rounds_up = op.flag("ceil_mode");
-    const int64_t room = extent + axis.pad_begin + axis.pad_end - reach;
-    int64_t count = (rounds_up && room > 0 ? ceil_div(room, axis.stride) : room / axis.stride) + 1;
+    const bool keeps_size = mode.starts_with("SAME");
+    const Extent steps = ceil_div(extent, axis.stride);
+    if (keeps_size) share_padding(axis, (steps - 1) * axis.stride + reach - extent, mode);
+    const Extent room = extent + axis.pad_begin + axis.pad_end - reach;
+    Extent count = keeps_size && extent > 0 ? steps : room / axis.stride + 1;
+    if (op.flag("ceil_mode") && !(keeps_size && extent > 0)) {
+      if (room >= 0) count = ceil_div(room, axis.stride) + 1;
+      // Rounding up must not add a window that starts past the input.
+      if (count > 0) count -= truth_of_less(extent + axis.pad_begin - 1, (count - 1) * axis.stride);
+    }
     expect(count >= 0, "the window {} does not fit an input of shape {}", shape_text(kernel),
            shape_text(input.shape));
-    // Rounding up must not add a window that starts past the input.
-    if (rounds_up && count > 0 && (count - 1) * axis.stride >= extent + axis.pad_begin) --count;
     geometry.output[3 - rank + i] = count;
   }
   return geometry;
@@ -102,12 +105,12 @@ WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
          "output_shape has {} values, but needs {}", wanted.size(), rank);
   for (size_t i = 0; i < rank; ++i) {
     WindowAxis& axis = geometry.window[3 - rank + i];
-    const int64_t extent = input.shape[2 + i];
+    const Extent extent = input.shape[2 + i];
     const int64_t reach = reach_of(axis);
-    const int64_t full = (extent - 1) * axis.stride + reach + extra[i];
+    const Extent full = (extent - 1) * axis.stride + reach + extra[i];
     if (mode.starts_with("SAME")) share_padding(axis, full - extent * axis.stride, mode);
-    const int64_t count =
-        wanted.empty() ? full - axis.pad_begin - axis.pad_end : wanted[wanted.size() - rank + i];
+    const Extent count = wanted.empty() ? full - axis.pad_begin - axis.pad_end
+                                        : Extent(wanted[wanted.size() - rank + i]);
     expect(count > 0, "an input of shape {} leaves no output", shape_text(input.shape));
     if (!wanted.empty()) share_padding(axis, full - count, mode);
     axis.spread = std::exchange(axis.stride, 1);
@@ -120,14 +123,14 @@ WindowGeometry transposed_window_geometry(const Lowering& op, const View& input,
 
 View to_channels_last(const View& view) {
   if (view.rank() > 5) throw Error(ErrorKind::unsupported, too_many_axes);
-  Shape shape = view.shape;
+  Extents shape = view.shape;
   shape.insert(shape.begin() + 2, 5 - view.rank(), 1);
   return permute(try_reshape(view, shape).value(), {0, 2, 3, 4, 1});
 }
 
 View from_channels_last(const View& view, int rank) {
   const View planar = permute(view, {0, 4, 1, 2, 3});
-  Shape shape = planar.shape;
+  Extents shape = planar.shape;
   shape.erase(shape.begin() + 2, shape.begin() + 2 + (5 - rank));
   return try_reshape(planar, shape).value();
 }

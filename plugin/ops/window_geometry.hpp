@@ -7,7 +7,7 @@ namespace embercl {
 
 struct WindowGeometry {
   Window window;
-  Shape output;  // Depth, height, width.
+  Extents output;  // Depth, height, width.
 };
 
 // One value for each of `rank` axes, or `fallback` for all.

@@ -43,14 +43,16 @@ std::vector<Flavour> flavours() {
   return all;
 }
 
-std::optional<Launch> launch_of(const Plan& plan, std::string_view family) {
-  for (const Launch& launch : launches_of(plan)) {
-    if (plan.kernels[launch.kernel].name.starts_with(family)) return launch;
+std::optional<LaunchReport> launch_of(const std::vector<LaunchReport>& launches,
+                                      std::string_view family) {
+  for (const LaunchReport& launch : launches) {
+    if (launch.kernel.starts_with(family)) return launch;
   }
   return {};
 }
 
-std::vector<std::string> variants_to_run(const Launch& launch, Variants variants, bool few_splits) {
+std::vector<std::string> variants_to_run(const LaunchReport& launch, Variants variants,
+                                         bool few_splits) {
   if (variants == Variants::chosen || launch.candidates.empty()) return {launch.variant};
   if (variants == Variants::all && !few_splits) return launch.candidates;
   // The last candidate of a kind is its smallest tile, or the one that is split most.
@@ -95,7 +97,7 @@ void expect_fit(const Request& request, const DeviceFacts& device) {
   const DeviceFacts used = request.model()->target().device;
   EXPECT_EQ(used.max_work_group_size, device.max_work_group_size);
   EXPECT_EQ(used.local_memory_bytes, device.local_memory_bytes);
-  for (const Launch& launch : launches_of(request.plan()))
+  for (const LaunchReport& launch : request.report().launches)
     EXPECT_LE(int64_t(launch.group_size), device.max_work_group_size) << launch.variant;
 }
 
@@ -131,8 +133,8 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
   std::vector<std::string> shapes;
   for (const Tensor& input : test.inputs) shapes.push_back(shape_text(input.shape));
   SCOPED_TRACE(sprint("inputs {}", join(shapes)));
-  const std::optional<Launch> chosen =
-      launch_of(compile_graph(test.graph, target).planner.plan(test.inputs), family);
+  const std::optional<LaunchReport> chosen =
+      launch_of(launches_of(compile_graph(test.graph, target).planner->plan(test.inputs)), family);
   if (!chosen) FAIL() << "no " << family << " kernel runs";
 
   // A second run shows what the first left behind, and what a kernel did not write.
@@ -162,7 +164,8 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
             ADD_FAILURE() << sprint("{}, run {}, output {}: {}", subject, run, i, error);
         }
       }
-      EXPECT_EQ(launch_of(request.plan(), family).value_or(Launch{}).variant, variant);
+      EXPECT_EQ(launch_of(request.report().launches, family).value_or(LaunchReport{}).variant,
+                variant);
       expect_fit(request, target.device);
     } catch (const Error& error) {
       ADD_FAILURE() << subject << ": " << error.what();

@@ -11,14 +11,14 @@ Expr loaded(DataType type) { return load(dense_view(0, type, {4})); }
 
 TEST(Expr, ANumberTakesTheTypeOfWhatItMeets) {
   EXPECT_EQ((loaded(DataType::i32) + 1)->type, DataType::i32);
-  EXPECT_EQ((2 * loaded(DataType::f32))->inputs[0]->scalar.real, 2);
+  EXPECT_EQ((2 * loaded(DataType::f32))->inputs[0]->fixed_scalar().value().real, 2);
   EXPECT_EQ((loaded(DataType::i64) < 3)->type, DataType::boolean);
 }
 
 TEST(Expr, ANumberIsNotRoundedByMeetingHalves) {
   const Expr product = loaded(DataType::f16) * 1e-9;
   EXPECT_EQ(product->type, DataType::f16);
-  EXPECT_EQ(product->inputs[1]->scalar.real, 1e-9F);
+  EXPECT_EQ(product->inputs[1]->fixed_scalar().value().real, 1e-9F);
 }
 
 TEST(Expr, RefusesTypesThatDoNotSuit) {
@@ -28,10 +28,10 @@ TEST(Expr, RefusesTypesThatDoNotSuit) {
 }
 
 TEST(Expr, CastsOfNumbersWrapAndRound) {
-  EXPECT_EQ(cast(200, DataType::i8)->scalar.integer, -56);
-  EXPECT_EQ(cast(-2.9, DataType::i32)->scalar.integer, -2);
-  EXPECT_EQ(cast(0.25, DataType::boolean)->scalar.integer, 1);
-  EXPECT_EQ(cast(2049.0, DataType::f16)->scalar.real, 2048);
+  EXPECT_EQ(cast(200, DataType::i8)->fixed_scalar().value().integer, -56);
+  EXPECT_EQ(cast(-2.9, DataType::i32)->fixed_scalar().value().integer, -2);
+  EXPECT_EQ(cast(0.25, DataType::boolean)->fixed_scalar().value().integer, 1);
+  EXPECT_EQ(cast(2049.0, DataType::f16)->fixed_scalar().value().real, 2048);
 }
 
 // Written out as a tree, this would have 2^40 terms.

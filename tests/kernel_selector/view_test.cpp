@@ -12,19 +12,19 @@ namespace embercl {
 namespace {
 
 Shape offsets_of(const View& view) {
-  Shape offsets{view.offset};
+  Shape offsets{pin(view.offset)};
   for (int axis = 0; axis < view.rank(); ++axis) {
     Shape longer;
     for (const int64_t offset : offsets) {
       for (int64_t i = 0; i < view.shape[axis]; ++i)
-        longer.push_back(offset + i * view.strides[axis]);
+        longer.push_back(offset + i * pin(view.strides[axis]));
     }
     offsets = std::move(longer);
   }
   return offsets;
 }
 
-View dense_floats(const Shape& shape) { return dense_view(0, DataType::f32, shape); }
+View dense_floats(const Shape& shape) { return dense_view(0, DataType::f32, extents_of(shape)); }
 
 // Transposed, sliced, reversed and broadcast, each now and then.
 View random_view(std::mt19937& random) {
@@ -32,7 +32,7 @@ View random_view(std::mt19937& random) {
   for (int64_t& extent : shape) extent = int64_t(1 + random() % 4);
   Axes order = all_axes(int(shape.size()));
   if (random() % 2 == 0) std::ranges::shuffle(order, random);
-  View view = dense_view(0, DataType::f32, shape, order);
+  View view = dense_view(0, DataType::f32, extents_of(shape), order);
   for (int axis = 0; axis < view.rank(); ++axis) {
     const auto choice = random() % 12;
     if (choice == 0) view = slice(view, axis, shape[axis] - 1, shape[axis], -1);
@@ -55,7 +55,7 @@ View with_first_steps(const Shape& offsets, const Shape& shape) {
   View view = dense_floats(shape);
   view.offset = offsets[0];
   for (int axis = 0; axis < view.rank(); ++axis)
-    view.strides[axis] = shape[axis] == 1 ? 0 : offsets[view.strides[axis]] - offsets[0];
+    view.strides[axis] = shape[axis] == 1 ? 0 : offsets[pin(view.strides[axis])] - offsets[0];
   return view;
 }
 
@@ -65,7 +65,7 @@ TEST(View, TransposesSlicesAndBroadcastsAsNumPyDoes) {
   EXPECT_EQ(offsets_of(slice(matrix, 1, 2, 2, -2)), (Shape{2, 0, 5, 3}));
   EXPECT_EQ(offsets_of(broadcast(slice(matrix, 1, 1, 1), {2, 2, 2})),
             (Shape{1, 1, 4, 4, 1, 1, 4, 4}));
-  EXPECT_EQ(broadcast_shapes({3, 1, 0}, {5, 1}), (Shape{3, 5, 0}));
+  EXPECT_EQ(pin(broadcast_shapes({3, 1, 0}, {5, 1})), (Shape{3, 5, 0}));
   EXPECT_THROW(broadcast_shapes({2, 3}, {2}), Error);
   EXPECT_THROW(broadcast(matrix, {1, 3}), Error);
 }
@@ -76,8 +76,8 @@ TEST(View, ReshapesWheneverStridesCanExpressIt) {
   for (int trial = 0; trial < 3000; ++trial) {
     const View view = random_view(random);
     const Shape offsets = offsets_of(view);
-    const Shape shape = random_factors(view.count(), random);
-    const std::optional<View> reshaped = try_reshape(view, shape);
+    const Shape shape = random_factors(pin(view.count()), random);
+    const std::optional<View> reshaped = try_reshape(view, extents_of(shape));
     ASSERT_EQ(reshaped.has_value(), offsets_of(with_first_steps(offsets, shape)) == offsets)
         << trial;
     if (reshaped) {
@@ -94,12 +94,14 @@ TEST(View, KnowsItsRangeAndWhetherItHasGaps) {
   for (int trial = 0; trial < 3000; ++trial) {
     const View view = random_view(random);
     Shape offsets = offsets_of(view);
-    Shape consecutive = offsets_of(dense_floats(view.shape));
-    for (int64_t& offset : consecutive) offset += view.offset;
+    Shape consecutive = offsets_of(dense_floats(pin(view.shape)));
+    for (int64_t& offset : consecutive) offset += pin(view.offset);
     ASSERT_EQ(is_row_major(view), offsets == consecutive) << trial;
     std::ranges::sort(offsets);
     ASSERT_EQ(is_dense(view), offsets == consecutive) << trial;
-    ASSERT_EQ(offset_range(view), std::pair(offsets.front(), offsets.back())) << trial;
+    const auto [lowest, highest] = offset_range(view);
+    ASSERT_EQ(std::pair(pin(lowest), pin(highest)), std::pair(offsets.front(), offsets.back()))
+        << trial;
   }
 }
 

@@ -17,16 +17,17 @@ void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
   const auto [weight_plan, planner] = compile_graph(std::move(graph), target);
   for (size_t i = 0; i < inputs.size(); ++i) {
-    if (planner.reads_input_values(i)) {
+    if (planner->reads_values()[i]) {
       fail(ErrorKind::invalid_argument, "the plan depends on the values of the input \"{}\"",
            inspection.inputs[i].name);
     }
   }
-  inspection.plan = planner.plan(inputs);
+  const Plan plan = planner->plan(inputs, &inspection.primitives_text);
+  inspection.plan = report_plan(plan, plan.example);
+  inspection.plan_text = plan_text(plan);
   inspection.weight_bytes =
       std::reduce(weight_plan.weight_blocks.begin(), weight_plan.weight_blocks.end());
-  inspection.load_bytes = std::reduce(weight_plan.arena_blocks.begin(),
-                                      weight_plan.arena_blocks.end(), inspection.weight_bytes);
+  inspection.load_bytes = inspection.weight_bytes + report_plan(weight_plan, {}).arena_bytes;
 }
 
 }  // namespace

@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/compiler/plan.hpp"
+#include "plugin/compiler/plan_report.hpp"
 #include "plugin/runtime/execution/model.hpp"
 
 namespace embercl {
@@ -27,7 +27,9 @@ struct Inspection {
 
   std::optional<Device> device;
   InputShapes shapes;  // That the plan is for.
-  std::optional<Plan> plan;
+  std::optional<PlanReport> plan;
+  std::string primitives_text;
+  std::string plan_text;
   uint64_t weight_bytes = 0;
   uint64_t load_bytes = 0;  // The weights, and all that they are computed from at load.
   std::string plan_error;   // Why there is no plan.

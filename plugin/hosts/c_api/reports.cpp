@@ -1,7 +1,6 @@
 #include "plugin/hosts/c_api/reports.hpp"
 
 #include <nlohmann/json.hpp>
-#include <numeric>
 
 #include "plugin/runtime/drivers/device_list.hpp"
 #include "plugin/runtime/execution/loaded_model.hpp"
@@ -54,25 +53,21 @@ Json port_json(const Value& port) {
           {"shape", port.shape ? json_array(*port.shape, extent) : Json()}};
 }
 
-Json plan_json(const Plan& plan) {
-  const auto launch_json = [&](const Step& step) -> Json {
-    const auto& launch = std::get<Launch>(step);
-    return {{"kernel", plan.kernels[launch.kernel].name},
-            {"nodes", launch.nodes},
-            {"problem", launch.problem},
-            {"variant", launch.variant},
-            {"groups", launch.groups},
-            {"group_size", launch.group_size},
-            {"flops", launch.flops},
-            {"bytes", launch.bytes}};
-  };
-  return {{"launches", json_array(plan.steps, launch_json)},
-          {"kernels", plan.kernels.size()},
-          {"arena_bytes", std::reduce(plan.arena_blocks.begin(), plan.arena_blocks.end())}};
+Json launch_json(const LaunchReport& launch) {
+  return {{"kernel", launch.kernel},   {"nodes", launch.nodes},   {"problem", launch.problem},
+          {"variant", launch.variant}, {"groups", launch.groups}, {"group_size", launch.group_size},
+          {"flops", launch.flops},     {"bytes", launch.bytes}};
+}
+
+Json plan_json(const PlanReport& plan) {
+  return {{"launches", json_array(plan.launches, launch_json)},
+          {"shape_launches", json_array(plan.shape_launches, launch_json)},
+          {"kernels", plan.kernels},
+          {"arena_bytes", plan.arena_bytes}};
 }
 
 Json request_json(const Request& request) {
-  Json report = plan_json(request.plan());
+  Json report = plan_json(request.report());
   report["device_bytes"] = request.device_bytes();
   return report;
 }
@@ -148,6 +143,8 @@ std::string inspection_report(const Inspection& inspection) {
     plan = plan_json(*inspection.plan);
     plan["weight_bytes"] = inspection.weight_bytes;
     plan["load_bytes"] = inspection.load_bytes;
+    plan["primitives_text"] = inspection.primitives_text;
+    plan["plan_text"] = inspection.plan_text;
   }
   return report_text({{"inputs", json_array(inspection.inputs, port_json)},
                       {"outputs", json_array(inspection.outputs, port_json)},
@@ -191,11 +188,12 @@ std::string request_report(const Request& request) { return report_text(request_
 
 std::string profile_report(const Request& request, std::span<const LaunchTime> times) {
   Json report = request_json(request);
+  const std::vector<LaunchReport> launches = request.report().launches;
   Json events = Json::array();
   double kernel_seconds = 0;
   for (size_t i = 0; i < times.size(); ++i) {
     const auto [start, seconds] = times[i];
-    const auto& launch = std::get<Launch>(request.plan().steps[i]);
+    const LaunchReport& launch = launches[i];
     Json& entry = report["launches"][i];
     entry["start"] = start;
     entry["seconds"] = seconds;

@@ -40,11 +40,9 @@ bool DeviceBlocks::reserve(const Context& context, std::span<const uint64_t> siz
   return replaced;
 }
 
-std::vector<Placement> DeviceBlocks::placements() const {
-  std::vector<Placement> placements;
-  placements.reserve(blocks_.size());
+void DeviceBlocks::list_placements(std::vector<Placement>& placements) const {
+  placements.clear();
   for (const Block& block : blocks_) placements.push_back({block.buffer()});
-  return placements;
 }
 
 uint64_t DeviceBlocks::bytes() const {

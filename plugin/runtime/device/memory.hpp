@@ -26,7 +26,7 @@ class DeviceBlocks {
                std::string_view purpose);
 
   cl_mem buffer(size_t block) const { return blocks_.at(block).buffer(); }
-  std::vector<Placement> placements() const;
+  void list_placements(std::vector<Placement>& placements) const;
   uint64_t bytes() const;
 
  private:

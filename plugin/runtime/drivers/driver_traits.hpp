@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -48,6 +49,8 @@ struct DriverTraits {
   // Set if a kernel is compiled when it is launched, once for each text that this gives. The binary
   // then holds the forms launched before it was first asked for, and asking again gives the same.
   std::string (*launch_form)(std::string_view kernel, size_t groups, size_t group_size) = nullptr;
+  // A kernel has one form below this many work-items, and another from there on.
+  size_t large_launch_items = SIZE_MAX;
   // Set if launches must not overlap.
   LaunchTurns* turns = nullptr;
 };

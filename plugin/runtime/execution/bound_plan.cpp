@@ -1,54 +1,193 @@
 #include "plugin/runtime/execution/bound_plan.hpp"
 
+#include <algorithm>
+
+#include "kernel_selector/writer/dispatch.hpp"
+
 namespace embercl {
 
-Placement Placements::find(const Location& location) const {
+Placement Placements::find(const Location& location, SizeValues values) const {
+  MemoryLayout::Place place{location.block};
+  if (location.space == Space::arena) place = arena_layout->places.at(location.block);
   const std::vector<Placement>& blocks = location.space == Space::input    ? input
                                          : location.space == Space::output ? output
                                          : location.space == Space::weight ? weight
                                                                            : arena;
-  if (location.block >= blocks.size()) return {};
-  return {blocks[location.block].buffer, blocks[location.block].offset + location.offset};
+  if (place.block >= blocks.size() || blocks[place.block].buffer == nullptr) return {};
+  const auto [buffer, offset] = blocks[place.block];
+  return {buffer, offset + place.offset + location.offset.at(values)};
 }
 
-BoundPlan::BoundPlan(std::shared_ptr<const Executable> executable, const SharedContext& context)
+BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext& context,
+                     const Placements& placements, bool is_eager)
     : executable_(std::move(executable)),
+      context_(&context),
       driver_(&context.programs().driver()),
-      launches_(plan().steps.size()),
+      large_launch_items_(driver_->traits().large_launch_items),
+      placements_(&placements),
+      steps_(plan().steps.size()),
       state_(context.new_buffer(plan().state.size(), "small tensors", CL_MEM_READ_WRITE,
                                 plan().state.data())) {
-  for (size_t step = 0; step < launches_.size(); ++step) {
-    const auto* launch = std::get_if<Launch>(&plan().steps[step]);
-    if (launch == nullptr || launch->groups == 0) continue;
-    launches_[step] = {executable_->new_kernel(launch->kernel), launch->groups * launch->group_size,
-                       launch->group_size};
+  active_.reserve(steps_.size());
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    BoundStep& step = steps_[i];
+    step.launch = std::get_if<Launch>(&plan().steps[i]);
+    if (step.launch == nullptr) continue;
+    step.groups = step.launch->groups;
+    if (is_eager && executable_->is_built(step.launch->kernel))
+      step.kernel = executable_->new_kernel(step.launch->kernel);
+    cl_uint index = 0;
+    for (const Argument& argument : step.launch->arguments) {
+      const auto* location = std::get_if<Location>(&argument);
+      const auto* words = std::get_if<Sizes>(&argument);
+      const bool is_open =
+          location != nullptr ? location->space == Space::input ||
+                                    location->space == Space::output || !location->offset.is_fixed()
+                              : words != nullptr && !std::ranges::all_of(*words, &Size::is_fixed);
+      if (is_open) step.open_arguments.push_back({&argument, index});
+      index += location != nullptr ? 2 : 1;
+    }
   }
 }
 
-void BoundPlan::place(const Placements& placements, const SharedContext& context) {
-  for (size_t step = 0; step < launches_.size(); ++step) {
-    if (launches_[step].global_size == 0) continue;
-    cl_uint index = 0;
-    const auto set = [&]<class T>(const T& value) {
-      // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle.
-      const cl_int status = clSetKernelArg(launches_[step].kernel(), index++, sizeof(T), &value);
-      if (status != CL_SUCCESS) fail_step(status, sprint("set argument {} of", index - 1), step);
-    };
-    const auto set_argument = [&]<class T>(const T& argument) {
-      if constexpr (std::is_same_v<T, Location>) {
-        Placement place = argument.space == Space::state ? Placement{state_(), argument.offset}
-                                                         : placements.find(argument);
-        if (place.buffer == nullptr) place = {context.placeholder()};
-        set(place.buffer);
-        set(cl_ulong{place.offset});
-      } else {
-        set(argument);
-      }
-    };
-    for (const Argument& argument : std::get<Launch>(plan().steps[step]).arguments) {
-      std::visit(set_argument, argument);
+bool BoundPlan::resize(SizeValues values) {
+  values_.assign(values.begin(), values.end());
+  ++version_;
+  active_.clear();
+  has_first_launch_ = false;
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    BoundStep& step = steps_[i];
+    const int64_t groups = step.groups.at(values);
+    step.global_size = 0;
+    if (step.launch == nullptr || groups > 0) active_.push_back(i);
+    if (groups == 0) continue;
+    const Launch& launch = *step.launch;
+    check_launch_size(groups, int64_t(launch.group_size));
+    step.global_size = groups * launch.group_size;
+    if (step.kernel() == nullptr) {
+      if (!executable_->is_built(launch.kernel)) return false;
+      step.kernel = executable_->new_kernel(launch.kernel);
+    }
+    has_first_launch_ = has_first_launch_ || !executable_->has_run(launch.kernel, is_large(step));
+  }
+  return true;
+}
+
+std::vector<KernelLaunch> BoundPlan::first_launches() const {
+  std::vector<KernelLaunch> launches;
+  if (!has_first_launch_) return launches;
+  for (const BoundStep& step : steps_) {
+    if (step.global_size == 0) continue;
+    const size_t group_size = step.launch->group_size;
+    launches.push_back(
+        {plan().kernels[step.launch->kernel].name, step.global_size / group_size, group_size});
+  }
+  return launches;
+}
+
+void BoundPlan::note_finished() {
+  if (!std::exchange(has_first_launch_, false)) return;
+  for (const BoundStep& step : steps_) {
+    if (step.global_size > 0) executable_->has_run(step.launch->kernel, is_large(step)) = true;
+  }
+}
+
+Placement BoundPlan::place_of(const Location& location) const {
+  const Placement place = location.space == Space::state
+                              ? Placement{state_(), uint64_t(location.offset.at(values_))}
+                              : placements_->find(location, values_);
+  return place.buffer != nullptr ? place : Placement{context_->placeholder()};
+}
+
+PackedWords BoundPlan::words_of(const Sizes& sizes) const {
+  PackedWords words{};
+  for (size_t i = 0; i < sizes.size(); ++i) words[i] = uint32_t(sizes[i].at(values_));
+  return words;
+}
+
+template <class T>
+void BoundPlan::set_argument(const BoundStep& step, cl_uint index, const T& value) const {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle.
+  const cl_int status = clSetKernelArg(step.kernel(), index, sizeof(T), &value);
+  if (status != CL_SUCCESS) fail_launch(status, sprint("set argument {} of", index), *step.launch);
+}
+
+void BoundPlan::set_all_arguments(BoundStep& step) const {
+  cl_uint index = 0;
+  auto open = step.open_arguments.begin();
+  for (const Argument& argument : step.launch->arguments) {
+    OpenArgument set{&argument, index};
+    if (const auto* location = std::get_if<Location>(&argument)) {
+      set.place = place_of(*location);
+      set_argument(step, index++, set.place.buffer);
+      set_argument(step, index++, cl_ulong{set.place.offset});
+    } else if (const auto* sizes = std::get_if<Sizes>(&argument)) {
+      set_argument(step, index++, set.words = words_of(*sizes));
+    } else {
+      set_argument(step, index++, std::get<int32_t>(argument));
+    }
+    if (open != step.open_arguments.end() && open->argument == &argument) *open++ = set;
+  }
+}
+
+void BoundPlan::patch_arguments(BoundStep& step) const {
+  for (OpenArgument& open : step.open_arguments) {
+    if (const auto* location = std::get_if<Location>(open.argument)) {
+      const Placement place = place_of(*location);
+      if (place.buffer != open.place.buffer) set_argument(step, open.index, place.buffer);
+      if (place.offset != open.place.offset)
+        set_argument(step, open.index + 1, cl_ulong{place.offset});
+      open.place = place;
+    } else if (const PackedWords words = words_of(std::get<Sizes>(*open.argument));
+               words != open.words) {
+      set_argument(step, open.index, open.words = words);
     }
   }
+}
+
+void BoundPlan::enqueue_step(cl_command_queue queue, size_t index, cl_event* event) {
+  BoundStep& step = steps_[index];
+  if (step.global_size == 0) return;
+  if (step.version != version_) {
+    if (step.memory_version == memory_version_) {
+      patch_arguments(step);
+    } else {
+      set_all_arguments(step);
+    }
+    step.version = version_;
+    step.memory_version = memory_version_;
+  }
+  const cl_int status =
+      driver_->launch(queue, step.kernel(), step.global_size, step.launch->group_size, event);
+  if (status != CL_SUCCESS) fail_launch(status, "launch", *step.launch);
+}
+
+void BoundPlan::enqueue_table(cl_command_queue queue, const Table& table,
+                              std::vector<std::byte>& bytes) const {
+  table.write_to(bytes, values_);
+  const Placement place = place_of(table.destination);
+  check_cl(clEnqueueWriteBuffer(queue, place.buffer, CL_FALSE, place.offset, bytes.size(),
+                                bytes.data(), 0, nullptr, nullptr),
+           "copy a table to the device");
+}
+
+void BoundPlan::enqueue(cl_command_queue queue, Repeat rarest) {
+  for (const size_t index : active_) {
+    BoundStep& step = steps_[index];
+    if (step.launch != nullptr) {
+      if (step.launch->repeat >= rarest) enqueue_step(queue, index);
+    } else if (rarest <= Repeat::each_shape) {
+      enqueue_table(queue, std::get<Table>(plan().steps[index]), step.table);
+    }
+  }
+}
+
+std::vector<size_t> BoundPlan::steps_of_each_run() const {
+  std::vector<size_t> steps = active_;
+  std::erase_if(steps, [&](size_t index) {
+    return steps_[index].launch == nullptr || steps_[index].launch->repeat != Repeat::each_run;
+  });
+  return steps;
 }
 
 void BoundPlan::enqueue_status_read(cl_command_queue queue, std::byte* to) const {
@@ -66,10 +205,10 @@ void BoundPlan::enqueue_status_reset(cl_command_queue queue) {
   status_ = {};
 }
 
-void BoundPlan::fail_step(cl_int status, std::string_view verb, size_t step) const {
-  const auto& launch = std::get<Launch>(plan().steps[step]);
+void BoundPlan::fail_launch(cl_int status, std::string_view verb, const Launch& launch) const {
+  const std::vector<std::string>& nodes = launch.work->nodes;
   fail_cl(status, sprint("{} the kernel {}{}{}", verb, plan().kernels[launch.kernel].name,
-                         launch.nodes.empty() ? "" : " for ", join(launch.nodes)));
+                         nodes.empty() ? "" : " for ", join(nodes)));
 }
 
 }  // namespace embercl

@@ -4,6 +4,7 @@
 #include <memory>
 #include <vector>
 
+#include "plugin/compiler/memory_planner.hpp"
 #include "plugin/runtime/device/memory.hpp"
 #include "plugin/runtime/drivers/driver.hpp"
 #include "plugin/runtime/execution/executable.hpp"
@@ -17,35 +18,44 @@ struct Placements {
   std::vector<Placement> output;
   std::vector<Placement> weight;
   std::vector<Placement> arena;
+  const MemoryLayout* arena_layout = nullptr;  // Of the plan's tensors in the last.
 
   // Its buffer is null when the block is empty or unused.
-  Placement find(const Location& location) const;
+  Placement find(const Location& location, SizeValues values) const;
 };
 
-// Has a kernel object for each launch, and the plan's state block. For one thread at a time.
+// Has a kernel object for each launch, and the plan's state block. An argument is set again only
+// when it has changed, and just before its launch, while the device works on those before. For one
+// thread at a time.
 class BoundPlan {
  public:
-  // The context must outlast it.
-  BoundPlan(std::shared_ptr<const Executable> executable, const SharedContext& context);
+  // The context and the placements must outlast it. With `is_eager` it makes the objects of all
+  // kernels that are built, and otherwise each when a shape first needs it.
+  BoundPlan(std::shared_ptr<Executable> executable, const SharedContext& context,
+            const Placements& placements, bool is_eager);
 
   const Executable& executable() const { return *executable_; }
-  const Plan& plan() const { return executable_->plan; }
+  const Plan& plan() const { return executable_->plan(); }
+  SizeValues values() const { return values_; }
 
-  // Points the kernels at this memory, which must last while they are used.
-  void place(const Placements& placements, const SharedContext& context);
+  // Takes the sizes of the next runs, for which the placements of inputs and outputs may move
+  // within their buffers. False, and of no use, while they need a kernel that is not built.
+  [[nodiscard]] bool resize(SizeValues values);
+  // Call when a buffer of the placements was replaced, or the arena's tensors have moved.
+  void note_new_memory() {
+    ++memory_version_;
+    ++version_;
+  }
+
+  // The launches of these sizes, if one of them has yet to finish for the first time. Else none.
+  std::vector<KernelLaunch> first_launches() const;
+  void note_finished();
 
   // Does nothing, and gives no event, for an upload or for a launch of no work-groups.
-  void enqueue_step(cl_command_queue queue, size_t step, cl_event* event = nullptr) const {
-    const BoundLaunch& launch = launches_[step];
-    if (launch.global_size == 0) return;
-    const cl_int status =
-        driver_->launch(queue, launch.kernel(), launch.global_size, launch.group_size, event);
-    if (status != CL_SUCCESS) fail_step(status, "launch", step);
-  }
-
-  void enqueue(cl_command_queue queue) const {
-    for (size_t step = 0; step < launches_.size(); ++step) enqueue_step(queue, step);
-  }
+  void enqueue_step(cl_command_queue queue, size_t step, cl_event* event = nullptr);
+  // All steps that repeat at least so often.
+  void enqueue(cl_command_queue queue, Repeat rarest = Repeat::each_run);
+  std::vector<size_t> steps_of_each_run() const;
 
   // Has the queue copy the plan's `status_bytes` to `to`, for `check_status` once it has finished.
   void enqueue_status_read(cl_command_queue queue, std::byte* to) const;
@@ -54,17 +64,47 @@ class BoundPlan {
   void enqueue_status_reset(cl_command_queue queue);
 
  private:
-  struct BoundLaunch {
-    cl::Kernel kernel;
-    size_t global_size = 0;
-    size_t group_size = 0;
+  // One that can change with the sizes, and what it was last set to.
+  struct OpenArgument {
+    const Argument* argument;
+    cl_uint index;
+    Placement place;
+    PackedWords words;
   };
 
-  [[noreturn]] void fail_step(cl_int status, std::string_view verb, size_t step) const;
+  struct BoundStep {
+    const Launch* launch = nullptr;
+    Size groups;
+    size_t global_size = 0;
+    uint64_t version = 0;  // These two are as of when its arguments were set.
+    uint64_t memory_version = 0;
+    cl::Kernel kernel;
+    std::vector<OpenArgument> open_arguments;
+    std::vector<std::byte> table;
+  };
 
-  std::shared_ptr<const Executable> executable_;
+  bool is_large(const BoundStep& step) const { return step.global_size >= large_launch_items_; }
+  void set_all_arguments(BoundStep& step) const;
+  void patch_arguments(BoundStep& step) const;
+  Placement place_of(const Location& location) const;
+  PackedWords words_of(const Sizes& sizes) const;
+  template <class T>
+  void set_argument(const BoundStep& step, cl_uint index, const T& value) const;
+  void enqueue_table(cl_command_queue queue, const Table& table,
+                     std::vector<std::byte>& bytes) const;
+  [[noreturn]] void fail_launch(cl_int status, std::string_view verb, const Launch& launch) const;
+
+  std::shared_ptr<Executable> executable_;
+  const SharedContext* context_;
   const Driver* driver_;
-  std::vector<BoundLaunch> launches_;  // One for each step.
+  size_t large_launch_items_;
+  const Placements* placements_;
+  std::vector<BoundStep> steps_;
+  std::vector<size_t> active_;  // The tables, and the launches that have work-groups.
+  std::vector<int64_t> values_;
+  uint64_t version_ = 1;
+  uint64_t memory_version_ = 1;
+  bool has_first_launch_ = false;
   cl::Buffer state_;
   RunStatus status_;
 };

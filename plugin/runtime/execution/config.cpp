@@ -87,10 +87,11 @@ constexpr ConfigKey choice_key(std::string_view name, std::string_view meaning) 
 
 constexpr std::string_view cache_mode_names = "read_write|read_only|refresh|require";
 constexpr std::string_view precision_names = "f32|f16";
+constexpr std::string_view prepare_names = "first|all";
 constexpr std::string_view switch_names = "off|on";
 constexpr std::string_view log_level_names = "error|warning|info|debug";
 
-constexpr std::array<ConfigKey, 8> config_table{{
+constexpr std::array<ConfigKey, 9> config_table{{
     {"cache_dir", "DIR", "Turns the kernel cache on. Created if missing",
      [](Config& config, std::string_view value) { config.cache_dir = parse_directory(value); },
      [](const Config& config) { return config.cache_dir; }},
@@ -110,6 +111,9 @@ constexpr std::array<ConfigKey, 8> config_table{{
      [](const Config& config) { return config.device; }},
     choice_key<&Config::precision, precision_names>(
         "precision", "f32 keeps the model's own types; f16 stores halves and accumulates in f32"),
+    choice_key<&Config::prepare, prepare_names>(
+        "prepare",
+        "first builds kernels as shapes arrive; all builds those of every shape at load"),
     choice_key<&Config::vendor_paths, switch_names>(
         "vendor_paths", "off keeps to the portable OpenCL C 1.2 kernels"),
     choice_key<&Config::log_level, log_level_names>("log_level",

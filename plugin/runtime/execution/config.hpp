@@ -13,6 +13,9 @@
 
 namespace embercl {
 
+// Which kernels a load builds: those of the first shapes, or those of all.
+enum class Prepare { first, all };
+
 struct Config {
   std::string cache_dir;
   CacheMode cache_mode = CacheMode::read_write;
@@ -20,6 +23,7 @@ struct Config {
   std::vector<std::string> cache_seed_dirs;
   std::string device;
   Precision precision = Precision::f32;
+  Prepare prepare = Prepare::first;
   bool vendor_paths = true;
   LogLevel log_level = LogLevel::warning;
 

@@ -42,32 +42,64 @@ void check_fit(const cl::Kernel& kernel, const std::string& name, size_t group_s
   }
 }
 
+cl::Kernel create_kernel(const cl::Program& program, const std::string& name) {
+  cl_int status = CL_SUCCESS;
+  cl::Kernel kernel(clCreateKernel(program(), name.c_str(), &status));
+  if (status != CL_SUCCESS) fail_cl(status, sprint("create the kernel {}", name));
+  return kernel;
+}
+
 }  // namespace
 
-Executable::Executable(Plan from, std::vector<cl::Program> built, const Device& device)
-    : plan(std::move(from)), programs(std::move(built)) {
-  // An output may be an input whose values the planner read.
-  for (PlanOutput& output : plan.outputs) {
-    if (output.known && !output.known->owner) output.known = output.known->clone();
-  }
-  if (device.quirks.compiler_checks_fit) return;
-  std::vector<size_t> group_sizes(plan.kernels.size());
-  for (const Step& step : plan.steps) {
-    if (const auto* launch = std::get_if<Launch>(&step)) {
-      group_sizes.at(launch->kernel) = std::max(group_sizes.at(launch->kernel), launch->group_size);
-    }
-  }
-  for (size_t i = 0; i < plan.kernels.size(); ++i) {
-    check_fit(new_kernel(i), plan.kernels[i].name, group_sizes[i], device);
+Executable::Executable(KeyedPlan from)
+    : kind_(std::move(from.kind)), plan_(std::move(from.plan)), kernels_(plan_.kernels.size()) {
+  for (const Step& step : plan_.steps) {
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch != nullptr && kernels_.at(launch->kernel).launch == nullptr)
+      kernels_[launch->kernel].launch = launch;
   }
 }
 
-cl::Kernel Executable::new_kernel(size_t index) const {
-  const std::string& name = plan.kernels.at(index).name;
-  cl_int status = CL_SUCCESS;
-  cl::Kernel kernel(clCreateKernel(programs.at(index)(), name.c_str(), &status));
-  if (status != CL_SUCCESS) fail_cl(status, sprint("create the kernel {}", name));
-  return kernel;
+std::vector<size_t> Executable::unbuilt_kernels(std::optional<SizeValues> values) const {
+  std::vector<bool> is_listed(kernels_.size());
+  std::vector<size_t> unbuilt;
+  for (const Step& step : plan_.steps) {
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr || is_built(launch->kernel) || is_listed[launch->kernel] ||
+        (values && launch->groups.at(*values) == 0)) {
+      continue;
+    }
+    is_listed[launch->kernel] = true;
+    unbuilt.push_back(launch->kernel);
+  }
+  return unbuilt;
+}
+
+void Executable::set_program(size_t kernel, const cl::Program& program, const Device& device) {
+  const std::string& name = plan_.kernels[kernel].name;
+  if (!device.quirks.compiler_checks_fit)
+    check_fit(create_kernel(program, name), name, launch_of(kernel).group_size, device);
+  const std::lock_guard lock(mutex_);
+  if (is_built(kernel)) return;
+  kernels_[kernel].program = program;
+  kernels_[kernel].is_built = true;
+}
+
+cl::Kernel Executable::new_kernel(size_t kernel) const {
+  return create_kernel(kernels_[kernel].program, plan_.kernels[kernel].name);
+}
+
+void build_kernels(std::span<const KernelOrder> orders, ProgramLoader& loader,
+                   const Device& device) {
+  std::vector<KernelSource> sources;
+  for (const auto& [executable, kernels] : orders) {
+    for (const size_t kernel : kernels) sources.push_back(executable->plan().kernels[kernel]);
+  }
+  const std::vector<cl::Program> programs = loader.get(sources);
+  auto program = programs.begin();
+  for (const auto& [executable, kernels] : orders) {
+    for (const size_t kernel : kernels) executable->set_program(kernel, *program++, device);
+  }
 }
 
 bool narrow_target(Target& target, const Error& error, const Log& log) {

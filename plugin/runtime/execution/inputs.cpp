@@ -133,20 +133,47 @@ std::string input_shapes_text(std::span<const Value> ports, std::span<const Tens
   return join(parts, " ");
 }
 
-void write_plan_key(std::span<const Tensor> inputs, const std::vector<bool>& reads_values,
-                    std::string& key) {
-  const auto append = [&](int64_t number) {
-    key.append(reinterpret_cast<const char*>(&number), sizeof(number));
-  };
-  key.clear();
-  for (size_t i = 0; i < inputs.size(); ++i) {
-    append(int64_t(inputs[i].type));
-    append(int64_t(inputs[i].shape.size()));
-    std::ranges::for_each(inputs[i].shape, append);
-    if (reads_values[i] && inputs[i].count() > 0) {
-      key.append(reinterpret_cast<const char*>(inputs[i].data), inputs[i].byte_size());
+void check_ranges(std::span<const Value> inputs, const InputRanges& ranges) {
+  for (const auto& [name, axes] : ranges) {
+    const Value& input = inputs[find_port(inputs, "input", name)];
+    Shape nearest;
+    for (const auto [least, most] : axes) {
+      if (least < 0 || least > most) {
+        fail(ErrorKind::invalid_argument, "the input \"{}\" has no extent in the range {}..{}",
+             name, least, most);
+      }
+      const bool is_declared = input.shape && nearest.size() < input.shape->size();
+      nearest.push_back(
+          std::clamp(is_declared ? (*input.shape)[nearest.size()].extent : least, least, most));
     }
+    check_shape(input, nearest);
   }
+}
+
+std::optional<std::vector<InputSpace>> input_spaces(std::span<const Value> inputs,
+                                                    const InputRanges& ranges,
+                                                    std::span<const Tensor> example) {
+  std::vector<InputSpace> spaces;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    InputSpace space{example.empty() ? inputs[i].type : example[i].type};
+    std::optional<std::vector<Dimension>> shape = inputs[i].shape;
+    if (const auto given = ranges.find(inputs[i].name); given != ranges.end()) {
+      space.ranges = given->second;
+      if (!shape) shape.emplace(space.ranges.size());
+    }
+    if (!example.empty()) {
+      const Shape& seen = example[i].shape;
+      if (!shape || shape->size() != seen.size()) shape.emplace(seen.size());
+      for (size_t axis = 0; axis < seen.size(); ++axis) {
+        if ((*shape)[axis].extent != seen[axis]) (*shape)[axis].extent = -1;
+      }
+    }
+    if (!shape || !is_device_type(space.type)) return std::nullopt;
+    space.shape = std::move(*shape);
+    space.ranges.resize(space.shape.size());
+    spaces.push_back(std::move(space));
+  }
+  return spaces;
 }
 
 }  // namespace embercl

@@ -1,4 +1,4 @@
-// A model's inputs: what it accepts, and what of them a plan depends on.
+// A model's inputs: which tensors it accepts.
 #pragma once
 
 #include <optional>
@@ -33,8 +33,13 @@ std::optional<std::vector<Tensor>> inputs_of_shapes(std::span<const Value> input
 // Such as "ids=1x16 mask=1x16", as the command's `--shape` takes them.
 std::string input_shapes_text(std::span<const Value> ports, std::span<const Tensor> inputs);
 
-// Overwrites `key` with all that a plan depends on. `reads_values` has an element per input.
-void write_plan_key(std::span<const Tensor> inputs, const std::vector<bool>& reads_values,
-                    std::string& key);
+// Throws unless each range is for an input, and holds a shape that the input may have.
+void check_ranges(std::span<const Value> inputs, const InputRanges& ranges);
+
+// What the inputs may be. `example` may be empty, and overrules declarations that it does not meet.
+// None if an input's type or rank is not known.
+std::optional<std::vector<InputSpace>> input_spaces(std::span<const Value> inputs,
+                                                    const InputRanges& ranges,
+                                                    std::span<const Tensor> example);
 
 }  // namespace embercl

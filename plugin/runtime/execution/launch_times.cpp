@@ -12,11 +12,11 @@ cl_ulong event_nanoseconds(const cl::Event& event, cl_profiling_info moment) {
   return nanoseconds;
 }
 
-// The event of a step that launches nothing is null.
-std::vector<cl::Event> run_with_events(const BoundPlan& bound, cl_command_queue queue) {
-  std::vector<cl::Event> events(bound.plan().steps.size());
+std::vector<cl::Event> run_with_events(BoundPlan& bound, std::span<const size_t> steps,
+                                       cl_command_queue queue) {
+  std::vector<cl::Event> events(steps.size());
   try {
-    for (size_t i = 0; i < events.size(); ++i) bound.enqueue_step(queue, i, &events[i]());
+    for (size_t i = 0; i < events.size(); ++i) bound.enqueue_step(queue, steps[i], &events[i]());
   } catch (...) {
     clFinish(queue);
     throw;
@@ -27,17 +27,17 @@ std::vector<cl::Event> run_with_events(const BoundPlan& bound, cl_command_queue 
 
 }  // namespace
 
-std::vector<LaunchTime> measure_launches(const BoundPlan& bound, const SharedContext& context,
+std::vector<LaunchTime> measure_launches(BoundPlan& bound, const SharedContext& context,
                                          size_t count) {
   const cl::CommandQueue queue = context.new_queue(CL_QUEUE_PROFILING_ENABLE);
-  const size_t steps = bound.plan().steps.size();
+  const std::vector<size_t> launched = bound.steps_of_each_run();
+  const size_t steps = launched.size();
   std::vector<std::vector<double>> gaps(steps);
   std::vector<std::vector<double>> durations(steps);
   for (size_t run = 0; run < std::max<size_t>(count, 1); ++run) {
-    const std::vector<cl::Event> events = run_with_events(bound, queue());
+    const std::vector<cl::Event> events = run_with_events(bound, launched, queue());
     std::optional<cl_ulong> previous_end;
     for (size_t i = 0; i < steps; ++i) {
-      if (events[i]() == nullptr) continue;
       const cl_ulong start = event_nanoseconds(events[i], CL_PROFILING_COMMAND_START);
       const cl_ulong end = event_nanoseconds(events[i], CL_PROFILING_COMMAND_END);
       gaps[i].push_back(1e-9 * double(start - std::min(start, previous_end.value_or(start))));
@@ -49,8 +49,7 @@ std::vector<LaunchTime> measure_launches(const BoundPlan& bound, const SharedCon
   std::vector<LaunchTime> times(steps);
   double now = 0;
   for (size_t i = 0; i < steps; ++i) {
-    const bool launched = !durations[i].empty();
-    times[i] = {now + (launched ? median(gaps[i]) : 0), launched ? median(durations[i]) : 0};
+    times[i] = {now + median(gaps[i]), median(durations[i])};
     now = times[i].start_seconds + times[i].seconds;
   }
   return times;

@@ -8,9 +8,10 @@
 
 namespace embercl {
 
-// Runs the plan `count` times on a queue of its own, and gives the medians for each step. No other
+// Runs the plan `count` times on a queue of its own, and gives the medians for each launch
+// of a steady run. No other
 // queue may be using the plan or its memory.
-std::vector<LaunchTime> measure_launches(const BoundPlan& bound, const SharedContext& context,
+std::vector<LaunchTime> measure_launches(BoundPlan& bound, const SharedContext& context,
                                          size_t count);
 
 // Reorders the values, of which there must be some.

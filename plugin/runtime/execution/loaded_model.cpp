@@ -4,16 +4,44 @@
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
+#include "plugin/runtime/execution/priming.hpp"
 #include "plugin/runtime/execution/tuning_file.hpp"
 #include "plugin/runtime/execution/weights.hpp"
 
 namespace embercl {
+namespace {
+
+KeyedPlan keyed_plan(const Planner& planner, std::span<const Tensor> inputs) {
+  PlanKey key;
+  key.assign(inputs, planner.reads_values());
+  return {key.kind, planner.plan(inputs)};
+}
+
+// With `wants_all` every kernel of the plans, and otherwise those of the shapes that they were made
+// from.
+std::vector<KernelOrder> order_kernels(std::vector<KeyedPlan> plans, bool wants_all,
+                                       std::vector<std::shared_ptr<Executable>>& executables) {
+  std::vector<KernelOrder> orders;
+  for (KeyedPlan& plan : plans) {
+    Executable& made = *executables.emplace_back(std::make_shared<Executable>(std::move(plan)));
+    const SizeValues example = made.plan().example;
+    orders.push_back(
+        {&made, made.unbuilt_kernels(wants_all ? std::nullopt : std::optional(example))});
+  }
+  return orders;
+}
+
+}  // namespace
 
 LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
                          const ModelOptions& options)
     : runtime_(std::move(runtime)),
-      inputs_(declarations(graph, graph.inputs)),
-      outputs_(declarations(graph, graph.outputs)) {
+      declared_inputs_(declarations(graph, graph.inputs)),
+      inputs_(declared_inputs_),
+      outputs_(declarations(graph, graph.outputs)),
+      ranges_(options.ranges),
+      prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()) {
+  check_ranges(inputs_, ranges_);
   const auto first_inputs = inputs_of_shapes(inputs_, settle_shapes(inputs_, options.shapes));
   if (options.declared_shapes_are_hints) {
     for (Value& input : inputs_) input.shape.reset();
@@ -27,7 +55,7 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
   if (options.adjust_target) options.adjust_target(target_);
   while (true) {
     try {
-      load(graph, first_inputs, options.declared_shapes_are_hints);
+      load(graph, options, first_inputs);
       return;
     } catch (const Error& error) {
       if (!narrow_target(target_, error, runtime_->log())) throw;
@@ -49,12 +77,11 @@ LoadedModel::LoadedModel(const LoadedModel& other, TuningTable tuning, std::shar
   planner_ = other.planner_->retarget(target_);
 }
 
-LoadedModel::~LoadedModel() { weight_run_.done(); }
+LoadedModel::~LoadedModel() { note_result(); }
 
-std::vector<cl::Program> LoadedModel::programs_for(std::span<const KernelSource> kernels,
-                                                   std::span<const Tensor> inputs) {
+void LoadedModel::build(std::span<const KernelOrder> orders, std::span<const Tensor> inputs) {
   try {
-    return programs_->get(kernels);
+    build_kernels(orders, *programs_, context_->device());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cache_miss || inputs.empty()) throw;
     fail(error.kind(), "{}. The input shapes are {}", error.what(),
@@ -62,27 +89,38 @@ std::vector<cl::Program> LoadedModel::programs_for(std::span<const KernelSource>
   }
 }
 
+void LoadedModel::search(const Planner& planner, std::span<const Tensor> example,
+                         std::vector<KeyedPlan>& plans) const {
+  const auto spaces = input_spaces(declared_inputs_, ranges_, example);
+  if (!spaces || search_plans(planner, *spaces, example, plans)) return;
+  runtime_->log().warning(
+      "the model needs too many different plans to prepare them all, so some shapes may still wait "
+      "for a build. Narrow its open extents, or warm the cache with the shapes that it will meet");
+}
+
 // Each stage starts as soon as it can: planning needs only the device's facts, and uploading needs
 // no program.
-void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs,
-                       bool are_guessed) {
+void LoadedModel::load(const Graph& graph, const ModelOptions& options,
+                       std::optional<std::vector<Tensor>> first_inputs) {
   Stopwatch watch;
-  auto [weight_plan, planner] = compile_graph(graph, target_);
-  reads_input_values_.assign(inputs_.size(), false);
-  for (size_t i = 0; i < inputs_.size(); ++i) {
-    reads_input_values_[i] = planner.reads_input_values(i);
-    if (reads_input_values_[i]) first_inputs.reset();
-  }
-  Plan first_plan;
+  auto [weight_plan, planner] = options.compile(graph, target_);
+  reads_input_values_ = planner->reads_values();
+  if (std::ranges::count(reads_input_values_, true) > 0) first_inputs.reset();
+  std::vector<KeyedPlan> plans;
   try {
-    if (first_inputs) first_plan = planner.plan(*first_inputs);
+    if (first_inputs) plans.push_back(keyed_plan(*planner, *first_inputs));
   } catch (const Error&) {
     // The run may bring other shapes, or never come, as in a branch that is not taken.
-    if (!are_guessed) throw;
+    if (!options.declared_shapes_are_hints) throw;
     first_inputs.reset();
   }
-  std::vector<KernelSource> kernels = weight_plan.kernels;
-  kernels.insert(kernels.end(), first_plan.kernels.begin(), first_plan.kernels.end());
+  const std::vector<Tensor> example = first_inputs.value_or(std::vector<Tensor>());
+  if (prepares_all_) search(*planner, example, plans);
+  searches_ = plans.empty() ? 0 : 1;
+  Executables executables;
+  std::vector<KernelOrder> orders = order_kernels(std::move(plans), prepares_all_, executables);
+  auto repacking = std::make_shared<Executable>(KeyedPlan{{}, std::move(weight_plan)});
+  orders.push_back({repacking.get(), repacking->unbuilt_kernels(std::nullopt)});
   statistics_.plan_seconds += watch.lap();
 
   touch_constants(graph, [&] { return runtime_->has_context(); });
@@ -90,69 +128,86 @@ void LoadedModel::load(const Graph& graph, std::optional<std::vector<Tensor>> fi
   statistics_.driver_seconds = runtime_->driver_seconds();
   statistics_.driver_wait_seconds += watch.lap();
 
-  WeightLoader loader(*context_, weight_plan);
+  WeightLoader loader(*context_, repacking->plan());
   if (!programs_) {
     programs_.emplace(
         context_->programs(), runtime_->store(), runtime_->log(),
         [this](size_t done, size_t total) { runtime_->report_progress("building", done, total); });
   }
-  const std::vector<cl::Program> programs =
-      programs_for(kernels, first_inputs.value_or(std::vector<Tensor>()));
-  const auto split = programs.begin() + ptrdiff_t(weight_plan.kernels.size());
-  auto repacking = std::make_shared<const Executable>(
-      std::move(weight_plan), std::vector(programs.begin(), split), context_->device());
-  auto first = std::make_shared<const Executable>(
-      std::move(first_plan), std::vector(split, programs.end()), context_->device());
+  build(orders, prepares_all_ ? std::span<const Tensor>() : example);
+  orders.pop_back();
+  note_result();
+  if (prepares_all_) hold_until_result(prime_kernels(orders, target_, *context_, *programs_));
   statistics_.upload_seconds += loader.wait_for_uploads();
 
   watch.lap();
-  weight_run_.done();
-  weight_run_ = programs_->begin_first_run(repacking->plan);
-  weights_ = loader.finish(std::move(repacking));
+  CacheHold weight_run;
+  weights_ = loader.finish(std::move(repacking), *programs_, weight_run);
+  hold_until_result(std::move(weight_run));
   statistics_.repack_seconds += watch.lap();
 
   spare_queue_ = loader.queue();
   planner_ = std::move(planner);
-  if (first_inputs) {
-    std::string key;
-    write_plan_key(*first_inputs, reads_input_values_, key);
-    plans_.insert(key, std::move(first));
-    ++statistics_.plans;
-  }
+  statistics_.plans += executables.size();
+  for (std::shared_ptr<Executable>& executable : executables) plans_.insert(std::move(executable));
 }
 
-std::shared_ptr<const Executable> LoadedModel::executable(const std::string& key,
-                                                          std::span<const Tensor> inputs) {
+std::shared_ptr<Executable> LoadedModel::executable(const PlanKey& key,
+                                                    std::span<const Tensor> inputs,
+                                                    std::vector<int64_t>& values) {
   // Other threads go on with their own plans while this one builds.
   std::unique_lock lock(mutex_);
-  if (const auto* known = plans_.find(key)) return *known;
-  Planner planner = *planner_;
+  const auto serves = [&](const std::shared_ptr<Executable>& one) {
+    return one->serves(key, values);
+  };
+  std::shared_ptr<Executable>* listed = plans_.find(serves);
+  std::shared_ptr<Executable> known = listed == nullptr ? nullptr : *listed;
+  std::shared_ptr<const Planner> planner = planner_;
   const uint64_t generation = generation_;
+  // A run must not fail for lack of a kernel that it does not need.
+  const bool wants_all = prepares_all_ && runtime_->config().cache_mode != CacheMode::require;
+  const bool searches = wants_all && !known && searches_++ < most_searches;
+  Target target = target_;
   lock.unlock();
 
-  std::optional<Target> narrowed;
-  while (true) {
+  for (bool is_narrowed = false;; is_narrowed = true) {
     const Stopwatch watch;
-    Plan plan = planner.plan(inputs);
+    Executables made;
+    std::vector<KernelOrder> orders;
+    if (known) {
+      orders = {{known.get(), known->unbuilt_kernels(values)}};
+      if (orders[0].kernels.empty()) return known;
+    } else {
+      std::vector<KeyedPlan> plans;
+      plans.push_back(keyed_plan(*planner, inputs));
+      values = plans[0].plan.example;
+      if (searches) search(*planner, inputs, plans);
+      orders = order_kernels(std::move(plans), wants_all, made);
+    }
     const double plan_seconds = watch.seconds();
     try {
-      std::vector<cl::Program> programs = programs_for(plan.kernels, inputs);
-      auto made = std::make_shared<const Executable>(std::move(plan), std::move(programs),
-                                                     context_->device());
-      lock.lock();
-      if (generation != generation_) return made;  // It serves one run, which checks it.
-      if (narrowed) {
-        target_ = std::move(*narrowed);
-        planner_ = planner;
-      }
-      statistics_.plan_seconds += plan_seconds;
-      ++statistics_.plans;
-      return plans_.insert(key, std::move(made));
+      build(orders, inputs);
     } catch (const Error& error) {
-      if (!narrowed) narrowed = target();
-      if (!narrow_target(*narrowed, error, runtime_->log())) throw;
-      planner = planner.retarget(*narrowed);
+      if (!narrow_target(target, error, runtime_->log())) throw;
+      planner = planner->retarget(target);
+      known = nullptr;
+      continue;
     }
+    if (known) return known;
+    if (wants_all) hold_until_result(prime_kernels(orders, target, *context_, *programs_));
+
+    lock.lock();
+    if (generation != generation_) return made.front();  // It serves one run, which checks it.
+    if (is_narrowed) {
+      target_ = std::move(target);
+      planner_ = planner;
+      plans_.clear();
+      ++generation_;
+    }
+    statistics_.plan_seconds += plan_seconds;
+    statistics_.plans += made.size();
+    for (const std::shared_ptr<Executable>& executable : made) plans_.insert(executable);
+    return made.front();
   }
 }
 
@@ -188,15 +243,22 @@ cl::CommandQueue LoadedModel::take_queue() {
   return std::exchange(spare_queue_, cl::CommandQueue());
 }
 
-void LoadedModel::end_first_run(CacheHold& run) {
-  run.done();
+void LoadedModel::hold_until_result(CacheHold hold) {
   const std::lock_guard lock(mutex_);
-  weight_run_.done();
+  holds_.push_back(std::move(hold));
+  has_holds_ = true;
+}
+
+void LoadedModel::note_result() {
+  if (!has_holds_) return;
+  const std::lock_guard lock(mutex_);
+  for (CacheHold& hold : holds_) hold.done();
+  holds_.clear();
+  has_holds_ = false;
 }
 
 void LoadedModel::flush_cache() {
-  CacheHold none;
-  end_first_run(none);
+  note_result();
   context_->programs().flush();
 }
 

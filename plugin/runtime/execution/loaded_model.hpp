@@ -13,7 +13,7 @@
 #include "plugin/runtime/device/memory.hpp"
 #include "plugin/runtime/execution/executable.hpp"
 #include "plugin/runtime/execution/model.hpp"
-#include "plugin/runtime/execution/recent_table.hpp"
+#include "plugin/runtime/execution/recent_list.hpp"
 #include "plugin/runtime/execution/run_status.hpp"
 
 namespace embercl {
@@ -31,13 +31,15 @@ class LoadedModel {
   const std::vector<Value>& inputs() const { return inputs_; }
   const std::vector<Value>& outputs() const { return outputs_; }
   const std::vector<bool>& reads_input_values() const { return reads_input_values_; }
+  bool prepares_all() const { return prepares_all_; }
   const DeviceBlocks& weights() const { return weights_; }
   Target target() const;
   ModelStatistics statistics() const;
 
-  // Plans and builds unless the table has `key`, which is `write_plan_key`'s for these inputs.
-  std::shared_ptr<const Executable> executable(const std::string& key,
-                                               std::span<const Tensor> inputs);
+  // One that serves the inputs, whose key this is, with the kernels for their shapes built. Fills
+  // `values` with its sizes for them.
+  std::shared_ptr<Executable> executable(const PlanKey& key, std::span<const Tensor> inputs,
+                                         std::vector<int64_t>& values);
 
   // Makes later plans keep those values in f32, or with `wholly` all values.
   void widen(const UnfitHalves& unfit, bool wholly);
@@ -47,35 +49,50 @@ class LoadedModel {
   // A queue that nobody else uses.
   cl::CommandQueue take_queue();
 
-  // Work for the cache is held back from the start of a plan's first run until its result is out.
-  CacheHold begin_first_run(const Plan& plan) { return programs_->begin_first_run(plan); }
-  void end_first_run(CacheHold& run);
+  // Work for the cache is held back from the start of a kernel's first run until its result is out.
+  CacheHold begin_first_run(std::span<const KernelLaunch> launches) {
+    return programs_->begin_first_run(launches);
+  }
+  // Lets go of that for what loading built.
+  void note_result();
   void flush_cache();
 
  private:
+  using Executables = std::vector<std::shared_ptr<Executable>>;
   static constexpr size_t most_plans = 64;
+  // The second starts from the first inputs that the first did not foresee.
+  static constexpr int most_searches = 2;
 
+  void load(const Graph& graph, const ModelOptions& options,
+            std::optional<std::vector<Tensor>> first_inputs);
+  // Adds the plans of all other shapes. `example` may be empty.
+  void search(const Planner& planner, std::span<const Tensor> example,
+              std::vector<KeyedPlan>& plans) const;
   // `inputs` are those that the kernels were planned for, if any, which a cache miss then names.
-  std::vector<cl::Program> programs_for(std::span<const KernelSource> kernels,
-                                        std::span<const Tensor> inputs);
-  void load(const Graph& graph, std::optional<std::vector<Tensor>> first_inputs, bool are_guessed);
+  void build(std::span<const KernelOrder> orders, std::span<const Tensor> inputs);
+  void hold_until_result(CacheHold hold);
 
   std::shared_ptr<Runtime> runtime_;
   std::shared_ptr<SharedContext> context_;
-  std::vector<Value> inputs_;
+  std::vector<Value> declared_inputs_;
+  std::vector<Value> inputs_;  // Without shapes where those are only hints.
   std::vector<Value> outputs_;
+  InputRanges ranges_;
+  bool prepares_all_ = false;
   std::vector<bool> reads_input_values_;
   DeviceBlocks weights_;
   std::optional<ProgramLoader> programs_;
 
   mutable std::mutex mutex_;  // Guards the rest.
   Target target_;
-  std::optional<Planner> planner_;
-  RecentTable<std::shared_ptr<const Executable>> plans_{most_plans};
+  std::shared_ptr<const Planner> planner_;
+  RecentList<std::shared_ptr<Executable>> plans_{most_plans};
+  int searches_ = 0;
   std::atomic<uint64_t> generation_ = 0;
   ModelStatistics statistics_;
   cl::CommandQueue spare_queue_;
-  CacheHold weight_run_;
+  std::vector<CacheHold> holds_;
+  std::atomic<bool> has_holds_ = false;
 };
 
 }  // namespace embercl

@@ -8,6 +8,7 @@
 #include <string>
 #include <vector>
 
+#include "plugin/compiler/plan_search.hpp"
 #include "plugin/graph/graph.hpp"
 #include "plugin/runtime/execution/runtime.hpp"
 
@@ -17,6 +18,8 @@ class LoadedModel;
 
 using InputShapes = std::map<std::string, Shape, std::less<>>;
 
+using InputRanges = std::map<std::string, std::vector<ExtentRange>, std::less<>>;
+
 struct ModelOptions {
   // The shapes, by input name, that the first run is expected to have. When these and the declared
   // shapes settle every input, that run's kernels are built along with the weights'.
@@ -25,6 +28,10 @@ struct ModelOptions {
   std::function<void(Target&)> adjust_target;
   // The graph's inputs are values inside a larger model, so their declared shapes may be stale.
   bool declared_shapes_are_hints = false;
+  // By input name, a range for each axis. With any, the load builds the kernels of all shapes
+  // within them, whatever the config's `prepare`. Other shapes still run.
+  InputRanges ranges;
+  std::function<Compilation(Graph, const Target&)> compile = compile_graph;
 };
 
 // The driver starts while the model is read and planned, and weights are uploaded while programs

@@ -12,8 +12,8 @@ struct Request::State {
 
   struct Binding {
     BoundPlan bound;
-    std::vector<Tensor> planned_for;  // The inputs, with the data that planning reads.
-    uint64_t memory_version = 0;      // That its kernels point at.
+    ArenaLayout arena;
+    uint64_t memory_version = 0;  // That its kernels point at.
     bool was_replayed = false;
   };
   // Overflow hides what lies behind it, so it can take a run for each layer to find it all.
@@ -25,7 +25,8 @@ struct Request::State {
         queue(model->take_queue()),
         memory(*model, queue),
         inputs(model->inputs().size()),
-        outputs(model->outputs().size()) {}
+        outputs(model->outputs().size()),
+        host_outputs(outputs.size()) {}
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -38,7 +39,7 @@ struct Request::State {
   void set_input(size_t index, DataType type, std::span<const int64_t> shape, const void* data,
                  cl_mem buffer);
   void choose_plan(std::span<const Tensor> given);
-  void place();
+  Binding& bind(std::span<const Tensor> given);
   void enqueue(bool sends_inputs);
   void finish();
   void describe_outputs();
@@ -64,12 +65,17 @@ struct Request::State {
   RequestMemory memory;
   std::vector<Tensor> inputs;  // Of undefined type until they are set.
   std::vector<Tensor> outputs;
-  std::string key;
-  RecentTable<Binding> bindings{most_bindings};
+  std::vector<std::vector<std::byte>> host_outputs;  // Those that follow from open extents.
+  std::vector<Tensor> read_inputs;  // Copies of those whose values the current plan has read.
+  PlanKey key;                      // That the current binding has the sizes of.
+  PlanKey next_key;
+  std::vector<int64_t> values;
+  RecentList<Binding> bindings{most_bindings};
   uint64_t generation = 0;  // Of the model, when the bindings were made.
 
   Phase phase = Phase::idle;
   Binding* current = nullptr;
+  Repeat rarest_due = Repeat::once;  // What of its steps the next run must take.
   std::optional<CacheHold> first_run;
   cl::Event end_marker;  // Enqueued only when someone polls.
 
@@ -124,38 +130,54 @@ void Request::State::choose_plan(std::span<const Tensor> given) {
     }
   }
   if (const uint64_t present = model->generation(); std::exchange(generation, present) != present) {
+    current = nullptr;
     bindings.clear();
   }
   const std::vector<bool>& reads_values = model->reads_input_values();
-  write_plan_key(given, reads_values, key);
-  current = bindings.find(key);
-  if (current != nullptr) return;
-  Binding binding{BoundPlan(model->executable(key, given), model->context())};
+  next_key.assign(given, reads_values);
+  if (current != nullptr && next_key == key) return;
+  std::swap(key, next_key);
+  current = &bind(given);
   for (size_t i = 0; i < given.size(); ++i) {
-    binding.planned_for.push_back(reads_values[i] ? given[i].clone()
-                                                  : Tensor{given[i].type, given[i].shape});
+    if (!reads_values[i]) continue;
+    read_inputs.resize(given.size());
+    read_inputs[i] = given[i].clone();
   }
-  current = &bindings.insert(key, std::move(binding));
 }
 
-void Request::State::place() {
-  if (current->memory_version == memory.version()) return;
-  current->bound.place(memory.placements(), model->context());
-  current->memory_version = memory.version();
+Request::State::Binding& Request::State::bind(std::span<const Tensor> given) {
+  const Binding* last = std::exchange(current, nullptr);
+  Binding* found = bindings.find(
+      [&](const Binding& binding) { return binding.bound.executable().serves(key, values); });
+  // Another plan has used the arena, unless this one was the last.
+  rarest_due =
+      std::min(rarest_due, found != nullptr && found == last ? Repeat::each_shape : Repeat::once);
+  while (found == nullptr || !found->bound.resize(values)) {
+    std::shared_ptr<Executable> executable = model->executable(key, given, values);
+    if (found != nullptr && &found->bound.executable() == executable.get()) continue;
+    if (found != nullptr) bindings.erase(found);
+    rarest_due = Repeat::once;
+    found = &bindings.insert({BoundPlan(std::move(executable), model->context(),
+                                        memory.placements(), model->prepares_all())});
+  }
+  return *found;
 }
 
 void Request::State::enqueue(bool sends_inputs) {
   BoundPlan& bound = current->bound;
   if (sends_inputs) memory.arrange_inputs(bound.plan(), inputs);
-  memory.arrange_results(bound.plan());
-  place();
+  if (memory.arrange_results(bound, current->arena, rarest_due != Repeat::each_run))
+    rarest_due = Repeat::once;
+  if (std::exchange(current->memory_version, memory.version()) != memory.version())
+    bound.note_new_memory();
   if (std::exchange(current->was_replayed, false)) bound.enqueue_status_reset(queue());
-  if (!bound.executable().has_run) first_run = model->begin_first_run(bound.plan());
+  if (const std::vector<KernelLaunch> launches = bound.first_launches(); !launches.empty())
+    first_run = model->begin_first_run(launches);
 
   // In this order, the last run's outputs may be this run's inputs.
   if (sends_inputs) memory.inputs().enqueue_writes(inputs);
   memory.outputs().prepare_reads(bound.plan().status_bytes());
-  bound.enqueue(queue());
+  bound.enqueue(queue(), std::exchange(rarest_due, Repeat::each_run));
   memory.outputs().enqueue_reads();
   bound.enqueue_status_read(queue(), memory.outputs().spare());
   describe_outputs();
@@ -165,11 +187,10 @@ void Request::State::enqueue(bool sends_inputs) {
 void Request::State::finish() {
   on_device([&] { check_cl(clFinish(queue()), "run the model"); });
   phase = Phase::idle;
-  if (first_run) {
-    current->bound.executable().has_run = true;
-    model->end_first_run(*first_run);
-    first_run.reset();
-  }
+  current->bound.note_finished();
+  if (first_run) first_run->done();
+  first_run.reset();
+  model->note_result();
 }
 
 void Request::State::describe_outputs() {
@@ -177,11 +198,16 @@ void Request::State::describe_outputs() {
     const PlanOutput& planned = current->bound.plan().outputs[i];
     Tensor& output = outputs[i];
     output.type = planned.type;
-    output.shape = planned.shape;
-    output.data = planned.known ? planned.known->data : memory.outputs().staged(i);
+    output.shape.clear();
+    for (const Size extent : planned.shape)
+      output.shape.push_back(extent.at(current->bound.values()));
+    if (planned.table) planned.table->write_to(host_outputs[i], current->bound.values());
+    output.data = planned.known   ? planned.known->data
+                  : planned.table ? host_outputs[i].data()
+                                  : memory.outputs().staged(i);
     cl_mem buffer = memory.output_buffer(i);
     if (buffer == nullptr) continue;
-    if (planned.known && output.count() > 0) {
+    if (!planned.on_device() && output.count() > 0) {
       check_cl(clEnqueueWriteBuffer(queue(), buffer, CL_FALSE, 0, output.byte_size(), output.data,
                                     0, nullptr, nullptr),
                "copy an output to its buffer");
@@ -260,12 +286,15 @@ void Request::wait() {
     } catch (const UnfitHalves& unfit) {
       state.model->widen(unfit, widenings >= State::most_partial_widenings);
     } catch (const Error&) {
-      state.current = nullptr;
-      state.bindings.erase(state.key);  // The next run gets a fresh state block.
+      state.bindings.erase(
+          std::exchange(state.current, nullptr));  // The next run gets a fresh state block.
       throw;
     }
     // The inputs are still on the device, where the application's own may have changed.
-    const std::vector<Tensor> planned_for = std::move(state.current->planned_for);
+    std::vector<Tensor> planned_for = state.inputs;
+    for (size_t i = 0; i < state.read_inputs.size(); ++i) {
+      if (state.model->reads_input_values()[i]) planned_for[i] = state.read_inputs[i];
+    }
     state.choose_plan(planned_for);
     state.on_device([&] { state.enqueue(false); });
   }
@@ -284,9 +313,9 @@ const Tensor& Request::output(size_t index) const {
 
 void Request::check_finished() const { state_->check_finished(); }
 
-const Plan& Request::plan() const {
+PlanReport Request::report() const {
   state_->check_finished();
-  return state_->current->bound.plan();
+  return report_plan(state_->current->bound.plan(), state_->current->bound.values());
 }
 
 std::span<const Tensor> Request::inputs() const { return state_->inputs; }

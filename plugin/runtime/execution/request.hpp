@@ -7,7 +7,7 @@
 #include <span>
 #include <vector>
 
-#include "plugin/compiler/plan.hpp"
+#include "plugin/compiler/plan_report.hpp"
 #include "plugin/runtime/execution/model.hpp"
 
 namespace embercl {
@@ -35,7 +35,7 @@ class Request {
   void set_input_buffer(size_t index, DataType type, std::span<const int64_t> shape, cl_mem buffer);
   void set_output_buffer(size_t index, cl_mem buffer);  // Null sends it to the host again.
 
-  // Plans and builds if the shapes are new, enqueues the run, and returns without waiting for it.
+  // Plans and builds what these shapes still lack, enqueues the run, and returns without waiting.
   void start();
   bool is_done();  // Whether `wait` would return at once.
   void wait();
@@ -47,13 +47,13 @@ class Request {
 
   // The rest are about the last run, and need it to have been waited for without an error.
   void check_finished() const;
-  const Plan& plan() const;
+  PlanReport report() const;
   std::span<const Tensor> inputs() const;
   uint64_t device_bytes() const;  // The arena, inputs and outputs.
 
   // Launches its kernels `count` more times and waits, with no copy to or from the host.
   void replay(size_t count);
-  // The median over `count` such replays, for each step of the plan.
+  // The median over `count` such replays, for each of the report's `launches`.
   std::vector<LaunchTime> time_launches(size_t count);
 
   const std::shared_ptr<LoadedModel>& model() const;

@@ -34,7 +34,9 @@ RequestMemory::RequestMemory(const LoadedModel& model, const cl::CommandQueue& q
       inputs_(model.context(), queue, "the inputs", exact_),
       outputs_(model.context(), queue, "the outputs", exact_),
       input_buffers_(model.inputs().size()),
-      output_buffers_(model.outputs().size()) {}
+      output_buffers_(model.outputs().size()) {
+  model.weights().list_placements(placements_.weight);
+}
 
 void RequestMemory::set_input_buffer(size_t index, cl_mem buffer, uint64_t bytes) {
   set_buffer(input_buffers_[index], buffer, model_.inputs()[index], bytes);
@@ -76,32 +78,40 @@ void RequestMemory::arrange_inputs(const Plan& plan, std::span<const Tensor> inp
   if (inputs_.arrange(sizes_)) ++version_;
 }
 
-void RequestMemory::arrange_results(const Plan& plan) {
+bool RequestMemory::arrange_results(const BoundPlan& bound, ArenaLayout& arena, bool is_new_shape) {
+  const Plan& plan = bound.plan();
   sizes_.clear();
   for (size_t i = 0; i < output_buffers_.size(); ++i) {
     const PlanOutput& output = plan.outputs.at(i);
-    const uint64_t bytes =
-        checked_multiply(element_count(output.shape), int64_t(type_size(output.type)));
+    auto bytes = int64_t(type_size(output.type));
+    for (const Size extent : output.shape)
+      bytes = checked_multiply(bytes, extent.at(bound.values()));
     const bool foreign = output_buffer(i) != nullptr;
     if (foreign) check_room(model_.outputs()[i], output_buffers_[i].bytes, bytes);
-    sizes_.push_back(foreign || output.known ? 0 : bytes);
+    sizes_.push_back(foreign || !output.on_device() ? 0 : bytes);
   }
   if (outputs_.arrange(sizes_)) ++version_;
 
-  if (arena_.reserve(model_.context(), plan.arena_blocks, exact_, "the activations")) ++version_;
-}
+  const ArenaLayout::Change change = arena.fit(plan, bound.values(), is_new_shape);
+  const bool is_lost =
+      arena_.reserve(model_.context(), arena.layout().blocks,
+                     exact_ || change == ArenaLayout::Change::shrunk, "the activations") ||
+      change != ArenaLayout::Change::none;
+  if (is_lost) ++version_;
 
-Placements RequestMemory::placements() const {
-  const auto ports = [](const std::vector<ForeignBuffer>& foreign, const Transfers& own) {
-    std::vector<Placement> blocks;
+  const auto list_ports = [](const std::vector<ForeignBuffer>& foreign, const Transfers& own,
+                             std::vector<Placement>& blocks) {
+    blocks.clear();
     for (size_t i = 0; i < foreign.size(); ++i) {
       cl_mem buffer = foreign[i].buffer();
       blocks.push_back(buffer != nullptr ? Placement{buffer} : own.placement(i));
     }
-    return blocks;
   };
-  return {ports(input_buffers_, inputs_), ports(output_buffers_, outputs_),
-          model_.weights().placements(), arena_.placements()};
+  list_ports(input_buffers_, inputs_, placements_.input);
+  list_ports(output_buffers_, outputs_, placements_.output);
+  arena_.list_placements(placements_.arena);
+  placements_.arena_layout = &arena.layout();
+  return is_lost;
 }
 
 void RequestMemory::release() {

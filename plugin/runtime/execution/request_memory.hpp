@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "plugin/runtime/device/transfers.hpp"
+#include "plugin/runtime/execution/arena_layout.hpp"
 #include "plugin/runtime/execution/bound_plan.hpp"
 #include "plugin/runtime/execution/loaded_model.hpp"
 
@@ -23,9 +24,10 @@ class RequestMemory {
 
   // These two make room for a run of the plan. Each may lose what its memory held.
   void arrange_inputs(const Plan& plan, std::span<const Tensor> inputs);
-  void arrange_results(const Plan& plan);  // The outputs and the activations.
-  // For the plan last arranged. They are the same for it again while `version` is.
-  Placements placements() const;
+  // The outputs and the activations. True when the arena no longer holds what it did.
+  bool arrange_results(const BoundPlan& bound, ArenaLayout& arena, bool is_new_shape);
+  // For the plan and sizes last arranged. They are the same for those again while `version` is.
+  const Placements& placements() const { return placements_; }
   uint64_t version() const { return version_; }
 
   // Gives back all but the application's buffers.
@@ -51,6 +53,7 @@ class RequestMemory {
   std::vector<ForeignBuffer> input_buffers_;
   std::vector<ForeignBuffer> output_buffers_;
   std::vector<uint64_t> sizes_;  // Kept, so that arranging need not allocate.
+  Placements placements_;
   uint64_t version_ = 1;
 };
 

@@ -1,7 +1,7 @@
 #include "plugin/runtime/execution/weights.hpp"
 
 #include <algorithm>
-#include <tuple>
+#include <utility>
 
 #include "base/stopwatch.hpp"
 
@@ -12,42 +12,51 @@ namespace {
 constexpr uint64_t small_upload_bytes = 64 << 10;
 constexpr uint64_t largest_gap_bytes = 4 << 10;
 
-uint64_t upload_end(const Upload& upload) {
-  return upload.destination.offset + upload.source.byte_size();
-}
+struct PlacedUpload {
+  Tensor source;
+  Placement place;
 
-bool can_join(const Upload& first, const Upload& second) {
+  uint64_t end() const { return place.offset + source.byte_size(); }
+};
+
+bool can_join(const PlacedUpload& first, const PlacedUpload& second) {
   return std::max(first.source.byte_size(), second.source.byte_size()) < small_upload_bytes &&
-         first.destination.space == second.destination.space &&
-         first.destination.block == second.destination.block &&
-         second.destination.offset >= upload_end(first) &&
-         second.destination.offset - upload_end(first) <= largest_gap_bytes;
+         first.place.buffer == second.place.buffer && second.place.offset >= first.end() &&
+         second.place.offset - first.end() <= largest_gap_bytes;
 }
 
 // Makes one upload of each run of small neighbours. It writes the gaps between them too, which is
 // harmless only before the first launch.
-std::vector<Upload> join_small_uploads(std::vector<Upload> uploads) {
-  std::ranges::stable_sort(uploads, {}, [](const Upload& upload) {
-    const auto& [space, block, offset] = upload.destination;
-    return std::tuple(space, block, offset);
+std::vector<PlacedUpload> join_small_uploads(std::vector<PlacedUpload> uploads) {
+  std::ranges::stable_sort(uploads, {}, [](const PlacedUpload& upload) {
+    return std::pair(reinterpret_cast<uintptr_t>(upload.place.buffer), upload.place.offset);
   });
-  std::vector<Upload> joined;
+  std::vector<PlacedUpload> joined;
   for (size_t first = 0, last = 0; first < uploads.size(); first = ++last) {
     while (last + 1 < uploads.size() && can_join(uploads[last], uploads[last + 1])) ++last;
     if (last == first) {
       joined.push_back(std::move(uploads[first]));
       continue;
     }
-    const Location start = uploads[first].destination;
-    std::vector<std::byte> bytes(upload_end(uploads[last]) - start.offset);
+    const Placement start = uploads[first].place;
+    std::vector<std::byte> bytes(uploads[last].end() - start.offset);
     for (size_t i = first; i <= last; ++i) {
       std::ranges::copy(uploads[i].source.bytes(),
-                        bytes.data() + (uploads[i].destination.offset - start.offset));
+                        bytes.data() + (uploads[i].place.offset - start.offset));
     }
     const Shape shape{int64_t(bytes.size())};
     joined.push_back({Tensor::from_bytes(DataType::u8, shape, std::move(bytes)), start});
   }
   return joined;
+}
+
+void enqueue_upload(cl_command_queue queue, const PlacedUpload& upload) {
+  const size_t bytes = upload.source.byte_size();
+  if (bytes == 0) return;
+  // Straight from pageable memory: pinning it for one copy would cost more than it saves.
+  check_cl(clEnqueueWriteBuffer(queue, upload.place.buffer, CL_FALSE, upload.place.offset, bytes,
+                                upload.source.data, 0, nullptr, nullptr),
+           "upload the weights");
 }
 
 std::launch upload_policy(const Device& device) {
@@ -86,23 +95,26 @@ void touch_constants(const Graph& graph, const std::function<bool()>& stop) {
   }
 }
 
-WeightLoader::WeightLoader(const SharedContext& context, const Plan& plan) : context_(context) {
+WeightLoader::WeightLoader(const SharedContext& context, const Plan& plan)
+    : context_(context),
+      arena_layout_(plan_memory(arena_lifetimes(plan, {}), plan.max_block_bytes)) {
   std::vector<Upload> uploads;
   for (; first_launch_ < plan.steps.size(); ++first_launch_) {
     const auto* upload = std::get_if<Upload>(&plan.steps[first_launch_]);
     if (upload == nullptr) break;
     uploads.push_back(*upload);
   }
-  uploads_ =
-      std::async(upload_policy(context.device()), [this, uploads = std::move(uploads),
-                                                   weight_blocks = plan.weight_blocks,
-                                                   arena_blocks = plan.arena_blocks]() mutable {
+  uploads_ = std::async(
+      upload_policy(context.device()),
+      [this, uploads = std::move(uploads), weight_blocks = plan.weight_blocks]() mutable {
         const Stopwatch watch;
         queue_ = context_.new_queue();
         weights_.reserve(context_, weight_blocks, true, "the weights");
-        arena_.reserve(context_, arena_blocks, true, "the constants that loading works on");
-        placements_ = {.weight = weights_.placements(), .arena = arena_.placements()};
-        upload_all(join_small_uploads(std::move(uploads)));
+        arena_.reserve(context_, arena_layout_.blocks, true, "the constants that loading works on");
+        weights_.list_placements(placements_.weight);
+        arena_.list_placements(placements_.arena);
+        placements_.arena_layout = &arena_layout_;
+        upload_all(std::exchange(uploads, {}));
         return watch.seconds();
       });
 }
@@ -112,29 +124,27 @@ WeightLoader::~WeightLoader() {
 }
 
 void WeightLoader::upload_all(const std::vector<Upload>& uploads) const {
+  std::vector<PlacedUpload> placed;
+  placed.reserve(uploads.size());
+  for (const auto& [source, destination] : uploads)
+    placed.push_back({source, placements_.find(destination, {})});
+  placed = join_small_uploads(std::move(placed));
   FinishOnExit pending(queue_());
-  for (const Upload& upload : uploads) enqueue_upload(upload);
+  for (const PlacedUpload& upload : placed) enqueue_upload(queue_(), upload);
   pending.finish("upload the weights");
 }
 
-void WeightLoader::enqueue_upload(const Upload& upload) const {
-  const size_t bytes = upload.source.byte_size();
-  if (bytes == 0) return;
-  // Straight from pageable memory: pinning it for one copy would cost more than it saves.
-  const Placement place = placements_.find(upload.destination);
-  check_cl(clEnqueueWriteBuffer(queue_(), place.buffer, CL_FALSE, place.offset, bytes,
-                                upload.source.data, 0, nullptr, nullptr),
-           "upload the weights");
-}
-
-DeviceBlocks WeightLoader::finish(std::shared_ptr<const Executable> executable) {
-  BoundPlan bound(std::move(executable), context_);
-  bound.place(placements_, context_);
+DeviceBlocks WeightLoader::finish(std::shared_ptr<Executable> executable, ProgramLoader& programs,
+                                  CacheHold& first_run) {
+  BoundPlan bound(std::move(executable), context_, placements_, false);
+  if (!bound.resize({})) fail(ErrorKind::internal, "a kernel for the weights is not built");
+  first_run = programs.begin_first_run(bound.first_launches());
   const Plan& plan = bound.plan();
   std::vector<std::byte> status(plan.status_bytes());
   FinishOnExit pending(queue_());
   for (size_t step = first_launch_; step < plan.steps.size(); ++step) {
-    if (const auto* upload = std::get_if<Upload>(&plan.steps[step])) enqueue_upload(*upload);
+    if (const auto* upload = std::get_if<Upload>(&plan.steps[step]))
+      enqueue_upload(queue_(), {upload->source, placements_.find(upload->destination, {})});
     bound.enqueue_step(queue_(), step);
   }
   bound.enqueue_status_read(queue_(), status.data());

@@ -27,17 +27,18 @@ class WeightLoader {
   double wait_for_uploads() { return uploads_.get(); }
 
   // Then runs the rest of the same plan, waits, and gives up the weights.
-  DeviceBlocks finish(std::shared_ptr<const Executable> executable);
+  DeviceBlocks finish(std::shared_ptr<Executable> executable, ProgramLoader& programs,
+                      CacheHold& first_run);
 
   const cl::CommandQueue& queue() const { return queue_; }
 
  private:
   void upload_all(const std::vector<Upload>& uploads) const;
-  void enqueue_upload(const Upload& upload) const;
 
   const SharedContext& context_;
   cl::CommandQueue queue_;
   DeviceBlocks weights_;
+  MemoryLayout arena_layout_;
   DeviceBlocks arena_;
   Placements placements_;
   size_t first_launch_ = 0;

@@ -64,23 +64,17 @@ std::vector<cl::Program> ProgramLoader::get(std::span<const KernelSource> kernel
   return programs;
 }
 
-CacheHold ProgramLoader::begin_first_run(const Plan& plan) {
-  std::vector<LaunchForms> forms(plan.kernels.size());
-  if (pool_->driver.compiles_at_launch()) {
-    for (const Step& step : plan.steps) {
-      const auto* launch = std::get_if<Launch>(&step);
-      if (launch == nullptr || launch->groups == 0) continue;
-      forms.at(launch->kernel)
-          .insert(pool_->driver.traits().launch_form(plan.kernels[launch->kernel].name,
-                                                     launch->groups, launch->group_size));
-    }
-  }
+CacheHold ProgramLoader::begin_first_run(std::span<const KernelLaunch> launches) {
+  const Driver& driver = pool_->driver;
   std::map<std::shared_ptr<Program>, LaunchForms> by_program;
   {
     const std::lock_guard lock(state_->mutex);
-    for (size_t i = 0; i < plan.kernels.size(); ++i) {
-      const auto known = state_->by_name.find(plan.kernels[i].name);
-      if (known != state_->by_name.end()) by_program[known->second].merge(forms[i]);
+    for (const auto& [kernel, groups, group_size] : launches) {
+      const auto known = state_->by_name.find(std::string(kernel));
+      if (known == state_->by_name.end()) continue;
+      LaunchForms& forms = by_program[known->second];
+      if (driver.compiles_at_launch() && groups > 0)
+        forms.insert(driver.traits().launch_form(kernel, groups, group_size));
     }
   }
   std::vector<ProgramLaunches> runs;

@@ -10,7 +10,7 @@
 #include "base/error.hpp"
 #include "base/log.hpp"
 #include "cache/store.hpp"
-#include "plugin/compiler/plan.hpp"
+#include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/runtime/device/opencl.hpp"
 #include "plugin/runtime/drivers/vendor_paths.hpp"
 
@@ -65,6 +65,12 @@ class CacheHold {
   std::unique_ptr<State> state_;
 };
 
+struct KernelLaunch {
+  std::string_view kernel;
+  size_t groups = 0;  // 0 for a kernel that is built now and launched another time.
+  size_t group_size = 0;
+};
+
 // Told, from any thread, that `done` of the `total` source builds of one call are finished.
 using BuildProgress = std::function<void(size_t done, size_t total)>;
 
@@ -85,8 +91,8 @@ class ProgramLoader {
   // Throws DialectError, or an Error of kind `cache_miss` or `device`.
   std::vector<cl::Program> get(std::span<const KernelSource> kernels);
 
-  // Call before a plan's first launch, and after `get` for its kernels. Keeps nothing of `plan`.
-  [[nodiscard]] CacheHold begin_first_run(const Plan& plan);
+  // Call before launches of which one is new, and after `get` for their kernels.
+  [[nodiscard]] CacheHold begin_first_run(std::span<const KernelLaunch> launches);
 
   ProgramCounts counts() const;
 

@@ -24,7 +24,7 @@ std::vector<double> time_replays(Request& request) {
   return times;
 }
 
-void add_launch(Trial& trial, const Launch& launch, double seconds) {
+void add_launch(Trial& trial, const LaunchReport& launch, double seconds) {
   const auto [entry, is_new] = trial.problems.try_emplace(launch.problem);
   if (is_new) trial.order.push_back(launch.problem);
   Trial::Problem& problem = entry->second;
@@ -67,9 +67,11 @@ Trial run_trial(const LoadedModel& model, std::span<const Tensor> inputs, Tuning
   std::vector<double> replays = time_replays(request);
   trial.seconds = median(replays);
   const std::vector<LaunchTime> times = request.time_launches(replays.size());
+  const PlanReport report = request.report();
+  trial.rounds_to_halves = report.has_halves;
   double outside_kernels = trial.seconds;
   for (size_t i = 0; i < times.size(); ++i) {
-    add_launch(trial, std::get<Launch>(request.plan().steps[i]), times[i].seconds);
+    add_launch(trial, report.launches[i], times[i].seconds);
     outside_kernels -= times[i].seconds;
   }
   // The wait at the end costs about as much as one more launch.

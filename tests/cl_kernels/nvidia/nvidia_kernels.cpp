@@ -68,7 +68,7 @@ class KernelList {
            const std::string& variant = {}) {
     Target target = nvidia_target(sm);
     if (!variant.empty()) target.tuning = {{"*", variant}};
-    const Plan plan = compile_graph(test.graph, target).planner.plan(test.inputs);
+    const Plan plan = compile_graph(test.graph, target).planner->plan(test.inputs);
     for (const KernelSource& kernel : plan.kernels) {
       if (!names_.insert(kernel.name).second) continue;
       json_.push_back({{"sm", sm},

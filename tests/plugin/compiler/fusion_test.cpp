@@ -20,7 +20,7 @@ TEST(Fusion, ConvolutionWithBiasResidualAndReluIsOneLaunch) {
   test.output(test.node("Relu", {test.node("Add", {pointwise(test, x), x})}));
   const Plan plan = plan_of(test);
   ASSERT_EQ(families(plan), "gemm");
-  EXPECT_TRUE(plan.arena_blocks.empty());
+  EXPECT_TRUE(plan.arena.empty());
   for (const char* op : {"Conv", "Add", "Relu"})
     EXPECT_NE(join(launches_of(plan)[0].nodes).find(op), std::string::npos) << op;
 }
@@ -142,7 +142,7 @@ TEST(Fusion, ConstantsAndUnusedNodesCostARunNothing) {
   test.output(test.node("Add", {x, test.node("Softmax", {test.weight({64, 96})})}));
   const Compilation compilation = compile_graph(test.graph, gpu_target());
   EXPECT_EQ(families(compilation.weight_plan), "normalize");
-  EXPECT_EQ(families(compilation.planner.plan(test.inputs)), "map");
+  EXPECT_EQ(families(compilation.planner->plan(test.inputs)), "map");
 }
 
 // OpenCL promises no more than that.
@@ -152,14 +152,16 @@ TEST(Fusion, NoKernelTakesMoreThan1024BytesOfArguments) {
   ValueId x = test.node("Conv", {operand(), test.weight({8, 8, 3, 3, 3})}, {{"pads", Shape(6, 1)}});
   for (int i = 0; i < 100; ++i) x = test.node("Mul", {x, operand()});
   test.output(x);
-  for (const Launch& launch : launches_of(plan_of(test))) {
+  const Plan plan = plan_of(test);
+  for (const Step& step : plan.steps) {
+    const auto& launch = std::get<Launch>(step);
     size_t bytes = 0;
     for (const Argument& argument : launch.arguments) {
       const bool is_tensor = std::holds_alternative<Location>(argument);
-      const int64_t size = std::holds_alternative<PackedWords>(argument) ? 64 : is_tensor ? 8 : 4;
+      const int64_t size = std::holds_alternative<Sizes>(argument) ? 64 : is_tensor ? 8 : 4;
       bytes = round_up(int64_t(bytes), size) + (is_tensor ? 2 : 1) * size;
     }
-    EXPECT_LE(bytes, 1024U) << launch.variant;
+    EXPECT_LE(bytes, 1024U) << join(launch.work->nodes);
   }
 }
 

@@ -1,6 +1,8 @@
 // Which values are stored as halves under precision=f16.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "tests/plugin/compiler/planning.hpp"
 
 namespace embercl {
@@ -15,8 +17,9 @@ Plan plan_in_halves(const TestGraph& test) {
 // What each launch stores, such as "gemm:f16 map:f32".
 std::string stores(const Plan& plan) {
   std::vector<std::string> names;
-  for (const Launch& launch : launches_of(plan)) {
-    const KernelSource& kernel = plan.kernels[launch.kernel];
+  for (const LaunchReport& launch : launches_of(plan)) {
+    const KernelSource& kernel =
+        *std::ranges::find(plan.kernels, launch.kernel, &KernelSource::name);
     const bool halves = kernel.text.find("ushort* restrict output_base") != std::string::npos;
     names.push_back(
         sprint("{}:{}", kernel.name.substr(0, kernel.name.rfind('_')), halves ? "f16" : "f32"));

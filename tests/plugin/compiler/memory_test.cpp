@@ -29,14 +29,14 @@ TEST(MemoryPlanner, NoTwoLiveAllocationsOverlap) {
     std::mt19937 random(seed);
     const std::vector<Lifetime> lifetimes = random_lifetimes(random);
     const int64_t limit = std::array{0, 8192, 1 << 30}[seed % 3];
-    const MemoryLayout layout = plan_memory(lifetimes, Space::arena, limit);
+    const MemoryLayout layout = plan_memory(lifetimes, limit);
     for (size_t i = 0; i < lifetimes.size(); ++i) {
-      const Location& a = layout.locations[i];
+      const MemoryLayout::Place& a = layout.places[i];
       ASSERT_EQ(a.offset % allocation_alignment, 0U);
       ASSERT_LE(a.offset + lifetimes[i].bytes, layout.blocks.at(a.block));
       ASSERT_LE(int64_t(layout.blocks[a.block]), std::max(limit, lifetimes[i].bytes));
       for (size_t j = 0; j < i; ++j) {
-        const Location& b = layout.locations[j];
+        const MemoryLayout::Place& b = layout.places[j];
         const bool live_together = lifetimes[i].first_use <= lifetimes[j].last_use &&
                                    lifetimes[j].first_use <= lifetimes[i].last_use;
         const bool overlap = a.block == b.block && a.offset < b.offset + lifetimes[j].bytes &&
@@ -49,7 +49,7 @@ TEST(MemoryPlanner, NoTwoLiveAllocationsOverlap) {
 
 TEST(MemoryPlanner, AnEarlySmallAllocationLeavesNoHoleThatNothingFits) {
   const std::vector<Lifetime> lifetimes{{1024, 0, 1}, {1024, 1, 2}, {4096, 2, 3}};
-  EXPECT_EQ(total_of(plan_memory(lifetimes, Space::arena, 1 << 30).blocks), 1024U + 4096);
+  EXPECT_EQ(total_of(plan_memory(lifetimes, 1 << 30).blocks), 1024U + 4096);
 }
 
 TEST(MemoryPlanner, AChainOfLayersNeedsRoomForTwo) {
@@ -57,7 +57,8 @@ TEST(MemoryPlanner, AChainOfLayersNeedsRoomForTwo) {
   ValueId x = test.input({64, 16});
   for (int i = 0; i < 20; ++i) x = dense(test, x, 16, 16);
   test.output(x);
-  EXPECT_EQ(total_of(plan_of(test).arena_blocks), 2U * 64 * 16 * sizeof(float));
+  const Plan plan = plan_of(test);
+  EXPECT_EQ(report_plan(plan, plan.example).arena_bytes, 2U * 64 * 16 * sizeof(float));
 }
 
 TEST(Weights, OnlyTheWeightPlanHoldsTheirHostMemory) {
@@ -72,7 +73,7 @@ TEST(Weights, OnlyTheWeightPlanHoldsTheirHostMemory) {
   EXPECT_FALSE(std::ranges::all_of(owners, &std::weak_ptr<const void>::expired));
   compilation.weight_plan = {};
   EXPECT_TRUE(std::ranges::all_of(owners, &std::weak_ptr<const void>::expired));
-  EXPECT_EQ(compilation.planner.plan(test.inputs).outputs[0].shape, Shape{250});
+  EXPECT_EQ(sizes_at(compilation.planner->plan(test.inputs).outputs[0].shape, {}), Shape{250});
 }
 
 TEST(Weights, TheDeviceKeepsOneRepackedCopyForAllReaders) {

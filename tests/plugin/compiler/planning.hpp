@@ -15,14 +15,14 @@ inline Target gpu_target() {
 }
 
 inline Plan plan_of(const TestGraph& test, const Target& target = gpu_target()) {
-  return compile_graph(test.graph, target).planner.plan(test.inputs);
+  return compile_graph(test.graph, target).planner->plan(test.inputs);
 }
 
 // The family of each launch, such as "gemm map".
 inline std::string families(const Plan& plan) {
   std::vector<std::string> names;
-  for (const Launch& launch : launches_of(plan)) {
-    const std::string& name = plan.kernels[launch.kernel].name;
+  for (const LaunchReport& launch : launches_of(plan)) {
+    const std::string& name = launch.kernel;
     names.push_back(name.substr(0, name.rfind('_')));
   }
   return join(names, " ");

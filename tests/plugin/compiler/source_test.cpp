@@ -28,7 +28,7 @@ TestGraph every_family(int64_t size, double number = 1234.5, unsigned seed = 0) 
 std::set<std::string> sources_of(const TestGraph& test) {
   const Compilation compilation = compile_graph(test.graph, gpu_target());
   std::set<std::string> sources;
-  for (const Plan& plan : {compilation.weight_plan, compilation.planner.plan(test.inputs)}) {
+  for (const Plan& plan : {compilation.weight_plan, compilation.planner->plan(test.inputs)}) {
     for (const KernelSource& kernel : plan.kernels) sources.insert(kernel.options + kernel.text);
   }
   EXPECT_GE(sources.size(), 7U);
@@ -75,7 +75,8 @@ TEST_F(CommaLocale, GivesTheSameSourcesAndTuningKeys) {
   const TestGraph test = every_family(1031);
   const auto problems = [&] {
     std::string text;
-    for (const Launch& launch : launches_of(plan_of(test))) text += launch.problem + launch.variant;
+    for (const LaunchReport& launch : launches_of(plan_of(test)))
+      text += launch.problem + launch.variant;
     return text;
   };
   const std::set<std::string> plain_sources = sources_of(test);

@@ -38,6 +38,11 @@ ValueId TestGraph::input(Tensor tensor) {
   return graph.inputs.back();
 }
 
+ValueId TestGraph::open(ValueId input, size_t axis, std::string name) {
+  graph.values[input].shape.value().at(axis) = {-1, std::move(name)};
+  return input;
+}
+
 ValueId TestGraph::weight(const Shape& shape, double scale) {
   return graph.add_constant("weight", random_tensor(shape, scale));
 }
@@ -70,12 +75,8 @@ std::vector<Tensor> TestGraph::other_inputs() {
   return others;
 }
 
-std::vector<Launch> launches_of(const Plan& plan) {
-  std::vector<Launch> launches;
-  for (const Step& step : plan.steps) {
-    if (const auto* launch = std::get_if<Launch>(&step)) launches.push_back(*launch);
-  }
-  return launches;
+std::vector<LaunchReport> launches_of(const Plan& plan) {
+  return report_plan(plan, plan.example).launches;
 }
 
 }  // namespace embercl

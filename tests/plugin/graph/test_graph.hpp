@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "plugin/compiler/plan.hpp"
+#include "plugin/compiler/plan_report.hpp"
 #include "plugin/graph/graph.hpp"
 
 namespace embercl {
@@ -24,6 +24,8 @@ class TestGraph {
 
   ValueId input(const Shape& shape, double scale = 1);
   ValueId input(Tensor tensor);
+  // Declares one axis of an input as open.
+  ValueId open(ValueId input, size_t axis, std::string name = {});
   ValueId weight(const Shape& shape, double scale = 1);
   ValueId number(double value);
   ValueId integers(const Shape& values);
@@ -47,6 +49,7 @@ class TestGraph {
   std::vector<double> input_scales_;  // 0 where the values were given.
 };
 
-std::vector<Launch> launches_of(const Plan& plan);
+// Those of a steady run on the shapes that it was made from.
+std::vector<LaunchReport> launches_of(const Plan& plan);
 
 }  // namespace embercl

@@ -1,4 +1,4 @@
-embercl_test(runtime embercl_runtime)
+embercl_test(runtime embercl_runtime embercl_test_graph)
 target_sources(runtime_test PRIVATE scripted_compiler.cpp)
 
 add_library(embercl_failing_platform MODULE failing_platform.cpp)

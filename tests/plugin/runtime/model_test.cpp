@@ -8,7 +8,7 @@ TEST(Model, UploadsAndRepacksWeightsThenLetsGoOfThem) {
   std::weak_ptr<const void> host_copy;
   Script script;
   script.weight_plan = [&](const Target&) {
-    Plan plan{.arena_blocks = {4 * large}, .weight_blocks = {4 * (large + 8)}};
+    Plan plan{.arena = {{4 * large}}, .weight_blocks = {4 * (large + 8)}};
     const Tensor original = floats(ramp(large));
     host_copy = original.owner;
     // Small neighbours out of order, with a gap that a launch fills, and one upload that comes

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <thread>
 
+#include "tests/plugin/graph/test_graph.hpp"
 #include "tests/plugin/runtime/scripted_compiler.hpp"
 
 extern "C" char __executable_start, etext;  // The ends of this program's code.
@@ -77,6 +78,27 @@ TEST(Request, AllocatesNothingForShapesThatItHasSeen) {
   EXPECT_EQ(y, ramp(50, 1, 2));
 }
 
+TEST(Request, PlansAndAllocatesNothingForANewShapeOnceItsMemoryHasGrown) {
+  TestGraph test;
+  const ValueId x = test.open(test.input({1}), 0);
+  test.output(test.node("Sub", {x, test.node("ReduceMax", {x})}));
+  const Model model(LoggedRuntime().runtime, test.graph);
+  const std::vector<float> values = ramp(500);
+  std::vector inputs{floats(values)};
+  std::vector<float> y(values.size());
+  const Model::OutputAllocator into_y = [&](size_t, DataType, const Shape&) { return y.data(); };
+  const auto run = [&](int64_t count) {
+    inputs[0].shape[0] = count;
+    model.run(inputs, into_y);
+    return y[0] == float(1 - count) && y[count - 1] == 0;
+  };
+  ASSERT_TRUE(run(500) && run(499));
+  const size_t before = host_allocations;
+  for (int64_t count = 1; count < 499; count += 7) ASSERT_TRUE(run(count)) << count;
+  EXPECT_EQ(host_allocations, before);
+  EXPECT_EQ(model.statistics().plans, 1);
+}
+
 TEST(Request, KeepsSeveralInputsAndOutputsApart) {
   for (const bool share_memory : {true, false}) {
     const Model model = scripted_model(
@@ -122,7 +144,8 @@ TEST(Request, IsDoneWithTheInputOnceStarted) {
 
 TEST(Request, PlansByValueWhereThePlannerReadsValues) {
   const auto plan = [](std::span<const Tensor> inputs, const Target&) {
-    return Plan{.inputs = {{.on_device = false}}, .outputs = {{DataType::f32, {1}, inputs[0]}}};
+    return Plan{.inputs = {{.on_device = false}},
+                .outputs = {{DataType::f32, {1}, inputs[0].clone()}}};
   };
   const Model model =
       scripted_model({.inputs = {vector_input("x", 1)}, .plan = plan, .reads_input_values = true});
@@ -150,9 +173,9 @@ TEST(Request, SurvivesAFailedAllocationAndAFailedLaunch) {
   Script script = doubling_script();
   script.plan = [doubling = script.plan](std::span<const Tensor> inputs, const Target& target) {
     Plan plan = doubling(inputs, target);
-    if (inputs[0].count() == 2) plan.arena_blocks[0] = target.device.max_allocation_bytes + 1;
+    if (inputs[0].count() == 2) plan.arena[0].bytes = target.device.max_allocation_bytes + 1;
     if (inputs[0].count() == 3) std::get<Launch>(plan.steps[1]).group_size = 8;
-    std::get<Launch>(plan.steps[1]).nodes = {"Add node \"last\""};
+    std::get<Launch>(plan.steps[1]).work = std::make_shared<Work>(Work{{"Add node \"last\""}});
     return plan;
   };
   Request request(scripted_model(script));

@@ -2,10 +2,11 @@
 
 #include <bit>
 
+#include "kernel_selector/primitives/trace.hpp"
+#include "plugin/compiler/plan_key.hpp"
+
 namespace embercl {
 namespace {
-
-thread_local const scripted::Script* script_being_compiled = nullptr;
 
 const KernelSource test_kernel{"scripted", R"(
 __kernel __attribute__((reqd_work_group_size(16, 1, 1))) void scripted(
@@ -28,46 +29,58 @@ void add_test_launch(Plan& plan, Location x, Location y, int64_t count, float sc
   arguments.insert(arguments.end(), {int32_t(count), std::bit_cast<int32_t>(scale),
                                      std::bit_cast<int32_t>(bias), delay, int32_t(checked)});
   plan.kernels = {test_kernel};
-  plan.steps.emplace_back(Launch{0, size_t(ceil_div(count, 16)), 16, std::move(arguments)});
+  plan.steps.emplace_back(Launch{0, ceil_div(count, 16), 16, std::move(arguments)});
 }
+
+class ScriptedPlanner : public Planner {
+ public:
+  ScriptedPlanner(scripted::Script script, Target target)
+      : script_(std::move(script)),
+        target_(std::move(target)),
+        reads_values_(script_.inputs.size(), script_.reads_input_values) {}
+
+  const std::vector<bool>& reads_values() const override { return reads_values_; }
+
+  Plan plan(std::span<const Tensor> inputs, std::string* /*primitives*/) const override {
+    Plan plan = script_.plan(inputs, target_);
+    plan.inputs.resize(inputs.size());
+    PlanKey key;
+    key.assign(inputs, reads_values_);
+    Trace trace;
+    Extents variables;
+    for (const int64_t value : key.variables) variables.push_back(trace.variable("", value));
+    pin(variables);
+    plan.sizes = trace.program();
+    plan.sizes.evaluate(key.variables, plan.example);
+    return plan;
+  }
+
+  std::shared_ptr<const Planner> retarget(Target target) const override {
+    return std::make_shared<const ScriptedPlanner>(script_, std::move(target));
+  }
+
+ private:
+  scripted::Script script_;
+  Target target_;
+  std::vector<bool> reads_values_;
+};
 
 }  // namespace
 
-struct Planner::State {
-  scripted::Script script;
-  Target target;
-};
-
-bool Planner::reads_input_values(size_t) const { return state_->script.reads_input_values; }
-
-Plan Planner::plan(std::span<const Tensor> inputs) const {
-  Plan plan = state_->script.plan(inputs, state_->target);
-  plan.inputs.resize(inputs.size());
-  return plan;
-}
-
-Planner Planner::retarget(Target target) const {
-  return Planner(std::make_shared<const State>(State{state_->script, std::move(target)}));
-}
-
-// NOLINTNEXTLINE(performance-unnecessary-value-param): the signature is the compiler's.
-Compilation compile_graph(Graph /*graph*/, const Target& target) {
-  Planner::State state{*script_being_compiled, target};
-  state.script.weight_plan = nullptr;
-  return {script_being_compiled->weight_plan(target),
-          Planner(std::make_shared<const Planner::State>(std::move(state)))};
-}
-
 namespace scripted {
 
-Model scripted_model(const Script& script, const ModelOptions& options,
-                     std::shared_ptr<Runtime> runtime) {
+Model scripted_model(const Script& script, ModelOptions options, std::shared_ptr<Runtime> runtime) {
   Graph graph;
   for (const Value& input : script.inputs) graph.inputs.push_back(graph.add_value(input));
   for (size_t i = 0; i < script.outputs; ++i) {
     graph.outputs.push_back(graph.add_value({sprint("y{}", i)}));
   }
-  script_being_compiled = &script;
+  options.compile = [&](const Graph& /*graph*/, const Target& target) {
+    Script kept = script;
+    kept.weight_plan = nullptr;
+    return Compilation{script.weight_plan(target),
+                       std::make_shared<const ScriptedPlanner>(std::move(kept), target)};
+  };
   return {runtime ? std::move(runtime) : LoggedRuntime().runtime, std::move(graph), options};
 }
 
@@ -96,8 +109,7 @@ Script doubling_script() {
   return {{vector_input("x")}, 1, [](std::span<const Tensor> inputs, const Target&) {
             const int64_t count = inputs[0].count();
             const Location scratch{Space::arena, 0, 64};
-            Plan plan{.outputs = {{DataType::f32, {count}}},
-                      .arena_blocks = {uint64_t(64 + 4 * count)}};
+            Plan plan{.outputs = {{DataType::f32, {count}}}, .arena = {{64 + 4 * count}}};
             add_affine(plan, input0, scratch, count, 2, 0);
             add_affine(plan, scratch, output0, count, 1, 1);
             return plan;

@@ -1,6 +1,5 @@
-// Runs plans written by hand on the real runtime and driver. This test program defines the
-// compiler's entry points itself, so that a test can also give the runtime a kernel that is wrong,
-// does not build, or does not fit.
+// Runs plans written by hand on the real runtime and driver. So a test can also give the runtime a
+// kernel that is wrong, does not build, or does not fit. Each plan serves one set of shapes.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -21,7 +20,7 @@ struct Script {
   bool reads_input_values = false;
 };
 
-Model scripted_model(const Script& script, const ModelOptions& options = {},
+Model scripted_model(const Script& script, ModelOptions options = {},
                      std::shared_ptr<Runtime> runtime = nullptr);
 
 // A runtime that keeps its warnings.

@@ -16,23 +16,23 @@ constexpr int32_t long_delay = 200000;
 // second. "two_part" is slow by its second launch only. "wrong" is quick, and wrong in the first.
 Plan tunable_plan(std::span<const Tensor> inputs, const Target& target) {
   const int64_t count = inputs[0].count();
-  Plan plan{.outputs = {{DataType::f32, {count}}}, .arena_blocks = {uint64_t(4 * count)}};
+  Plan plan{.outputs = {{DataType::f32, {count}}}, .arena = {{4 * count}}};
   const auto add = [&](const std::string& problem, const std::string& built_in, Location x,
                        Location y, float error) {
-    const std::string variant =
-        target.tuning.contains(problem) ? target.tuning.at(problem) : built_in;
+    Menu menu{problem, {}, [](size_t, std::span<const int64_t>) { return 0.0; }};
+    for (const char* name : {"slow", "quick", "two_part", "wrong"})
+      menu.variants.push_back({name, name == built_in});
+    const Choice choice = choose(menu, {}, target.tuning);
+    const std::string& variant = menu.variants[pin(choice.variant)].name;
     const size_t first = plan.steps.size();
     add_affine(plan, x, y, count, 2, variant == "wrong" ? error : 0,
                variant == "slow"    ? long_delay
                : variant == "quick" ? long_delay / 20
                                     : 0);
     if (variant == "two_part") add_affine(plan, y, y, count, 1, 0, long_delay);
-    for (size_t i = first; i < plan.steps.size(); ++i) {
-      auto& launch = std::get<Launch>(plan.steps[i]);
-      launch.problem = problem;
-      launch.variant = variant;
-      launch.candidates = {"slow", "quick", "two_part", "wrong"};
-    }
+    const auto work =
+        std::make_shared<Work>(Work{.menu = choice.menu, .choice = size_of(choice.variant)});
+    for (Step& step : std::span(plan.steps).subspan(first)) std::get<Launch>(step).work = work;
   };
   add("first", "slow", input0, {Space::arena}, 1);
   add("second", "quick", {Space::arena}, output0, 0);
@@ -50,8 +50,7 @@ class Tuning : public ::testing::Test {
     request.set_inputs(inputs_);
     request.run();
     std::vector<std::string> variants;
-    for (const Step& step : request.plan().steps)
-      variants.push_back(std::get<Launch>(step).variant);
+    for (const LaunchReport& launch : request.report().launches) variants.push_back(launch.variant);
     return variants;
   }
 

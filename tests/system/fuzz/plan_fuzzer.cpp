@@ -36,14 +36,22 @@ std::optional<Tensor> input_for(const Value& declared, bool needs_elements) {
 
 void check_plan(const Plan& plan, const std::vector<uint64_t>& weight_blocks) {
   const auto check_range = [&](const Location& start, uint64_t bytes) {
-    const uint64_t end = start.offset + bytes;
-    if (start.space == Space::arena) require(end <= plan.arena_blocks.at(start.block));
+    const uint64_t end = start.offset.at(plan.example) + bytes;
+    if (start.space == Space::arena)
+      require(end <= uint64_t(plan.arena.at(start.block).bytes.at(plan.example)));
     if (start.space == Space::weight) require(end <= weight_blocks.at(start.block));
     if (start.space == Space::state) require(end <= plan.state.size());
   };
   for (const Step& step : plan.steps) {
     if (const auto* upload = std::get_if<Upload>(&step)) {
       check_range(upload->destination, upload->source.byte_size());
+      continue;
+    }
+    if (const auto* table = std::get_if<Table>(&step)) {
+      std::vector<std::byte> bytes;
+      if (table->bytes.at(plan.example) <= int64_t(most_bytes_read_on_host))
+        table->write_to(bytes, plan.example);
+      check_range(table->destination, table->bytes.at(plan.example));
       continue;
     }
     for (const Argument& argument : std::get<Launch>(step).arguments) {
@@ -57,11 +65,11 @@ void plan_graph(const Graph& graph, const Target& target) {
   check_plan(weight_plan, weight_plan.weight_blocks);
   std::vector<Tensor> inputs;
   for (const ValueId id : graph.inputs) {
-    const auto input = input_for(graph.values[id], planner.reads_input_values(inputs.size()));
+    const auto input = input_for(graph.values[id], planner->reads_values()[inputs.size()]);
     if (!input) return;
     inputs.push_back(*input);
   }
-  check_plan(planner.plan(inputs), weight_plan.weight_blocks);
+  check_plan(planner->plan(inputs), weight_plan.weight_blocks);
 }
 
 }  // namespace

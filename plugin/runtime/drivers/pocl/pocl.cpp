@@ -20,9 +20,10 @@ std::optional<int> pocl_major_version(std::string_view version) {
   return std::nullopt;
 }
 
+constexpr size_t small_grid_limit = 65535;  // Narrower launches are compiled apart.
+
 // Stored with the binary, so the text never changes.
 std::string pocl_launch_form(std::string_view kernel, size_t groups, size_t group_size) {
-  constexpr size_t small_grid_limit = 65535;  // Narrower launches are compiled apart.
   const bool small = groups * group_size < small_grid_limit;
   return sprint("{}/{}/{}", kernel, group_size, small ? "small" : "large");
 }
@@ -44,6 +45,7 @@ std::optional<DriverTraits> recognize_pocl(const PlatformIdentity& platform) {
       // The syncs for one program come in turn.
       .bundle_parts = 4,
       .launch_form = pocl_launch_form,
+      .large_launch_items = small_grid_limit,
       .turns = *major < 6 ? &LaunchTurns::of_process() : nullptr};
 }
 

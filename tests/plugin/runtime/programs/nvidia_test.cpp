@@ -32,7 +32,7 @@ TEST_F(NvidiaTest, PtxIsStoredAtOnceAndTheCubinAfterTheFirstResult) {
   const ProgramPool pool = new_pool();
   ProgramLoader model = new_model(pool, {dir});
   model.get(Kernels{gemm});
-  CacheHold run = model.begin_first_run({{gemm}});
+  CacheHold run = model.begin_first_run(unlaunched({gemm}));
   ASSERT_TRUE(await_entry("binary"));
   usleep(50000);
   EXPECT_EQ(mock_nvidia.links + mock_nvidia.open_contexts, 0);

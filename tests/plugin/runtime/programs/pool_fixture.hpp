@@ -7,6 +7,14 @@
 
 namespace embercl {
 
+// They borrow the names.
+inline std::vector<KernelLaunch> unlaunched(const std::vector<KernelSource>& kernels) {
+  std::vector<KernelLaunch> launches;
+  launches.reserve(kernels.size());
+  for (const KernelSource& kernel : kernels) launches.push_back({kernel.name});
+  return launches;
+}
+
 inline KernelSource small_kernel(const std::string& name) { return {name, "void " + name + "();"}; }
 
 inline KernelSource large_kernel(const std::string& name) {
@@ -46,7 +54,7 @@ class PoolTest : public ScratchTest {
       started.texts.push_back(mock_program_text(program()));
       EXPECT_TRUE(contains(started.texts.back(), kernels.at(started.texts.size() - 1).name));
     }
-    model.begin_first_run({kernels}).done();
+    model.begin_first_run(unlaunched(kernels)).done();
     started.counts = model.counts();
     return started;
   }

@@ -155,7 +155,7 @@ TEST_F(PoolTest, ThreadsOfOneLibraryBuildEachKernelOnce) {
       const Kernels kernels{add, mul, large_kernel(sprint("k_{}", i % 4))};
       start(pool, {i % 2 == 0 ? dir : dir + "2"}, kernels);
       shared_model.get(kernels);
-      shared_model.begin_first_run({kernels}).done();
+      shared_model.begin_first_run(unlaunched(kernels)).done();
       if (i % 3 == 0) pool.flush();
     });
   }

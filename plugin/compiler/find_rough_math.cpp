@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "plugin/compiler/graph_passes.hpp"
-#include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
@@ -19,16 +18,15 @@ bool has_steps(const Node& node, const Graph& graph) {
 
 }  // namespace
 
-void allow_rough_math(Graph& graph) {
+std::vector<bool> find_rough_math(const Graph& graph) {
+  std::vector<bool> may_be_rough(graph.values.size());
   std::vector<bool> last_bit_shows(graph.values.size());
   for (const ValueId output : graph.outputs) last_bit_shows[output] = true;
   for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
     const Operator* row = find_operator(*node);
     const bool shows = std::ranges::any_of(
         node->outputs, [&](ValueId value) { return value != no_value && last_bit_shows[value]; });
-    if (!shows && is_among(node->op, "Div Reciprocal Sqrt")) {
-      node->attributes[may_be_rough] = int64_t{1};
-    }
+    may_be_rough[node->outputs[0]] = !shows;
     // The multiplies and normalizations do not fold, and round otherwise than the CPU anyway.
     if (row == nullptr || !(has_steps(*node, graph) || (shows && row->folds))) continue;
     if (node->is("If")) {
@@ -40,6 +38,7 @@ void allow_rough_math(Graph& graph) {
       }
     }
   }
+  return may_be_rough;
 }
 
 }  // namespace embercl

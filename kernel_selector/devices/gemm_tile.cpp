@@ -1,0 +1,51 @@
+#include "kernel_selector/devices/gemm_tile.hpp"
+
+#include <algorithm>
+
+#include "base/text.hpp"
+
+namespace embercl {
+
+std::string GemmTile::name() const {
+  switch (engine) {
+    case GemmEngine::direct:
+      return "direct";
+    case GemmEngine::vector:
+      return sprint("vector_{}", n);
+    case GemmEngine::fma:
+      return sprint("fma_{}x{}x{}", m, n, k);
+    default:
+      return sprint("{}_{}x{}x{}x{}", engine == GemmEngine::mma ? "mma" : "wgmma", m, n, k, stages);
+  }
+}
+
+int GemmTile::group_size() const {
+  const int parts = (m / part_m) * (n / part_n);
+  switch (engine) {
+    case GemmEngine::direct:
+      return 1;
+    case GemmEngine::vector:
+      return 256;
+    case GemmEngine::fma:
+      return parts;
+    case GemmEngine::mma:
+      return parts * 32;
+    default:
+      return parts * 128;
+  }
+}
+
+int GemmTile::staged_rows() const { return engine == GemmEngine::wgmma ? m : std::min(m, 64); }
+
+// The padding keeps the work-items of a warp in different banks as they write.
+int GemmTile::staged_pitch() const { return n + (engine == GemmEngine::fma ? 4 : 8); }
+
+int64_t GemmTile::local_bytes() const {
+  if (engine == GemmEngine::direct) return 0;
+  if (engine == GemmEngine::vector) return group_size() * part_m * part_n * 4;
+  const int operands =
+      engine == GemmEngine::fma ? stages * k * (m + 4 + n) * 4 : stages * k * (m + n) * 2;
+  return std::max(operands, staged_rows() * staged_pitch() * 4);
+}
+
+}  // namespace embercl

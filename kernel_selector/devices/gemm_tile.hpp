@@ -1,0 +1,45 @@
+// The shapes in which a matrix multiply is dealt out to work-groups.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+namespace embercl {
+
+enum class GemmEngine {
+  direct,  // One work-item for each tile, without local memory. For CPUs.
+  vector,  // For a few rows.
+  fma,     // Portable tiles in local memory and registers.
+  mma,     // NVIDIA's tensor cores, from sm_80.
+  wgmma,   // The same on sm_90a.
+};
+
+struct GemmTile {
+  GemmEngine engine;
+  int m;
+  int n;
+  int k;
+  // The share of a work-item (fma), a warp (mma) or a warp group (wgmma).
+  int part_m;
+  int part_n;
+  int stages;
+  // How many work-groups should fit on one compute unit.
+  int residency;
+  // Multiply-adds a cycle on one compute unit. At 0, only tuning picks the tile: each default tile
+  // is one more program to build on a cold start.
+  double rate;
+
+  // Whether it goes through gemm.cl, and so can share its k axis between work-groups.
+  bool is_staged() const { return engine == GemmEngine::fma || is_on_tensor_cores(); }
+  bool is_on_tensor_cores() const {
+    return engine == GemmEngine::mma || engine == GemmEngine::wgmma;
+  }
+  std::string name() const;  // Tuning files hold it, so it never changes.
+  int group_size() const;
+  // The finished tile passes through local memory, this many rows at a time.
+  int staged_rows() const;
+  int staged_pitch() const;
+  int64_t local_bytes() const;
+};
+
+}  // namespace embercl

@@ -1,0 +1,94 @@
+// Each profile starts as a copy of the one that it falls back to. All rates and costs were measured
+// on an H100.
+#include "kernel_selector/devices/profile.hpp"
+
+#include <array>
+
+namespace embercl {
+namespace {
+
+constexpr std::array cpu_tiles{direct_tile};
+
+// clang-format off
+constexpr std::array portable_tiles{
+    //       engine                m    n   k  part_m part_n stages residency  rate
+    GemmTile{GemmEngine::vector,   4,  16,  4,     4,     4,     0,     4,       1},
+    GemmTile{GemmEngine::vector,   4,   8,  4,     4,     4,     0,     4,       1},
+    GemmTile{GemmEngine::fma,    128, 128, 16,     8,     8,     2,     2,       0},
+    GemmTile{GemmEngine::fma,    128,  64, 16,     8,     8,     2,     3,      82},
+    GemmTile{GemmEngine::fma,    128,  32, 16,     8,     4,     2,     4,       0},
+    GemmTile{GemmEngine::fma,     64,  64, 16,     8,     4,     2,     4,      79},
+    GemmTile{GemmEngine::fma,     64,  32, 16,     4,     4,     2,     6,      70},
+    GemmTile{GemmEngine::fma,     32,  32, 32,     4,     4,     2,     8,       0},
+};
+
+constexpr std::array sm_80_tiles{
+    GemmTile{GemmEngine::mma,    128, 128, 32,    64,    32,     2,     2,       0},
+    GemmTile{GemmEngine::mma,    128,  64, 32,    64,    32,     3,     3,     710},
+    GemmTile{GemmEngine::mma,     64,  64, 32,    32,    32,     5,     4,     660},
+};
+
+constexpr std::array sm_90_tiles{
+    GemmTile{GemmEngine::mma,    128, 128, 32,    64,    32,     2,     2,       0},
+    GemmTile{GemmEngine::mma,    128,  64, 32,    64,    32,     3,     3,       0},
+    GemmTile{GemmEngine::mma,     64,  64, 32,    32,    32,     5,     4,       0},
+    GemmTile{GemmEngine::wgmma,  128, 256, 64,    64,   256,     4,     1,    1820},
+    GemmTile{GemmEngine::wgmma,  128, 128, 64,    64,   128,     3,     2,    1410},
+    GemmTile{GemmEngine::wgmma,  128,  64, 64,    64,    64,     3,     3,     900},
+    GemmTile{GemmEngine::wgmma,   64, 128, 64,    64,   128,     3,     3,    1170},
+    GemmTile{GemmEngine::wgmma,   64,  64, 64,    64,    64,     6,     2,     900},
+};
+// clang-format on
+
+constexpr Profile any_gpu{.tiles = portable_tiles,
+                          .fma = {0.11, 730, 2460, 2070, 0.19},
+                          .small_gemm = 2.75e6,
+                          .largest_group = 256,
+                          .busy_items = 1024,
+                          .resident_items = 2048,
+                          .lanes_along_row = 32,
+                          .large_reduction = 1 << 20,
+                          .lanes_across_rows = 8,
+                          .longest_lane = 256,
+                          .shortest_split = 64,
+                          .shortest_part = 16,
+                          .large_depthwise = 8192};
+
+constexpr Profile any_cpu = [] {
+  Profile profile = any_gpu;
+  profile.tiles = cpu_tiles;
+  profile.largest_group = 64;
+  profile.busy_items = 64;
+  return profile;
+}();
+
+constexpr Profile nvidia = [] {
+  Profile profile = any_gpu;
+  profile.registers = 65536;
+  return profile;
+}();
+
+constexpr Profile nvidia_sm_80 = [] {
+  Profile profile = nvidia;
+  profile.half_tiles = sm_80_tiles;
+  profile.mma = {0.28, 280, 4860, 3130, 0.07};
+  return profile;
+}();
+
+constexpr Profile nvidia_sm_90 = [] {
+  Profile profile = nvidia_sm_80;
+  profile.half_tiles = sm_90_tiles;
+  profile.wgmma = {0.29, 460, 4020, 3260, 0.06};
+  return profile;
+}();
+
+}  // namespace
+
+const Profile& profile_of(const DeviceFacts& device) {
+  if (device.is_cpu) return any_cpu;
+  if (device.has_sm_90a) return nvidia_sm_90;
+  if (device.nvidia_sm >= 80) return nvidia_sm_80;
+  return device.nvidia_sm > 0 ? nvidia : any_gpu;
+}
+
+}  // namespace embercl

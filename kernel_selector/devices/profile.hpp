@@ -1,0 +1,54 @@
+// The numbers by which kernels are chosen and sized on one kind of device.
+#pragma once
+
+#include <cstdint>
+#include <span>
+
+#include "kernel_selector/devices/device_facts.hpp"
+#include "kernel_selector/devices/gemm_tile.hpp"
+
+namespace embercl {
+
+// In clock cycles. tools/fit_profile.py fits these and the tiles' rates to `embercl tune`'s times.
+struct EngineCosts {
+  double store;    // For each element of a tile.
+  double step;     // The latency of one step along k.
+  double start;    // The latency of a tile without any steps.
+  double combine;  // Of splitting at all.
+  double partial;  // For each element of a partial tile.
+};
+
+struct Profile {
+  std::span<const GemmTile> tiles;
+  std::span<const GemmTile> half_tiles;  // For halves, these replace the staged ones above.
+  EngineCosts fma;
+  EngineCosts mma;
+  EngineCosts wgmma;
+  // Below this many multiply-adds for each compute unit, the narrow portable tile is about as fast
+  // as any. Using it alone saves small models a program or two.
+  double small_gemm;
+  int64_t registers;  // Of a compute unit, where the compiler can be given a limit. Otherwise 0.
+
+  int64_t largest_group;   // That is worth having.
+  int64_t busy_items;      // How many work-items keep a compute unit busy.
+  int64_t resident_items;  // How many it can hold.
+
+  int64_t lanes_along_row;  // The fewest that read a contiguous row at full speed.
+  // From this many elements on, a reduction is bound by bandwidth and not by latency. Where
+  // neighbouring rows are neighbours in memory, a work-group then takes many rows with few lanes.
+  int64_t large_reduction;
+  int64_t lanes_across_rows;
+  int64_t longest_lane;    // In steps.
+  int64_t shortest_split;  // A lane with fewer steps is not worth a second launch.
+  int64_t shortest_part;   // In steps of a lane, after such a split.
+
+  int64_t large_depthwise;  // Outputs for each compute unit, from which sharing columns pays.
+};
+
+// That of the device's architecture, else of its vendor, else of any device of its kind.
+const Profile& profile_of(const DeviceFacts& device);
+
+// It needs nothing of the device, and takes any type.
+inline constexpr GemmTile direct_tile{GemmEngine::direct, 4, 16, 4, 4, 16, 0, 1, 1};
+
+}  // namespace embercl

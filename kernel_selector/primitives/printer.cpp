@@ -1,0 +1,109 @@
+#include "kernel_selector/primitives/printer.hpp"
+
+#include <algorithm>
+#include <array>
+
+namespace embercl {
+namespace {
+
+std::string formulas(std::span<const Extent> extents) {
+  std::vector<std::string> parts;
+  for (const Extent extent : extents) parts.push_back(formula(extent));
+  return join(parts, ",");
+}
+
+std::string term_head(const Term& term) {
+  switch (term.op) {
+    case Op::result:
+      return "result";
+    case Op::scalar: {
+      const std::optional<Scalar> number = term.fixed_scalar();
+      return number && is_float(term.type) ? sprint("{}", number->real) : formula(term.bits);
+    }
+    case Op::load:
+      return "load " + view_text(term.view);
+    case Op::fetch:
+      return "fetch " + view_text(term.view);
+    case Op::require:
+      return "require";
+    case Op::cast:
+      return "cast";
+    case Op::select:
+      return "select";
+    default:
+      return scalar_op(term.op).name;
+  }
+}
+
+std::string window_text(const Window& window) {
+  return sprint("window={0}x{1}x{2} stride={3}x{4}x{5}", window[0].size, window[1].size,
+                window[2].size, window[0].stride, window[1].stride, window[2].stride);
+}
+
+std::string reduction_name(Reduce::Kind kind) {
+  return std::array{"sum",     "product", "max",          "min",
+                    "arg_max", "arg_min", "arg_max_last", "arg_min_last"}
+      .at(size_t(kind));
+}
+
+struct OperationText {
+  std::string operator()(const Map& /*map*/) const { return "Map"; }
+  std::string operator()(const MatMul& /*matmul*/) const { return "MatMul"; }
+  std::string operator()(const Convolution& it) const {
+    return "Convolution " + window_text(it.window);
+  }
+  std::string operator()(const Depthwise& it) const {
+    return "Depthwise " + window_text(it.window);
+  }
+  std::string operator()(const Pool& it) const {
+    return sprint("Pool {} {}",
+                  std::array{"max", "sum", "average", "average_with_padding"}.at(size_t(it.kind)),
+                  window_text(it.window));
+  }
+  std::string operator()(const Reduce& it) const {
+    return sprint("Reduce {} over [{}]", reduction_name(it.kind), formulas(it.reduced));
+  }
+  std::string operator()(const Normalize& it) const {
+    return sprint("Normalize {}",
+                  std::array{"softmax", "log_softmax", "standardize", "root_mean_square"}.at(
+                      size_t(it.kind)));
+  }
+  std::string operator()(const Attention& /*attention*/) const { return "Attention"; }
+  std::string operator()(const Scan& it) const { return "Scan " + reduction_name(it.kind); }
+  std::string operator()(const Sort& it) const { return "Sort of " + formula(it.columns); }
+  std::string operator()(const Scatter& /*scatter*/) const { return "Scatter"; }
+};
+
+}  // namespace
+
+std::string view_text(const View& view) {
+  const std::string buffer = view.buffer == no_buffer     ? "index"
+                             : view.buffer == zero_buffer ? "zeros"
+                                                          : sprint("b{}", view.buffer);
+  std::string text = sprint("{}:{}[{}]", buffer, type_name(view.type), formulas(view.shape));
+  if (!is_row_major(view)) text += sprint(" strides [{}]", formulas(view.strides));
+  return same(view.offset, 0) ? text : sprint("{} from {}", text, formula(view.offset));
+}
+
+std::string expr_text(const Expr& expr, std::string_view indent) {
+  const std::vector<const Term*> terms = terms_of(expr);
+  std::string text;
+  for (size_t i = 0; i < terms.size(); ++i) {
+    text += sprint("{}t{}:{} = {}", indent, i, type_name(terms[i]->type), term_head(*terms[i]));
+    for (const Expr& input : terms[i]->inputs)
+      text += sprint(" t{}", std::ranges::find(terms, input.get()) - terms.begin());
+    text += "\n";
+  }
+  return text;
+}
+
+std::string primitive_text(const Primitive& primitive) {
+  std::string text = sprint("{} = {}", view_text(primitive.output),
+                            std::visit(OperationText(), primitive.operation));
+  if (!same(primitive.is_active, 1)) text += " if " + formula(primitive.is_active);
+  text += sprint("\n  for {}\n", join(primitive.nodes));
+  for (const View& input : primitive.inputs) text += sprint("  input {}\n", view_text(input));
+  return text + expr_text(primitive.source, "  source ") + expr_text(primitive.tail, "  tail ");
+}
+
+}  // namespace embercl

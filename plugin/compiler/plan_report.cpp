@@ -1,0 +1,98 @@
+#include "plugin/compiler/plan_report.hpp"
+
+#include <array>
+#include <numeric>
+#include <set>
+
+#include "plugin/compiler/memory_planner.hpp"
+
+namespace embercl {
+namespace {
+
+LaunchReport report_launch(const Plan& plan, const Launch& launch, SizeValues values,
+                           bool counts_work) {
+  const Work& work = *launch.work;
+  LaunchReport report{plan.kernels[launch.kernel].name, launch.groups.at(values), launch.group_size,
+                      work.nodes};
+  report.variant = work.variant;
+  if (work.menu) {
+    const Shape sizes = sizes_at(work.problem, values);
+    report.problem = work.menu->problem_at(sizes);
+    report.variant = work.menu->variants.at(work.choice.at(values)).name;
+    report.candidates = work.menu->candidates_at(sizes);
+  }
+  if (!counts_work) return report;
+  report.flops = work.flops.empty() ? 0 : 1;
+  for (const Size factor : work.flops) report.flops *= double(factor.at(values));
+  report.bytes = double(work.bytes.at(values));
+  return report;
+}
+
+std::string size_list(std::span<const Size> sizes) {
+  std::vector<std::string> parts;
+  for (const Size size : sizes) parts.push_back(size_formula(size));
+  return sprint("[{}]", join(parts, " "));
+}
+
+struct ArgumentText {
+  std::string operator()(const Location& location) const {
+    return sprint(
+        "{}{}+{}",
+        std::array{"input", "output", "weight", "arena", "state"}.at(size_t(location.space)),
+        location.block, size_formula(location.offset));
+  }
+  std::string operator()(int32_t number) const { return sprint("{}", number); }
+  std::string operator()(const Sizes& words) const { return size_list(words); }
+};
+
+std::string launch_text(const Plan& plan, const Launch& launch) {
+  std::vector<std::string> arguments;
+  arguments.reserve(launch.arguments.size());
+  for (const Argument& argument : launch.arguments)
+    arguments.push_back(std::visit(ArgumentText(), argument));
+  return sprint("{}: {} groups of {}, {}\n  for {}\n  {}\n", plan.kernels[launch.kernel].name,
+                size_formula(launch.groups), launch.group_size,
+                std::array{"once", "for each shape", "in each run"}.at(size_t(launch.repeat)),
+                join(launch.work->nodes), join(arguments, " "));
+}
+
+}  // namespace
+
+PlanReport report_plan(const Plan& plan, SizeValues values) {
+  PlanReport report{.has_halves = plan.has_halves};
+  std::set<size_t> kernels;
+  const Work* last = nullptr;
+  for (const Step& step : plan.steps) {
+    const auto* launch = std::get_if<Launch>(&step);
+    if (launch == nullptr || launch->groups.at(values) == 0) continue;
+    kernels.insert(launch->kernel);
+    (launch->repeat == Repeat::each_run ? report.launches : report.shape_launches)
+        .push_back(report_launch(plan, *launch, values, launch->work.get() != last));
+    last = launch->work.get();
+  }
+  report.kernels = kernels.size();
+  const MemoryLayout layout = plan_memory(arena_lifetimes(plan, values), plan.max_block_bytes);
+  report.arena_bytes = std::reduce(layout.blocks.begin(), layout.blocks.end());
+  return report;
+}
+
+std::string plan_text(const Plan& plan) {
+  std::string text = plan.sizes.text();
+  for (size_t i = 0; i < plan.arena.size(); ++i)
+    text += sprint("arena{}: {} bytes\n", i, size_formula(plan.arena[i].bytes));
+  for (const Step& step : plan.steps) {
+    if (const auto* launch = std::get_if<Launch>(&step)) text += launch_text(plan, *launch);
+    if (const auto* table = std::get_if<Table>(&step)) {
+      text += sprint("table of {} to {}, for each shape\n", size_list(table->arguments),
+                     ArgumentText()(table->destination));
+    }
+  }
+  for (size_t i = 0; i < plan.outputs.size(); ++i) {
+    const PlanOutput& output = plan.outputs[i];
+    text += sprint("output{}: {}{}{}\n", i, type_name(output.type), size_list(output.shape),
+                   output.on_device() ? "" : " from the host");
+  }
+  return text;
+}
+
+}  // namespace embercl
