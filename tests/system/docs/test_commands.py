@@ -51,6 +51,11 @@ TRIALS = (
     Trial(
         "PYTHONPATH=tests python -m system.random_graphs", "--count 1", "1 of 1 graphs.*0 failed"
     ),
+    Trial(
+        "PYTHONPATH=tests python -m system.shapes",
+        "--models small_network --hosts onnxruntime --count 2",
+        "1 of 1 checks passed",
+    ),
     Trial("EMBERCL_TEST_ALL_NODES=1 pytest", "-k Softplus", r"\d+ passed"),
     Trial("pytest -s -m slow tests/plugin/ops", "-k unet-torchscript", "1 passed", (slow,)),
     Trial('pytest -s -m "slow or not slow"', "-k mobilenet_v2-False", "1 passed", (slow,)),

@@ -1,0 +1,1 @@
+"""Real models on random shapes, after one warm-up that names none."""
