@@ -29,10 +29,28 @@ def _run_and_check(request, rows, seed=0):
 def memory_is_flat_over_ten_thousand_runs_with_changing_shapes():
     model = c_api.compile_model(c_api.new_core(), NET.model())
     request = create("request_create", model)
-    # More shapes than the table of plans holds, so that plans come and go.
     rows = np.random.default_rng(0).integers(1, 101, 10_000).tolist()
     _run_and_check(request, 100)
     assert_flat(lambda i: _run_and_check(request, rows[i], i), 1000, 10_000, bytes_each=16)
+    assert report("model_report", model)["plans"] <= 3, "a plan should serve a class of shapes"
+
+
+def memory_is_flat_while_plans_come_and_go():
+    """A long input that decides a shape has a plan for each value: more than a model keeps."""
+    net = Builder()
+    sizes = net.input("sizes", [100], onnx.TensorProto.INT64)
+    shape = net.node("Gather", sizes, np.array([0]))
+    net.output(net.node("Expand", net.input("x", [1]), shape))
+    model = c_api.compile_model(c_api.new_core(), net.model())
+    request = create("request_create", model)
+    lengths = [100, *np.random.default_rng(0).integers(1, 101, 10_000).tolist()]
+
+    def expand(i):
+        x = np.array([i], np.float32)
+        call("request_set_input", request, 1, byref(c_api.Tensor.of(x)))
+        assert np.array_equal(c_api.run(request, np.full(100, lengths[i])), x.repeat(lengths[i]))
+
+    assert_flat(expand, 1000, 10_000, bytes_each=16)
     assert report("model_report", model)["plans"] > 1000
 
 

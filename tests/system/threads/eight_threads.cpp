@@ -16,7 +16,7 @@ constexpr int runs_each = 30;
 
 using Floats = std::vector<float>;
 
-// More shapes than the tables of plans hold, and some large enough to be copied by several threads.
+// Many shapes that share plans, and some large enough to be copied by several threads.
 int64_t rows_of(int thread, int run) { return run == 7 ? 9000 : 1 + (13 * thread + 7 * run) % 90; }
 
 Floats run_once(const embercl::CompiledModel& model, embercl::Request& request, int thread,
