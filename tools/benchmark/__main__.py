@@ -12,7 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import drivers, peers, table, worker
-from .cases import MAIN_MODELS, MATMUL, MODELS, Case, Record
+from .cases import DECODER, MAIN_MODELS, MATMUL, MODELS, OPEN_BERT, OPEN_RESNET, Case, Record
 from .comparison import TITLES
 from .results import Results
 from .runtimes.embercl import Command
@@ -25,12 +25,14 @@ PRECISIONS = ("f32", "f16")
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.benchmark", description=__doc__)
     add = parser.add_argument
-    add("--models", nargs="+", choices=MODELS, default=[*MAIN_MODELS, MATMUL])
+    add("--models", nargs="+", choices=MODELS, default=[*MAIN_MODELS, MATMUL, DECODER])
     add("--batches", nargs="+", type=int, default=[1, 32])
     add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
     add("--sections", nargs="*", choices=TITLES, default=list(TITLES), help="none: only export")
     add("--peers", nargs="*", choices=peers.NAMES, default=peers.NAMES)
-    add("--rounds", type=int, default=3, help="of the start comparison (default: 3)")
+    add("--rounds", type=int, default=3, help="of `start` and `prepare` (default: 3)")
+    add("--shapes", type=int, help="never-seen ones to time (default: 10000, and 50 on a CPU)")
+    add("--decoder", type=Path, metavar="FILE", help="a decoder from Optimum, to time in its place")
     add("--timeout", type=float, default=180, help="seconds for one measurement (default: 180)")
     add("--device", default=os.environ.get("EMBERCL_DEVICE"), help="as for `embercl`")
     add("--embercl", type=Path, default=shutil.which("embercl"), help="the program to time")
@@ -41,20 +43,34 @@ def _parse_arguments() -> argparse.Namespace:
     arguments = parser.parse_args()
     if arguments.embercl is None and arguments.sections and not arguments.redraw:
         parser.error("`embercl` is not on the PATH: install it, or give --embercl")
+    if arguments.shapes is not None and arguments.shapes < 1:
+        parser.error("--shapes must be at least 1")
     return arguments
 
 
 def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     work = arguments.work.resolve()
-    networks = [model for model in arguments.models if model != MATMUL]
+    networks = [model for model in arguments.models if model not in (MATMUL, DECODER)]
     sized = [Case(work, model, batch) for model in networks for batch in arguments.batches]
     bare = [Case(work, MATMUL)] if MATMUL in arguments.models else []
+
+    def chosen(**exports: str) -> list[Case]:
+        return [Case(work, exports[model]) for model in arguments.models if model in exports]
+
+    growing = chosen(bert_base=OPEN_BERT, decoder=DECODER)
     cases = {
         "pytorch": [replace(c, precision=p) for c in sized + bare for p in arguments.precisions],
         "opencl": sized,
         "start": [Case(work, model) for model in networks],
+        "shapes": [replace(c, precision=p) for c in growing for p in arguments.precisions],
+        "prepare": chosen(bert_base=OPEN_BERT, resnet50=OPEN_RESNET),
     }
     return {section: cases[section] for section in arguments.sections or TITLES}
+
+
+def _given_files(arguments: argparse.Namespace) -> dict[str, Path]:
+    """The models that need no export."""
+    return {DECODER: arguments.decoder.absolute()} if arguments.decoder else {}
 
 
 def _export(cases: Sequence[Case]) -> bool:
@@ -91,26 +107,33 @@ def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Res
     command = replace(command, environment={**environment, "EMBERCL_DEVICE": device["name"]})
     invocation = shlex.join(["python", "-m", "tools.benchmark", *sys.argv[1:]])
     results = Results(device["name"], device["driver_version"], invocation)
+    print(f"On {results.device}, driver {results.driver}", flush=True)
     began = time.monotonic()
 
     def on_row(row: Record) -> None:
         results.save(arguments.output / "results.json")
         (arguments.output / "results.md").write_text(table.markdown(results))
         names = [row.get(key) for key in ("model", "batch", "precision", "runtime", "mode")]
-        figures = [
-            f"{key} {row[key]:.4g}" for key in ("milliseconds", "seconds", "error") if key in row
-        ]
+        keys = ("milliseconds", "seconds", "ratio", "ratio_p99", "thread_ratio", "error")
+        figures = [f"{key} {row[key]:.4g}" for key in keys if key in row]
         outcome = row["failure"][:200] if "failure" in row else ", ".join(figures)
         print(f"[{time.monotonic() - began:.0f} s]", *filter(None, names), outcome, flush=True)
 
-    found = peers.find(arguments.peers, arguments.openvino) if set(cases) != {"pytorch"} else []
+    has_peers = "opencl" in cases or "start" in cases
+    found = peers.find(arguments.peers, arguments.openvino) if has_peers else []
+    given = _given_files(arguments)
     sections = Sections(command, found, device["kind"] != "cpu", results, on_row)
     for section, wanted in cases.items():
-        exported = [case for case in wanted if case.reference.exists()]
+        exported = [case for case in wanted if case.model in given or case.reference.exists()]
         if section == "pytorch":
             sections.pytorch(exported)
         elif section == "opencl":
             sections.opencl(exported)
+        elif section == "shapes":
+            count = arguments.shapes or (10_000 if sections.on_gpu else 50)
+            sections.shapes(exported, count, given)
+        elif section == "prepare":
+            sections.prepare(exported, arguments.rounds)
         else:
             sections.start(exported, arguments.rounds)
     return results
@@ -124,7 +147,8 @@ def main() -> int:
         return 0
 
     cases = _choose_cases(arguments)
-    exported = _export([case for wanted in cases.values() for case in wanted])
+    given = _given_files(arguments)
+    exported = _export([c for wanted in cases.values() for c in wanted if c.model not in given])
     if not arguments.sections:
         return 0 if exported else 1
     results = _measure(arguments, cases)

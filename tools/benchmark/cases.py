@@ -13,7 +13,10 @@ Record = dict[str, Any]  # A measurement, as it is stored in JSON.
 MAIN_MODELS = ("resnet50", "mobilenet_v2", "bert_base")
 MATMUL = "matmul"
 MATMUL_SIZE = 4096
-MODELS = (*MAIN_MODELS, MATMUL, "vit_b16", "whisper_encoder", "efficientnet_b0")
+DECODER = "decoder"
+MODELS = (*MAIN_MODELS, MATMUL, DECODER, "vit_b16", "whisper_encoder", "efficientnet_b0")
+# Exports whose length or sides are open as well as their batch size.
+OPEN_BERT, OPEN_RESNET = "bert_base_open", "resnet50_open"
 
 
 @dataclass(frozen=True)

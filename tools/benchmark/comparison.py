@@ -10,7 +10,14 @@ TITLES = {
     "pytorch": "Latency with tensors on the device, ms",
     "opencl": "Latency in f32 with host copies and vendor paths off, ms",
     "start": "Time to the first output, driver's cache empty, s",
+    "shapes": "Latency on a never-seen shape with host copies, ms",
+    "prepare": "Time to the first output with open extents, driver's cache empty, s",
 }
+# The starts of the section "prepare": the shapes that the cache is for, and the kind of start.
+ALL_COLD = "all, cold"
+ALL_WARM = "all, warm with prepare=all"
+FIRST_AFTER_ALL = "all, warm"
+ONE_SHAPE_WARM = "one shape, warm"
 
 
 @dataclass(frozen=True)
@@ -40,9 +47,9 @@ def lines(results: Results, section: str) -> list[Line]:
         for row in rows:
             series.setdefault(f"{row['runtime']} {row.get('mode', '')}".strip(), []).append(row)
         parts = [model]
-        if model != MATMUL and section != "start":
+        if model != MATMUL and section in ("pytorch", "opencl"):
             parts.append(f"batch {batch}")
-        if section == "pytorch":
+        if section in ("pytorch", "shapes"):
             parts.append(precision)
         found.append(Line(model, ", ".join(parts), series))
     return found

@@ -8,21 +8,23 @@ import onnx
 import onnxruntime as ort
 import torch
 
-from . import networks
-from .cases import MATMUL, Array, Case, Record, relative_error
+from . import decoder, networks, open_shapes
+from .cases import DECODER, MATMUL, OPEN_BERT, OPEN_RESNET, Array, Case, Record, relative_error
 
 OPSET = 17
+Axes = dict[str, dict[int, str]]
 
 
-def _write_onnx(model: torch.nn.Module, inputs: dict[str, Array], path: Path, batch: bool) -> None:
+def _write_onnx(model: torch.nn.Module, inputs: dict[str, Array], path: Path, axes: Axes) -> None:
+    """`axes` names the open axes of each input, and lists every output with its own."""
     partial = path.with_suffix(".partial")
     torch.onnx.export(
         model,
         tuple(map(torch.from_numpy, inputs.values())),
         str(partial),
         input_names=list(inputs),
-        output_names=["output"],
-        dynamic_axes={name: {0: "batch"} for name in [*inputs, "output"]} if batch else None,
+        output_names=[name for name in axes if name not in inputs],
+        dynamic_axes=axes,
         opset_version=OPSET,
         dynamo=False,
     )
@@ -49,7 +51,50 @@ def _write_model(case: Case) -> None:
     networks.calibrate(case.model, model)
     torch.save(model.state_dict(), case.weights)
     # With a batch of one, the tracer could take the batch size for a constant.
-    _write_onnx(model, networks.inputs(case.model, 2), case.onnx, batch=case.model != MATMUL)
+    inputs = networks.inputs(case.model, 2)
+    axes = {} if case.model == MATMUL else {0: "batch"}
+    _write_onnx(model, inputs, case.onnx, dict.fromkeys([*inputs, "output"], axes))
+
+
+def _write_open_model(case: Case) -> dict[str, Array]:
+    """Returns inputs for it."""
+    name = case.model.removesuffix("_open")
+    model = networks.build(name)
+    networks.calibrate(name, model)
+    inputs = networks.inputs(name, 2)
+    if case.model == OPEN_BERT:
+        axes = {key: {0: "batch", 1: "length"} for key in [*inputs, "output"]}
+    else:
+        axes = {"image": {0: "batch", 2: "height", 3: "width"}, "output": {0: "batch"}}
+    _write_onnx(model, inputs, case.onnx, axes)
+    return networks.inputs(name, case.batch)
+
+
+def _write_decoder(case: Case) -> dict[str, Array]:
+    """Returns inputs for it."""
+    torch.manual_seed(0)
+    parts = [f"{layer}.{part}" for layer in range(decoder.LAYERS) for part in ("key", "value")]
+    axes = {
+        "input_ids": {0: "batch", 1: "new"},
+        "attention_mask": {0: "batch", 1: "total"},
+        "position_ids": {0: "batch", 1: "new"},
+        **{f"past_key_values.{part}": {0: "batch", 2: "past"} for part in parts},
+    }
+    declared = dict.fromkeys(axes, (-1, decoder.KEY_HEADS, -1, decoder.HEAD_SIZE))
+    axes["logits"] = {0: "batch", 1: "new"}
+    axes |= {f"present.{part}": {0: "batch", 2: "total"} for part in parts}
+    # The tracer would take two inputs that share their memory for one.
+    traced = {key: x.copy() for key, x in open_shapes.inputs(declared, (2, 5, 4)).items()}
+    _write_onnx(decoder.Decoder().eval().requires_grad_(False), traced, case.onnx, axes)
+    return open_shapes.inputs(declared, (case.batch, 16, 1))
+
+
+def _export_open(case: Case) -> Record:
+    inputs = _write_decoder(case) if case.model == DECODER else _write_open_model(case)
+    _write_inputs(case, inputs)
+    session = ort.InferenceSession(case.onnx, providers=["CPUExecutionProvider"])
+    np.save(case.reference, session.run(None, inputs)[0])
+    return {}
 
 
 def _write_fixed_batch(case: Case) -> None:
@@ -61,6 +106,8 @@ def _write_fixed_batch(case: Case) -> None:
 
 def export(case: Case) -> Record:
     case.folder.mkdir(parents=True, exist_ok=True)
+    if case.model in (OPEN_BERT, OPEN_RESNET, DECODER):
+        return _export_open(case)
     if not case.onnx.exists():
         _write_model(case)
     inputs = networks.inputs(case.model, case.batch)

@@ -1,17 +1,20 @@
 """The comparisons. Each records what it measures at once, and goes on after a failure."""
 
 import tempfile
+import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import worker
 from .cases import Case, Record
+from .comparison import ALL_COLD, ALL_WARM, FIRST_AFTER_ALL, ONE_SHAPE_WARM
 from .drivers import empty_driver_cache
 from .peers import Peer
 from .results import (
     EMBERCL,
     EMPTY_PROGRAM,
+    F16_BOUND,
     F32_BOUND,
     OPENVINO,
     PEER_BOUND,
@@ -20,6 +23,8 @@ from .results import (
     error_bound,
 )
 from .runtimes import embercl
+
+_WARM_STARTS_A_ROUND = 3
 
 
 def _attempt(function: Callable[..., Record], *arguments: object) -> Record:
@@ -83,6 +88,37 @@ class Sections:
                         self._start_embercl(case, mode, ours)
                         self._start_openvino(case, mode, theirs)
 
+    def shapes(self, cases: Sequence[Case], count: int, files: dict[str, Path]) -> None:
+        """Never-seen shapes against repeated ones. `files` take the place of exports."""
+        # The load, the runs and the check each get the time of one measurement.
+        environment, timeout = self.command.environment, 3 * self.command.timeout
+        for case in cases:
+            function, file = "runtimes.embercl_shapes:measure", files.get(case.model, case.onnx)
+            (record,) = worker.call(function, [case], environment, timeout, count=count, file=file)
+            bound = F32_BOUND if case.precision == "f32" else F16_BOUND
+            self._record("shapes", case, EMBERCL, {**record, "bound": bound})
+
+    def prepare(self, cases: Sequence[Case], rounds: int) -> None:
+        """What a cache for every shape costs: to fill, and in each warm start."""
+        for case in cases:
+            with tempfile.TemporaryDirectory() as one:
+                self._start_open(case, "one shape, cold", one, "first", "read_write")
+                for _ in range(rounds):
+                    with tempfile.TemporaryDirectory() as every:
+                        self._start_open(case, ALL_COLD, every, "all", "read_write")
+                        for _ in range(_WARM_STARTS_A_ROUND):
+                            self._start_open(case, ONE_SHAPE_WARM, one, "first", "require")
+                            self._start_open(case, FIRST_AFTER_ALL, every, "first", "require")
+                            self._start_open(case, ALL_WARM, every, "all", "require")
+
+    def _start_open(self, case: Case, mode: str, cache: str, prepare: str, cache_mode: str) -> None:
+        flags = (f"--prepare={prepare}", f"--cache-mode={cache_mode}")
+        with empty_driver_cache(self.command.environment) as clean:
+            command, began = replace(self.command, environment=clean), time.monotonic()
+            record = _attempt(embercl.start, command, case, case.onnx, cache, *flags)
+            record |= {"process_seconds": time.monotonic() - began, "cache_bytes": _size(cache)}
+        self._record("prepare", case, EMBERCL, {"mode": mode, **record, "bound": F32_BOUND})
+
     def _start_empty_program(self, case: Case) -> None:
         device, timeout = self.results.device, self.command.timeout
         with empty_driver_cache(self.command.environment) as clean:
@@ -92,7 +128,7 @@ class Sections:
     def _start_embercl(self, case: Case, mode: str, cache_dir: str | None) -> None:
         with empty_driver_cache(self.command.environment) as clean:
             command = replace(self.command, environment=clean)
-            record = _attempt(embercl.start, command, case, cache_dir)
+            record = _attempt(embercl.start, command, case, case.fixed_onnx, cache_dir)
         if cache_dir:
             record["cache_bytes"] = _size(cache_dir)
         self._record("start", case, EMBERCL, {"mode": mode, **record, "bound": F32_BOUND})

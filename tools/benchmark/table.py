@@ -3,8 +3,17 @@
 import statistics
 from collections.abc import Callable
 
-from .cases import MAIN_MODELS, MATMUL, MATMUL_SIZE
-from .comparison import TITLES, Line, lines, series_names
+from .cases import MAIN_MODELS, MATMUL, MATMUL_SIZE, Record
+from .comparison import (
+    ALL_COLD,
+    ALL_WARM,
+    FIRST_AFTER_ALL,
+    ONE_SHAPE_WARM,
+    TITLES,
+    Line,
+    lines,
+    series_names,
+)
 from .results import EMBERCL, EMPTY_PROGRAM, OPENVINO, PYTORCH, Results, is_valid
 
 Column = Callable[[Line], str]
@@ -49,6 +58,23 @@ def _cache_size(series: str) -> Column:
     )
 
 
+def _before_and_after(key: str, unit: float = 1) -> Column:
+    def cell(line: Line) -> str:
+        row = line.rows[EMBERCL][0]
+        ends = [row[end][key] / unit for end in ("before", "after") if end in row]
+        return " to ".join(f"{value:.0f}" for value in ends)
+
+    return cell
+
+
+def _of_cold_starts(figure: Callable[[Record], float], pattern: str) -> Column:
+    def cell(line: Line) -> str:
+        rows = list(filter(is_valid, line.rows.get(f"{EMBERCL} {ALL_COLD}", [])))
+        return format(statistics.median(map(figure, rows)), pattern) if rows else ""
+
+    return cell
+
+
 _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
     "pytorch": {
         "EmberCL / PyTorch": _ratio(EMBERCL, PYTORCH),
@@ -65,6 +91,27 @@ _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
         "Cold / uncached": _ratio(f"{EMBERCL} cold", f"{EMBERCL} uncached"),
         "Cache, MB": _cache_size(f"{EMBERCL} warm"),
         "OpenVINO's, MB": _cache_size(f"{OPENVINO} warm"),
+    },
+    "shapes": {
+        "Repeated": _ours("repeated_milliseconds", ".3g"),
+        "Shapes": _ours("shapes", "d"),
+        "New / repeated": _ours("ratio", ".2f"),
+        "Its 99th percentile": _ours("ratio_p99", ".2f"),
+        "In the last tenth": _ours("ratio_in_last_tenth", ".2f"),
+        "Slowest": _ours("slowest_milliseconds", ".1f"),
+        "Calling thread": _ours("thread_milliseconds", ".3g"),
+        "Its new / repeated": _ours("thread_ratio", ".2f"),
+        "Resident, MB": _before_and_after("resident_bytes", 1e6),
+        "Device, MB": _before_and_after("device_bytes", 1e6),
+        "Plans": _before_and_after("plans"),
+        "Error": _ours("error", ".1e"),
+    },
+    "prepare": {
+        "All, cold, to the exit": _of_cold_starts(lambda row: row["process_seconds"], ".2f"),
+        "Programs": _of_cold_starts(lambda row: row["programs"]["built"], ".0f"),
+        "Cache, MB": _cache_size(f"{EMBERCL} {ALL_COLD}"),
+        "Warm: all / one": _ratio(f"{EMBERCL} {FIRST_AFTER_ALL}", f"{EMBERCL} {ONE_SHAPE_WARM}"),
+        "With prepare=all": _ratio(f"{EMBERCL} {ALL_WARM}", f"{EMBERCL} {ONE_SHAPE_WARM}"),
     },
 }
 

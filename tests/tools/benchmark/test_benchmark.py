@@ -9,9 +9,10 @@ import numpy as np
 import onnx
 import pytest
 
+from support.builder import Builder
 from support.small_models import difference, vectors
-from tools.benchmark import table, worker
-from tools.benchmark.cases import Case
+from tools.benchmark import open_shapes, table, worker
+from tools.benchmark.cases import DECODER, OPEN_RESNET, Case
 from tools.benchmark.results import EMBERCL, PYTORCH, Results, error_bound
 
 
@@ -48,6 +49,40 @@ def test_a_wrong_output_fails_the_run_and_loses_no_other_case(command, tmp_path)
     assert results.rows[1]["milliseconds"] > 0
     assert "| resnet50, batch 1 | wrong |" in (tmp_path / "results.md").read_text()
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
+
+
+def tiny_decoder():
+    net = Builder()
+    tokens = net.input("input_ids", ["batch", "new"], onnx.TensorProto.INT64)
+    past = net.input("past_key_values.0.key", ["batch", 1, "past", 4])
+    embedding = np.random.default_rng(0).standard_normal((30000, 4), np.float32)
+    keys = net.node("Unsqueeze", net.node("Gather", embedding, tokens), np.array([1]))
+    net.output(net.node("Concat", past, keys, axis=2))
+    return net.model()
+
+
+@pytest.mark.installed
+def test_new_shapes_and_a_cache_for_all_shapes_are_timed(command, tmp_path):
+    leave_export(Case(tmp_path, OPEN_RESNET), offset=0)
+    onnx.save(tiny_decoder(), tmp_path / "decoder.onnx")
+    process = run_benchmark(
+        *("--embercl", command, "--work", tmp_path, "--output", tmp_path, "--rounds", 1),
+        *("--models", "resnet50", "decoder", "--decoder", tmp_path / "decoder.onnx"),
+        *("--sections", "shapes", "prepare", "--shapes", 30, "--precisions", "f32"),
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
+    shapes, *starts = Results.load(tmp_path / "results.json").rows
+    assert shapes["shapes"] == 30
+    assert min(shapes["ratio"], shapes["thread_ratio"], shapes["before"]["device_bytes"]) > 0
+    assert shapes["after"]["device_bytes"] == shapes["before"]["device_bytes"]
+    assert [row["programs"]["built"] > 0 for row in starts] == [True] * 2 + [False] * 9
+    for heading in ("New / repeated", "Warm: all / one"):
+        assert heading in process.stdout
+
+
+@pytest.mark.parametrize("model", ["bert_base_open", DECODER])
+def test_ten_thousand_shapes_are_distinct(model):
+    assert len(set(open_shapes.smallest(model, 10_000))) == 10_000
 
 
 def test_ratios_count_only_right_outputs(tmp_path):

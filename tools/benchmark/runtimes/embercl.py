@@ -70,11 +70,11 @@ def measure(command: Command, case: Case, vendor_paths: bool) -> Record:
     }
 
 
-def start(command: Command, case: Case, cache_dir: str | None) -> Record:
+def start(command: Command, case: Case, file: Path, cache_dir: str | None, *more: str) -> Record:
     """The time from creating the runtime to the first output."""
     with tempfile.TemporaryDirectory() as folder:
         flags = [f"--output-dir={folder}", "--precision=f32", "--cache-dir", cache_dir or ""]
-        report = command("run", case.fixed_onnx, *_input_flags(case), *flags)
+        report = command("run", file, *_input_flags(case), *flags, *more)
         error = case.error(np.load(Path(folder) / "0.npy"))
     return {
         "seconds": report["seconds"]["total"],
