@@ -79,6 +79,17 @@ std::string read_answer(int pipe) {
   return answer;
 }
 
+// The exit status. Call it while a SignalRelay lives.
+int wait_for_exit(pid_t child) {
+  int status = 0;
+  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
+  if (received_signal != 0) throw Interrupted(received_signal);
+  if (WIFSIGNALED(status)) {
+    fail(ErrorKind::internal, "a child process died: {}", ::strsignal(WTERMSIG(status)));
+  }
+  return WEXITSTATUS(status);
+}
+
 }  // namespace
 
 std::string in_fresh_process(const std::function<std::string()>& work) {
@@ -91,18 +102,27 @@ std::string in_fresh_process(const std::function<std::string()>& work) {
 
   const SignalRelay relay(child);
   const std::string answer = read_answer(ends[0]);
-  int status = 0;
-  while (::waitpid(child, &status, 0) < 0 && errno == EINTR) continue;
-
-  if (received_signal != 0) throw Interrupted(received_signal);
-  if (WIFSIGNALED(status)) {
-    fail(ErrorKind::internal, "a child process died: {}", ::strsignal(WTERMSIG(status)));
-  }
+  const int status = wait_for_exit(child);
   if (answer.starts_with(answer_is_error)) fail(ErrorKind::internal, "{}", answer.substr(1));
-  if (answer.empty() || WEXITSTATUS(status) != 0) {
-    fail(ErrorKind::internal, "a child process exited with status {}", WEXITSTATUS(status));
+  if (answer.empty() || status != 0) {
+    fail(ErrorKind::internal, "a child process exited with status {}", status);
   }
   return answer.substr(1);
+}
+
+int run_program(std::vector<std::string> arguments) {
+  std::vector<char*> pointers(arguments.size() + 1);
+  for (size_t i = 0; i < arguments.size(); ++i) pointers[i] = arguments[i].data();
+  std::fflush(nullptr);
+  const pid_t child = ::fork();
+  if (child < 0) fail(ErrorKind::internal, "cannot start a process: {}", std::strerror(errno));
+  if (child == 0) {
+    ::dup2(STDERR_FILENO, STDOUT_FILENO);
+    ::execvp(pointers[0], pointers.data());
+    ::_exit(127);
+  }
+  const SignalRelay relay(child);
+  return wait_for_exit(child);
 }
 
 void stop_as_asked(const Interrupted& interruption) { std::raise(interruption.signal); }

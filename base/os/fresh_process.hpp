@@ -4,6 +4,7 @@
 #include <functional>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 namespace embercl {
 
@@ -16,6 +17,10 @@ struct Interrupted : std::runtime_error {
 // Returns the text that `work` returns, once its process has exited, and throws what it throws.
 // The process is a fork, so the caller must never have started a driver or a thread itself.
 std::string in_fresh_process(const std::function<std::string()>& work);
+
+// Runs a program, found on the PATH, and gives its exit status, which is 127 if it cannot start.
+// What it prints goes to standard error. The same holds for the caller as above.
+int run_program(std::vector<std::string> arguments);
 
 // Ends the process as the signal would have. Returns only if that is blocked or handled.
 void stop_as_asked(const Interrupted& interruption);

@@ -42,8 +42,7 @@ std::string digest_outputs(const StartedModel& started) {
 
 class Bench {
  public:
-  explicit Bench(const Options& options)
-      : options_(options), inputs_(std::move(complete_input_sets(options).front())) {}
+  explicit Bench(const Options& options) : options_(options), inputs_(complete_inputs(options)) {}
 
   Json measure() {
     report_ = {{"version", 1},

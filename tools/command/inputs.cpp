@@ -8,6 +8,7 @@
 #include "base/error.hpp"
 #include "base/os/user_files.hpp"
 #include "tools/command/npy.hpp"
+#include "tools/command/shape_space.hpp"
 #include "tools/command/terminal.hpp"
 
 namespace embercl::command {
@@ -60,33 +61,26 @@ bool has_guessed_extent(const Json& port, const Json& ports, const InputShapes& 
   return !given.contains(port.at("name")) && !std::ranges::all_of(port.at("shape"), is_settled);
 }
 
-Inputs complete_inputs(const Options& options, InputShapes shapes, Inputs inputs) {
-  for (const auto& [name, array] : inputs) {
-    if (shapes.emplace(name, array.shape).first->second != array.shape) {
-      throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
-                              shape_text(array.shape)));
-    }
-  }
+}  // namespace
 
-  const Json model = report_from_fresh_process([&] { return inspect_model(options, shapes); });
+Inputs complete_inputs(const Options& options, const ShapeRanges& set, const Inputs& given) {
+  const ShapeRanges ranges = with_shapes_of(given, set);
+  const InputShapes shapes = exact_shapes(ranges);
+  const Json model = inspect_quietly(options, ranges);
+  const InputShapes settled = model.at("shapes");
   for (const Json& port : model.at("inputs")) {
     const std::string name = port.at("name");
-    if (inputs.contains(name)) continue;
     if (port.at("shape").is_null() && !shapes.contains(name)) {
       throw UsageError(sprint("the model gives no shape for \"{0}\": add --shape {0}=...", name));
     }
-    const Shape shape = model.at("shapes").at(name);
     if (has_guessed_extent(port, model.at("inputs"), shapes)) {
-      print_message(
-          LogLevel::warning,
-          sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name, shape_text(shape)));
+      print_message(LogLevel::warning,
+                    sprint("taking \"{0}\" as {1}. To choose, add --shape {0}=...", name,
+                           shape_text(settled.at(name))));
     }
-    inputs[name] = generate_array(name, type_named(port.at("type"), name), shape);
   }
-  return inputs;
+  return generate_inputs(model.at("inputs"), settled, given);
 }
-
-}  // namespace
 
 Inputs read_inputs(const Options& options) {
   Inputs inputs;
@@ -101,16 +95,38 @@ Inputs read_inputs(const Options& options) {
   return inputs;
 }
 
-std::vector<Inputs> complete_input_sets(const Options& options) {
-  const Inputs given = read_inputs(options);
-  Options quiet = options;  // Compiling the model will give the same notices.
-  quiet.settings["log_level"] = "error";
-  std::vector<Inputs> sets;
-  sets.reserve(options.shape_sets.size());
-  for (const InputShapes& shapes : options.shape_sets) {
-    sets.push_back(complete_inputs(quiet, shapes, given));
+Inputs complete_inputs(const Options& options) {
+  return complete_inputs(options, options.shape_sets.front(), read_inputs(options));
+}
+
+ShapeRanges with_shapes_of(const Inputs& given, ShapeRanges ranges) {
+  const auto holds = [](const embercl_extent_range& axis, int64_t extent) {
+    return axis.least <= extent && extent <= axis.most;
+  };
+  for (const auto& [name, array] : given) {
+    const auto [entry, is_new] = ranges.try_emplace(name);
+    if (is_new) {
+      for (const int64_t extent : array.shape) entry->second.push_back({extent, extent});
+    } else if (!std::ranges::equal(entry->second, array.shape, holds)) {
+      throw UsageError(sprint("--shape and --input disagree on \"{}\": its file has {}", name,
+                              shape_text(array.shape)));
+    }
   }
-  return sets;
+  return ranges;
+}
+
+Json inspect_quietly(Options options, const ShapeRanges& ranges) {
+  options.settings["log_level"] = "error";  // Compiling the model will give the same notices.
+  return report_from_fresh_process([&] { return inspect_model(options, exact_shapes(ranges)); });
+}
+
+Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs) {
+  for (const Json& port : ports) {
+    const std::string name = port.at("name");
+    if (inputs.contains(name)) continue;
+    inputs[name] = generate_array(name, type_named(port.at("type"), name), shapes.at(name));
+  }
+  return inputs;
 }
 
 InputShapes shapes_of(const Inputs& inputs) {

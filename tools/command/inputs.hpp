@@ -14,9 +14,20 @@ using Inputs = std::map<std::string, Array>;
 
 Inputs read_inputs(const Options& options);
 
-// For each set of shapes, reads the inputs that are given as files, and generates the others.
+// For a set of exact shapes, takes the inputs that are given as files, and generates the others.
 // A fresh process looks at the model, so call it before this one starts a driver.
-std::vector<Inputs> complete_input_sets(const Options& options);
+Inputs complete_inputs(const Options& options, const ShapeRanges& set, const Inputs& given);
+// The same for the only set that most subcommands have.
+Inputs complete_inputs(const Options& options);
+
+// Adds the shapes of the inputs that were read from files.
+ShapeRanges with_shapes_of(const Inputs& given, ShapeRanges ranges);
+
+// The inspection for the exact ones of these shapes, from a fresh process and without notices.
+Json inspect_quietly(Options options, const ShapeRanges& ranges);
+
+// Generates those of an inspection's `ports` that `inputs` lacks.
+Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs);
 
 InputShapes shapes_of(const Inputs& inputs);
 

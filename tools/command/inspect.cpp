@@ -1,6 +1,9 @@
 // `embercl inspect`
+#include <sstream>
+
 #include "base/shape.hpp"
 #include "base/text.hpp"
+#include "tools/command/shape_space.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"
 
@@ -38,6 +41,14 @@ void show_operators(const Json& report) {
   table.print("  ");
 }
 
+void show_text(const Json& plan, const char* field, std::string_view title) {
+  if (!plan.contains(field)) return;
+  print_line();
+  print_line(title);
+  std::istringstream text{std::string(plan.at(field))};
+  for (std::string line; std::getline(text, line);) print_line("  " + line);
+}
+
 void show_plan(const Json& report) {
   const Json& plan = report.at("plan");
   std::vector<std::string> shapes;
@@ -58,12 +69,27 @@ void show_plan(const Json& report) {
                     count_text(index, "launch", "es"), count_text(plan.at("kernels"), "kernel"),
                     size_text(plan.at("weight_bytes")), size_text(plan.at("arena_bytes"))));
   print_line(sprint("Loading takes {} on the device.", size_text(plan.at("load_bytes"))));
+  show_shape_launches(plan);
+  show_text(plan, "primitives_text", "Primitives");
+  show_text(plan, "plan_text", "Plan");
 }
 
 }  // namespace
 
 Json inspect_report(const Options& options) {
-  return inspect_model(options, options.shape_sets.front());
+  Json report = inspect_model(options, exact_shapes(options.shape_sets.front()));
+  if (Json& plan = report.at("plan"); !plan.is_null()) {
+    if (!options.shows_primitives) plan.erase("primitives_text");
+    if (!options.shows_plan) plan.erase("plan_text");
+  }
+  return report;
+}
+
+void show_shape_launches(const Json& plan) {
+  const size_t count = plan.at("shape_launches").size();
+  if (count == 0) return;
+  print_line(
+      sprint("Besides these, a change of shapes takes {}.", count_text(count, "launch", "es")));
 }
 
 void show_inspect(const Json& report) {

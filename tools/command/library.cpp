@@ -59,6 +59,11 @@ std::string required_cache_dir(const Settings& settings, std::string_view need) 
   return folder;
 }
 
+bool is_refusal(const Exception& error) {
+  return error.status() == EMBERCL_INVALID_ARGUMENT || error.status() == EMBERCL_INVALID_MODEL ||
+         error.status() == EMBERCL_UNSUPPORTED;
+}
+
 Json inspect_model(const Options& options, const InputShapes& shapes) {
   return parse_json(make_core(options.settings).inspect(options.model, shapes));
 }

@@ -27,6 +27,9 @@ Core make_core(const Settings& settings);
 // Throws a UsageError that starts with `need` when there is none.
 std::string required_cache_dir(const Settings& settings, std::string_view need);
 
+// Whether the model does not take the inputs, as opposed to a fault of the device or the cache.
+bool is_refusal(const Exception& error);
+
 Json inspect_model(const Options& options, const InputShapes& shapes);
 
 }  // namespace embercl::command

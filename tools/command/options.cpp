@@ -6,6 +6,7 @@
 #include "base/os/environment.hpp"
 #include "base/os/user_files.hpp"
 #include "base/text.hpp"
+#include "tools/command/shape_space.hpp"
 
 namespace embercl::command {
 namespace {
@@ -18,24 +19,40 @@ constexpr const char* top_examples = R"(Examples:
 `embercl SUBCOMMAND --help` lists the options of each.
 Exit status: 0 done, 1 failed, 2 wrong usage.)";
 
-Shape parse_extents(const std::string& text) {
-  Shape shape;
+ShapeRange parse_extents(const std::string& text) {
+  ShapeRange shape;
   if (text == "scalar") return shape;
-  const char* const end = text.data() + text.size();
-  for (const char* cursor = text.data();;) {
-    const auto [rest, error] = std::from_chars(cursor, end, shape.emplace_back());
-    if (error != std::errc() || shape.back() < 0 || (rest != end && *rest != 'x')) {
-      throw UsageError(sprint(R"(--shape: "{}" is not like 1x3x224x224, nor "scalar")", text));
-    }
-    if (rest == end) return shape;
-    cursor = rest + 1;
+  const auto refusal = [&] {
+    return UsageError(
+        sprint(R"(--shape: "{}" is not like 1x3x224x224 or 1..32x1..512, nor "scalar")", text));
+  };
+  std::string_view rest = text;
+  const auto take = [&](std::string_view sign) {
+    if (!rest.starts_with(sign)) return false;
+    rest.remove_prefix(sign.size());
+    return true;
+  };
+  const auto take_extent = [&] {
+    int64_t extent = 0;
+    const auto [end, error] = std::from_chars(rest.data(), rest.data() + rest.size(), extent);
+    if (error != std::errc() || extent < 0) throw refusal();
+    rest.remove_prefix(end - rest.data());
+    return extent;
+  };
+  while (shape.empty() || take("x")) {
+    const int64_t least = take_extent();
+    const int64_t most = take("..") ? take_extent() : least;
+    if (most < least) throw UsageError(sprint("--shape: the range {}..{} is empty", least, most));
+    shape.push_back({least, most});
   }
+  if (!rest.empty()) throw refusal();
+  return shape;
 }
 
 // A name's first shape goes into the first set, its second into the second, and so on. A name
 // that has fewer shapes than another keeps its last.
-std::vector<InputShapes> parse_shape_sets(const std::vector<std::string>& arguments) {
-  std::vector<InputShapes> sets(1);
+std::vector<ShapeRanges> parse_shape_sets(const std::vector<std::string>& arguments) {
+  std::vector<ShapeRanges> sets(1);
   std::map<std::string, size_t> counts;
   for (const std::string& argument : arguments) {
     const size_t sign = argument.rfind('=');
@@ -44,7 +61,7 @@ std::vector<InputShapes> parse_shape_sets(const std::vector<std::string>& argume
     }
     const std::string name = argument.substr(0, sign);
     const size_t first_set = counts[name]++;
-    if (first_set == sets.size()) sets.push_back(InputShapes(sets.back()));
+    if (first_set == sets.size()) sets.push_back(ShapeRanges(sets.back()));
     for (size_t set = first_set; set < sets.size(); ++set) {
       sets[set][name] = parse_extents(argument.substr(sign + 1));
     }
@@ -105,9 +122,12 @@ class CommandLine {
     options_.subcommand = app_.get_subcommands().front()->get_name();
     options_.input_files = parse_input_files(inputs_);
     options_.shape_sets = parse_shape_sets(shapes_);
-    if (options_.shape_sets.size() > 1 && options_.subcommand != "warm" &&
-        options_.subcommand != "tune") {
-      throw UsageError("--shape: only warm and tune take several shapes for one input");
+    if ((options_.shape_sets.size() > 1 || has_range(options_.shape_sets.front())) &&
+        options_.subcommand != "warm" && options_.subcommand != "tune") {
+      throw UsageError("--shape: only warm and tune take ranges, or several shapes for one input");
+    }
+    if (!options_.graph_optimization.empty() && options_.host != "onnxruntime") {
+      throw UsageError("--graph-optimization needs --host onnxruntime");
     }
     for (std::string* path : {&options_.model, &options_.output_dir, &options_.trace_file}) {
       *path = expand_home(*path);
@@ -138,12 +158,19 @@ class CommandLine {
   }
 
   void add_preparation() {
-    add_workload(
-        add("warm", "Fill the cache ahead of deployment",
-            {"embercl warm model.onnx --cache-dir /var/cache/embercl",
-             "embercl warm bert.onnx --cache-dir cache --shape ids=1x16 --shape ids=8x128"}));
+    CLI::App& warm = add("warm", "Fill the cache ahead of deployment",
+                         {"embercl warm model.onnx --cache-dir /var/cache/embercl",
+                          "embercl warm bert.onnx --cache-dir cache --shape ids=1..32x1..512",
+                          "embercl warm bert.onnx --cache-dir cache --host onnxruntime"});
+    add_workload(warm);
+    warm.add_option("--host", options_.host, "The host that will serve [embercl]")
+        ->check(CLI::IsMember({"embercl", "onnxruntime"}));
+    warm.add_option("--graph-optimization", options_.graph_optimization,
+                    "ONNX Runtime's level [all]")
+        ->check(CLI::IsMember({"disable", "basic", "extended", "all"}));
     add_workload(add("tune", "Find the fastest kernels, and store the choice in the cache",
-                     {"embercl tune model.onnx --shape image=32x3x224x224 --cache-dir cache"}));
+                     {"embercl tune model.onnx --shape image=32x3x224x224 --cache-dir cache",
+                      "embercl tune bert.onnx --shape ids=1x1..512 --cache-dir cache"}));
   }
 
   void add_analysis() {
@@ -151,6 +178,9 @@ class CommandLine {
                             {"embercl inspect model.onnx --shape image=1x3x224x224"});
     add_model(inspect);
     add_shapes(inspect);
+    inspect.add_flag("--primitives", options_.shows_primitives, "Also show the fused primitives");
+    inspect.add_flag("--plan", options_.shows_plan,
+                     "Also show the plan's sizes, guards and launches");
 
     CLI::App& profile =
         add("profile", "Time each kernel", {"embercl profile model.onnx --trace trace.json"});

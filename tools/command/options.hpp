@@ -24,7 +24,13 @@ struct Options {
 
   std::string model;
   std::map<std::string, std::string> input_files;
-  std::vector<InputShapes> shape_sets;  // At least one. Only warm and tune take more.
+  // At least one. Only warm and tune take more, or ranges that hold several extents.
+  std::vector<ShapeRanges> shape_sets;
+
+  std::string host = "embercl";    // Or "onnxruntime".
+  std::string graph_optimization;  // That host's level. Empty for its default.
+  bool shows_primitives = false;
+  bool shows_plan = false;
 
   std::string output_dir;
   std::string trace_file;

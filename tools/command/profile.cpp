@@ -75,7 +75,7 @@ void show_kernels(const Json& launches, double all_seconds) {
 }  // namespace
 
 Json profile_report(const Options& options) {
-  const Inputs inputs = std::move(complete_input_sets(options).front());
+  const Inputs inputs = complete_inputs(options);
   StartedModel started(options.settings, options.model, inputs);
   // Background work for the cache would disturb the times.
   started.model().flush_cache();
@@ -100,6 +100,7 @@ void show_profile(const Json& report) {
                     count_text(launches.size(), "launch", "es"),
                     std::string(report.at("device").at("name")), duration_text(kernel_seconds),
                     duration_text(report.at("seconds"))));
+  show_shape_launches(report);
 }
 
 }  // namespace embercl::command

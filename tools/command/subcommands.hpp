@@ -25,6 +25,8 @@ void show_tune(const Json& report);
 
 Json inspect_report(const Options& options);
 void show_inspect(const Json& report);
+// A line on the launches that run only when shapes change, if the plan has any.
+void show_shape_launches(const Json& plan);
 
 Json profile_report(const Options& options);
 void show_profile(const Json& report);

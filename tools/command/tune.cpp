@@ -1,5 +1,11 @@
 // `embercl tune`
+#include <algorithm>
+#include <iterator>
+#include <optional>
+
+#include "base/error.hpp"
 #include "base/text.hpp"
+#include "tools/command/shape_space.hpp"
 #include "tools/command/started_model.hpp"
 #include "tools/command/subcommands.hpp"
 #include "tools/command/terminal.hpp"
@@ -36,19 +42,74 @@ void show_tuning(const Json& tuning) {
                     duration_text(tuning.at("seconds_after"))));
 }
 
+void add_tuning(Json& report, StartedModel& started, const Inputs& inputs) {
+  Json tuning = parse_json(started.request().tune());
+  for (const char* field : {"version", "device", "file"}) {
+    report[field] = tuning.at(field);
+    tuning.erase(field);
+  }
+  tuning["inputs"] = describe_inputs(inputs);
+  report["tunings"].push_back(std::move(tuning));
+}
+
+// Shapes that the user did not name, and so the model need not take.
+struct Samples {
+  Json ports;
+  std::vector<InputShapes> shapes;
+};
+
+Samples sample_shapes(const Options& options, const Inputs& given,
+                      const std::vector<Inputs>& exact_sets) {
+  Samples samples;
+  for (const ShapeRanges& set : options.shape_sets) {
+    if (!has_range(set)) continue;
+    for (const auto& [name, array] : given) {
+      if (!set.contains(name) || exact_shapes(set).contains(name)) continue;
+      throw UsageError(sprint("tune cannot vary the shape of \"{}\", which --input gives", name));
+    }
+    const ShapeRanges ranges = with_shapes_of(given, set);
+    samples.ports = inspect_quietly(options, ranges).at("inputs");
+    std::ranges::move(ShapeSpace(samples.ports, ranges).grid(), std::back_inserter(samples.shapes));
+  }
+  for (size_t set = 1; set < exact_sets.size(); ++set) {
+    if (samples.ports.is_null()) samples.ports = describe_inputs(exact_sets[set]);
+    std::ranges::move(shapes_between(shapes_of(exact_sets[set - 1]), shapes_of(exact_sets[set])),
+                      std::back_inserter(samples.shapes));
+  }
+  return samples;
+}
+
 }  // namespace
 
 Json tune_report(const Options& options) {
+  const Inputs given = read_inputs(options);
+  std::vector<Inputs> exact_sets;
+  for (const ShapeRanges& set : options.shape_sets) {
+    if (!has_range(set)) exact_sets.push_back(complete_inputs(options, set, given));
+  }
+  const Samples samples = sample_shapes(options, given, exact_sets);
+
   Json report{{"version", 1}, {"device", nullptr}, {"file", nullptr}, {"tunings", Json::array()}};
-  for (const Inputs& inputs : complete_input_sets(options)) {
+  for (const Inputs& inputs : exact_sets) {
     StartedModel started(options.settings, options.model, inputs);
-    Json tuning = parse_json(started.request().tune());
-    for (const char* field : {"version", "device", "file"}) {
-      report[field] = tuning.at(field);
-      tuning.erase(field);
+    add_tuning(report, started, inputs);
+  }
+  for (const InputShapes& shapes : samples.shapes) {
+    const Inputs inputs = generate_inputs(samples.ports, shapes, given);
+    std::optional<StartedModel> started;
+    try {
+      started.emplace(options.settings, options.model, inputs);
+    } catch (const Exception& error) {
+      if (!is_refusal(error)) throw;
+      print_message(LogLevel::warning, sprint("not tuned for {}: {}",
+                                              inputs_text(describe_inputs(inputs)), error.what()));
+      continue;
     }
-    tuning["inputs"] = describe_inputs(inputs);
-    report["tunings"].push_back(std::move(tuning));
+    add_tuning(report, *started, inputs);
+  }
+  if (report.at("tunings").empty()) {
+    fail(ErrorKind::invalid_argument,
+         "the model took no shape that was tried within the ranges. Name exact ones");
   }
   return report;
 }

@@ -29,6 +29,19 @@ InputShapes input_shapes(const embercl_input_shape* shapes, size_t count) {
   return named;
 }
 
+InputRanges input_ranges(const embercl_input_range* ranges, size_t count) {
+  InputRanges named;
+  for (const embercl_input_range& given : required_array(ranges, count, "ranges")) {
+    std::vector<ExtentRange> axes;
+    for (const auto [least, most] : required_array(given.extents, given.rank, "extents")) {
+      // No tensor is longer, so INT64_MAX can stand for no limit.
+      axes.push_back({least, std::min(most, ExtentRange().most)});
+    }
+    named[required(given.name, "name")] = std::move(axes);
+  }
+  return named;
+}
+
 std::vector<embercl_model::PortArrays> port_arrays(const std::vector<Value>& ports) {
   std::vector<embercl_model::PortArrays> arrays(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
@@ -43,6 +56,7 @@ std::vector<embercl_model::PortArrays> port_arrays(const std::vector<Value>& por
 
 embercl_status compile_model(const embercl_core* core, const std::function<Graph()>& read,
                              const embercl_input_shape* shapes, size_t shape_count,
+                             const embercl_input_range* ranges, size_t range_count,
                              embercl_model** model) {
   return guarded([&] {
     required(model, "model");
@@ -53,10 +67,11 @@ embercl_status compile_model(const embercl_core* core, const std::function<Graph
     const Stopwatch reading;
     Graph graph = read();
     const double read_seconds = reading.seconds();
-    const InputShapes named = input_shapes(shapes, shape_count);
-    std::vector<Value> folded = open_named_initializers(graph, named);
+    const ModelOptions options{.shapes = input_shapes(shapes, shape_count),
+                               .ranges = input_ranges(ranges, range_count)};
+    std::vector<Value> folded = open_named_initializers(graph, options.shapes);
     auto made = std::make_unique<embercl_model>(
-        embercl_model{Model(runtime, std::move(graph), {named}), read_seconds, whole.seconds(),
+        embercl_model{Model(runtime, std::move(graph), options), read_seconds, whole.seconds(),
                       std::move(folded)});
     made->inputs = port_arrays(made->model.inputs());
     made->outputs = port_arrays(made->model.outputs());
@@ -154,17 +169,33 @@ embercl_status embercl_core_inspect(const embercl_core* core, const char* path,
 embercl_status embercl_core_compile_file(const embercl_core* core, const char* path,
                                          const embercl_input_shape* shapes, size_t shape_count,
                                          embercl_model** model) {
+  return embercl_core_compile_file_for_ranges(core, path, shapes, shape_count, nullptr, 0, model);
+}
+
+embercl_status embercl_core_compile_file_for_ranges(const embercl_core* core, const char* path,
+                                                    const embercl_input_shape* shapes,
+                                                    size_t shape_count,
+                                                    const embercl_input_range* ranges,
+                                                    size_t range_count, embercl_model** model) {
   const auto read = [&] { return read_model(required(path, "path")); };
-  return compile_model(core, read, shapes, shape_count, model);
+  return compile_model(core, read, shapes, shape_count, ranges, range_count, model);
 }
 
 embercl_status embercl_core_compile_memory(const embercl_core* core, const void* data, size_t size,
                                            const void* weights, size_t weights_size,
                                            const embercl_input_shape* shapes, size_t shape_count,
                                            embercl_model** model) {
+  return embercl_core_compile_memory_for_ranges(core, data, size, weights, weights_size, shapes,
+                                                shape_count, nullptr, 0, model);
+}
+
+embercl_status embercl_core_compile_memory_for_ranges(
+    const embercl_core* core, const void* data, size_t size, const void* weights,
+    size_t weights_size, const embercl_input_shape* shapes, size_t shape_count,
+    const embercl_input_range* ranges, size_t range_count, embercl_model** model) {
   const auto read = [&] {
     return read_model_from_memory(borrowed_bytes(data, size, "data"),
                                   borrowed_bytes(weights, weights_size, "weights"));
   };
-  return compile_model(core, std::ref(read), shapes, shape_count, model);
+  return compile_model(core, std::ref(read), shapes, shape_count, ranges, range_count, model);
 }

@@ -181,6 +181,7 @@ std::string model_report(const Model& model, double read_seconds, double compile
                       {"seconds", seconds},
                       {"programs", programs},
                       {"plans", statistics.plans},
+                      {"search_stopped_early", statistics.search_stopped_early},
                       {"weight_bytes", statistics.weight_bytes}});
 }
 

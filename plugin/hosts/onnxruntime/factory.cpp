@@ -42,6 +42,13 @@ Options provider_options(Api api, const OrtSessionOptions* session) {
   return options;
 }
 
+SessionReport session_report(Api api, const OrtSessionOptions* session) {
+  const Pairs entries(api.get(api->GetSessionOptionsConfigEntries, session),
+                      api->ReleaseKeyValuePairs);
+  const char* path = api->GetKeyValue(entries.get(), report_file_entry);
+  return SessionReport(path == nullptr ? "" : path);
+}
+
 // Selecting the provider by name hands over its first device, or all of them, and that is no choice
 // of the user's. Otherwise the best of those selected is one.
 std::optional<size_t> selected_device(Api api, std::span<const OrtKeyValuePairs* const> selected) {
@@ -73,7 +80,9 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
     auto& factory = static_cast<Factory&>(*self);
     const auto start = [&] { return factory.start_runtime({metadata, count}, session); };
     return factory.api_.guard([&] {
-      *provider = std::make_unique<Provider>(factory.api_, start).release();
+      *provider =
+          std::make_unique<Provider>(factory.api_, start, session_report(factory.api_, session))
+              .release();
       ++factory.holders_;
     });
   };

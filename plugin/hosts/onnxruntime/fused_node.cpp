@@ -27,6 +27,18 @@ std::vector<size_t> find_input_slots(Api api, const Graph& graph, const OrtNode*
   return slots;
 }
 
+// The host rewrites and partitions the graph, so only a warm-up through it is sure to match.
+template <class Work>
+auto with_advice_on_a_miss(const Work& work) {
+  try {
+    return work();
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::cache_miss) throw;
+    fail(error.kind(), "{}. Under ONNX Runtime, warm with `embercl warm MODEL --host onnxruntime`",
+         error.what());
+  }
+}
+
 }  // namespace
 
 std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> runtime,
@@ -35,9 +47,11 @@ std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> 
   const auto outputs = api.list(api->Node_GetNumOutputs, api->Node_GetOutputs, node);
   Graph imported = import_graph(api, nodes, outputs).graph;
   std::vector<size_t> slots = find_input_slots(api, imported, node);
-  return std::make_unique<FusedNode>(
-      api, Model(std::move(runtime), std::move(imported), {.declared_shapes_are_hints = true}),
-      std::move(slots));
+  return with_advice_on_a_miss([&] {
+    return std::make_unique<FusedNode>(
+        api, Model(std::move(runtime), std::move(imported), {.declared_shapes_are_hints = true}),
+        std::move(slots));
+  });
 }
 
 FusedNode::FusedNode(Api api, Model model, std::vector<size_t> input_slots)
@@ -52,7 +66,7 @@ FusedNode::FusedNode(Api api, Model model, std::vector<size_t> input_slots)
   };
   Compute = [](OrtNodeComputeInfo* self, void*, OrtKernelContext* context) {
     const auto& node = static_cast<const FusedNode&>(*self);
-    return node.api_.guard([&] { node.compute(context); });
+    return node.api_.guard([&] { with_advice_on_a_miss([&] { node.compute(context); }); });
   };
   ReleaseState = [](OrtNodeComputeInfo*, void*) {};
 }

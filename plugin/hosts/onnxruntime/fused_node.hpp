@@ -18,6 +18,8 @@ class FusedNode : public OrtNodeComputeInfo {
 
   FusedNode(Api api, Model model, std::vector<size_t> input_slots);
 
+  ModelStatistics statistics() const { return model_.statistics(); }
+
  private:
   void compute(OrtKernelContext* context) const;
 

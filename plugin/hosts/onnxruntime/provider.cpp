@@ -4,11 +4,13 @@
 
 #include "plugin/hosts/onnxruntime/claims.hpp"
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
+#include "plugin/runtime/device/fork_guard.hpp"
 
 namespace embercl::ort {
 
-Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime)
-    : OrtEp{}, api_(api) {
+Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime,
+                   SessionReport report)
+    : OrtEp{}, api_(api), report_(std::move(report)) {
   try {
     runtime_ = start_runtime();
   } catch (const std::exception&) {
@@ -26,8 +28,15 @@ Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& sta
     auto& provider = static_cast<Provider&>(*self);
     return provider.api_.guard([&] { provider.compile({graphs, count}, nodes, results); });
   };
-  ReleaseNodeComputeInfos = [](OrtEp*, OrtNodeComputeInfo** infos, size_t count) noexcept {
-    for (OrtNodeComputeInfo* info : std::span(infos, count)) delete static_cast<FusedNode*>(info);
+  ReleaseNodeComputeInfos = [](OrtEp* self, OrtNodeComputeInfo** infos, size_t count) noexcept {
+    auto& provider = static_cast<Provider&>(*self);
+    for (OrtNodeComputeInfo* info : std::span(infos, count)) {
+      const std::unique_ptr<FusedNode> node(static_cast<FusedNode*>(info));
+      // A forked child may have inherited the model's lock.
+      if (node == nullptr || driver_is_inherited()) continue;
+      provider.api_->ReleaseStatus(
+          provider.api_.guard([&] { provider.report_.add(node->statistics()); }));
+    }
   };
   // With no node claimed, nothing is compiled.
   OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
@@ -39,6 +48,7 @@ Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& sta
 // A session that may not use the CPU, and has no node claimed, ends before it compiles or runs.
 Provider::~Provider() {
   api_->ReleaseStatus(api_.guard([&] { report_refusals(); }));
+  api_->ReleaseStatus(api_.guard([&] { report_.write(); }));
 }
 
 void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support) {

@@ -10,6 +10,7 @@
 
 #include "plugin/hosts/onnxruntime/api.hpp"
 #include "plugin/hosts/onnxruntime/leftovers.hpp"
+#include "plugin/hosts/onnxruntime/session_report.hpp"
 #include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
@@ -20,7 +21,8 @@ inline constexpr const char* provider_name = "EmberCLExecutionProvider";
 // model on the CPU. Only an error in compiling reaches the caller, so the others are kept for then.
 class Provider : public OrtEp {
  public:
-  Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime);
+  Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime,
+           SessionReport report);
   ~Provider();
 
  private:
@@ -33,6 +35,7 @@ class Provider : public OrtEp {
   void report_refusals();
 
   Api api_;
+  SessionReport report_;
   std::shared_ptr<Runtime> runtime_;
   std::exception_ptr error_;
   Leftovers left_;  // Of the nested graphs, until the main one is offered.

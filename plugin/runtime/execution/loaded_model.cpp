@@ -93,6 +93,7 @@ void LoadedModel::search(const Planner& planner, std::span<const Tensor> example
                          std::vector<KeyedPlan>& plans) const {
   const auto spaces = input_spaces(declared_inputs_, ranges_, example);
   if (!spaces || search_plans(planner, *spaces, example, plans)) return;
+  search_stopped_early_ = true;
   runtime_->log().warning(
       "the model needs too many different plans to prepare them all, so some shapes may still wait "
       "for a build. Narrow its open extents, or warm the cache with the shapes that it will meet");
@@ -233,6 +234,7 @@ ModelStatistics LoadedModel::statistics() const {
   statistics.programs_built = counts.source_builds;
   statistics.programs_loaded = counts.hits;
   statistics.programs_shared = counts.shared;
+  statistics.search_stopped_early = search_stopped_early_;
   statistics.weight_bytes = weights_.bytes();
   return statistics;
 }

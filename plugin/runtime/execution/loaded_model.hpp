@@ -93,6 +93,7 @@ class LoadedModel {
   cl::CommandQueue spare_queue_;
   std::vector<CacheHold> holds_;
   std::atomic<bool> has_holds_ = false;
+  mutable std::atomic<bool> search_stopped_early_ = false;
 };
 
 }  // namespace embercl

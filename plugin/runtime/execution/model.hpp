@@ -48,7 +48,8 @@ struct ModelStatistics {
   size_t programs_loaded = 0;  // From the cache on disk.
   size_t programs_shared = 0;  // Already in this process.
   size_t plans = 0;
-  uint64_t weight_bytes = 0;  // On the device.
+  bool search_stopped_early = false;  // So that some shapes were not prepared.
+  uint64_t weight_bytes = 0;          // On the device.
 };
 
 // Any thread may call a model, several at once.

@@ -12,6 +12,7 @@ FUNCTIONS = """
     model_flush_cache request_create request_destroy request_set_input request_set_input_buffer
     request_set_output_buffer request_run request_start request_poll request_wait request_output
     request_replay request_report request_profile request_tune
+    core_compile_file_for_ranges core_compile_memory_for_ranges
 """
 SETTINGS = {
     "cache_dir": "a",
@@ -25,11 +26,11 @@ SETTINGS = {
 }
 FLAGS = {
     "devices": "",
-    "inspect": "--shape",
+    "inspect": "--shape --primitives --plan",
     "run": "--input --output-dir",
     "bench": "--input --shape --only --starts --runs --requests",
     "profile": "--input --shape --runs --trace",
-    "warm": "--input --shape",
+    "warm": "--input --shape --host --graph-optimization",
     "tune": "--input --shape",
     "cache": "",
 }
@@ -37,7 +38,7 @@ MODEL_FIELDS = "version device config plans weight_bytes programs seconds launch
 FIELDS = {
     "devices": "version devices problems",
     "inspect MODEL": "version inputs outputs nodes operators unsupported device shapes plan",
-    "warm MODEL": f"{MODEL_FIELDS} input_sets cache",
+    "warm MODEL": f"{MODEL_FIELDS} input_sets cache host ranges search_stopped_early",
     "profile MODEL": "version kernels arena_bytes launches kernel_seconds seconds device inputs",
     "tune MODEL": "version device file tunings",
     "bench MODEL --only steady --runs 1": "version model device precision inputs steady",

@@ -1,6 +1,7 @@
 """The manual's examples of the `embercl` command work as they are written."""
 
 import shlex
+import sys
 
 import numpy as np
 
@@ -13,5 +14,5 @@ def test_the_examples_run(embercl, adder, tmp_path):
         np.save(tmp_path / f"{name}.npy", np.ones((8, 4), np.float32))
     for program, *arguments in map(shlex.split, commands(*PAGES)):
         if program == "embercl":
-            assert embercl(*arguments).stdout
+            assert embercl(*arguments, env={"EMBERCL_PYTHON": sys.executable}).stdout
     assert np.all(np.load(tmp_path / "out/0.npy") == 2)

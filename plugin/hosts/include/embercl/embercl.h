@@ -26,7 +26,7 @@ extern "C" {
 #define EMBERCL_API __attribute__((visibility("default")))
 
 /* Grows when functions are added. The library serves this header if its own is at least this. */
-#define EMBERCL_ABI_VERSION 1
+#define EMBERCL_ABI_VERSION 2
 
 typedef int32_t embercl_status;
 enum {
@@ -99,6 +99,18 @@ typedef struct embercl_input_shape {
   const int64_t* shape;
 } embercl_input_shape;
 
+/* Both ends are included. */
+typedef struct embercl_extent_range {
+  int64_t least;
+  int64_t most;
+} embercl_extent_range;
+
+typedef struct embercl_input_range {
+  const char* name;
+  size_t rank;
+  const embercl_extent_range* extents;
+} embercl_input_range;
+
 /* Callbacks may come from any thread, for as long as a model or request made with them lives. They
  * must not call into the library. `task` is "building" or "tuning". */
 typedef void (*embercl_log_callback)(void* user, embercl_log_level level, const char* message);
@@ -168,6 +180,18 @@ EMBERCL_API embercl_status embercl_core_compile_memory(const embercl_core* core,
                                                        const embercl_input_shape* shapes,
                                                        size_t shape_count, embercl_model** model);
 
+/* As those two, and they also build the kernels of every shape within `ranges`, whatever the key
+ * `prepare` says. The range of a named dimension holds for all inputs that have it. Other open
+ * extents may be anything. Shapes outside the ranges still run. Since ABI version 2. */
+EMBERCL_API embercl_status embercl_core_compile_file_for_ranges(
+    const embercl_core* core, const char* path, const embercl_input_shape* shapes,
+    size_t shape_count, const embercl_input_range* ranges, size_t range_count,
+    embercl_model** model);
+EMBERCL_API embercl_status embercl_core_compile_memory_for_ranges(
+    const embercl_core* core, const void* data, size_t size, const void* weights,
+    size_t weights_size, const embercl_input_shape* shapes, size_t shape_count,
+    const embercl_input_range* ranges, size_t range_count, embercl_model** model);
+
 /* ---- Models ---- */
 
 EMBERCL_API void embercl_model_destroy(embercl_model* model);
@@ -217,7 +241,7 @@ EMBERCL_API embercl_status embercl_request_set_output_buffer(embercl_request* re
 
 /* A start, then a wait. */
 EMBERCL_API embercl_status embercl_request_run(embercl_request* request);
-/* Enqueues a run and returns. Input shapes that are new to the model are planned and built first.
+/* Enqueues a run and returns. A plan or a kernel that the model lacks for it is made first.
  * Until the wait, the request can be neither set nor started. */
 EMBERCL_API embercl_status embercl_request_start(embercl_request* request);
 /* Sets `done` to 1 if a wait would return at once, else to 0. */

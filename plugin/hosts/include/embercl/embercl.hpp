@@ -51,6 +51,8 @@ std::string call_for_text(Function function, Arguments... arguments) {
 
 using Shape = std::vector<int64_t>;
 using InputShapes = std::map<std::string, Shape>;
+using ShapeRange = std::vector<embercl_extent_range>;
+using ShapeRanges = std::map<std::string, ShapeRange>;
 
 // Borrows its data.
 struct TensorView {
@@ -195,8 +197,31 @@ class Core {
                                                       size, weights, weights_size, list.data(),
                                                       list.size()));
   }
+  CompiledModel compile_file_for_ranges(const std::string& path, const ShapeRanges& ranges,
+                                        const InputShapes& shapes = {}) const {
+    const auto list = shape_list(shapes);
+    const auto bounds = range_list(ranges);
+    return CompiledModel(detail::call<embercl_model*>(embercl_core_compile_file_for_ranges,
+                                                      handle(), path.c_str(), list.data(),
+                                                      list.size(), bounds.data(), bounds.size()));
+  }
+  CompiledModel compile_memory_for_ranges(const void* data, size_t size, const void* weights,
+                                          size_t weights_size, const ShapeRanges& ranges,
+                                          const InputShapes& shapes = {}) const {
+    const auto list = shape_list(shapes);
+    const auto bounds = range_list(ranges);
+    return CompiledModel(detail::call<embercl_model*>(
+        embercl_core_compile_memory_for_ranges, handle(), data, size, weights, weights_size,
+        list.data(), list.size(), bounds.data(), bounds.size()));
+  }
 
  private:
+  static std::vector<embercl_input_range> range_list(const ShapeRanges& ranges) {
+    std::vector<embercl_input_range> list;
+    for (const auto& [name, extents] : ranges)
+      list.push_back({name.c_str(), extents.size(), extents.data()});
+    return list;
+  }
   static std::vector<embercl_input_shape> shape_list(const InputShapes& shapes) {
     std::vector<embercl_input_shape> list;
     for (const auto& [name, shape] : shapes)

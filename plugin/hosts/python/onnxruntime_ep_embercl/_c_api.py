@@ -51,9 +51,18 @@ class InputShape(ctypes.Structure):
     _fields_ = (("name", c_char_p), ("rank", c_size_t), ("shape", POINTER(c_int64)))
 
 
+class ExtentRange(ctypes.Structure):
+    _fields_ = (("least", c_int64), ("most", c_int64))
+
+
+class InputRange(ctypes.Structure):
+    _fields_ = (("name", c_char_p), ("rank", c_size_t), ("extents", POINTER(ExtentRange)))
+
+
 _HANDLE = c_void_p
 _RESULT = POINTER(c_void_p)
 _SHAPES = (POINTER(InputShape), c_size_t)
+_RANGES = (POINTER(InputRange), c_size_t)
 _BYTES = (c_void_p, c_size_t)
 
 # Each function's result, then its parameters.
@@ -67,8 +76,16 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "core_get": (c_int32, _HANDLE, c_char_p, _RESULT),
     "core_cache": (c_int32, _HANDLE, c_char_p, _RESULT),
     "core_inspect": (c_int32, _HANDLE, c_char_p, *_SHAPES, _RESULT),
-    "core_compile_file": (c_int32, _HANDLE, c_char_p, *_SHAPES, _RESULT),
-    "core_compile_memory": (c_int32, _HANDLE, *_BYTES, *_BYTES, *_SHAPES, _RESULT),
+    "core_compile_file_for_ranges": (c_int32, _HANDLE, c_char_p, *_SHAPES, *_RANGES, _RESULT),
+    "core_compile_memory_for_ranges": (
+        c_int32,
+        _HANDLE,
+        *_BYTES,
+        *_BYTES,
+        *_SHAPES,
+        *_RANGES,
+        _RESULT,
+    ),
     "model_destroy": (None, _HANDLE),
     "model_input_count": (c_size_t, _HANDLE),
     "model_output_count": (c_size_t, _HANDLE),

@@ -21,6 +21,7 @@ from ._c_api import Error, call, encode
 Array = NDArray[Any]
 Inputs = Mapping[Any, ArrayLike] | Sequence[ArrayLike] | Array
 Shapes = Mapping[str, Sequence[int]]
+Ranges = Mapping[str, Sequence[int | tuple[int, int]]]
 Bytes = bytes | bytearray | memoryview | Array
 
 _TYPE_CODES = {name: code for code, name in c_api.TYPE_NAMES.items()}
@@ -57,6 +58,21 @@ def _input_shapes(shapes: Shapes | None) -> tuple[Any, int]:
         for name, shape in (shapes or {}).items()
     ]
     return (c_api.InputShape * len(items))(*items), len(items)
+
+
+def _extent_range(name: str, axis: object) -> c_api.ExtentRange:
+    ends = axis if isinstance(axis, tuple | list) else (axis, axis)
+    if len(ends) != 2 or not all(isinstance(end, int | np.integer) for end in ends):
+        raise Error(f'{axis!r} is no range for "{name}": expected an extent, or (least, most)')
+    return c_api.ExtentRange(*ends)
+
+
+def _input_ranges(ranges: Ranges | None) -> tuple[Any, int]:
+    items = []
+    for name, axes in (ranges or {}).items():
+        extents = (c_api.ExtentRange * len(axes))(*(_extent_range(name, axis) for axis in axes))
+        items.append(c_api.InputRange(encode(name), len(axes), extents))
+    return (c_api.InputRange * len(items))(*items), len(items)
 
 
 def _byte_array(data: Bytes | None) -> Array:
@@ -105,22 +121,27 @@ class Core:
         *,
         weights: Bytes | None = None,
         shapes: Shapes | None = None,
+        ranges: Ranges | None = None,
     ) -> "CompiledModel":
         """Takes the path of an .onnx or .xml file, or its bytes with those of the .bin.
 
         `shapes` names those of the first run, so that its kernels are built with the rest.
         An overridable initializer that it names becomes an input, after the model's own.
+
+        `ranges` has, for each axis of an input, an extent or (least, most). The kernels of all
+        shapes within them are built now.
         """
         source: tuple[Any, ...]
         if isinstance(model, str | os.PathLike):
             if weights is not None:
                 raise Error("weights go with a model in memory. A file's are read from beside it")
-            source = ("core_compile_file", self._handle, encode(os.fspath(model)))
+            source = ("core_compile_file_for_ranges", self._handle, encode(os.fspath(model)))
         else:
             data, constants = _byte_array(model), _byte_array(weights)
             buffers = (data.ctypes.data, data.size, constants.ctypes.data, constants.size)
-            source = ("core_compile_memory", self._handle, *buffers)
-        return CompiledModel(c_api.Handle("model", *source, *_input_shapes(shapes)))
+            source = ("core_compile_memory_for_ranges", self._handle, *buffers)
+        expected = (*_input_shapes(shapes), *_input_ranges(ranges))
+        return CompiledModel(c_api.Handle("model", *source, *expected))
 
     def inspect(
         self, model: str | os.PathLike[str], *, shapes: Shapes | None = None
