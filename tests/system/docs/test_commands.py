@@ -33,7 +33,12 @@ class Trial(NamedTuple):
 
 
 TRIALS = (
-    Trial("make demo", "", "outputs are identical", (download, installed)),
+    Trial(
+        "make demo",
+        "",
+        r"saw only 1x4 .*\n.*compiled nothing for 1x\d\d.*\n.*outputs are identical",
+        (download, installed),
+    ),
     Trial("make fuzz", "", r"npy: Done \d+ runs", (slow,)),
     Trial(
         "make benchmark",
