@@ -1,4 +1,4 @@
-// The online softmax that both attention kernels use. Each query keeps the highest score so far
+// The online softmax that the attention kernels use. Each query keeps the highest score so far
 // and the sum of its weights, and rescales what it has gathered when a higher score comes.
 
 // The score of a query and a key from their dot product. A key past the end gets no weight.

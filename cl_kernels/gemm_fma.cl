@@ -48,19 +48,49 @@ INLINE void multiply_stage(real* sums, __local const real* stage) {
   }
 }
 
+#define LEFT_ROW_STEP (GROUP_SIZE / (TILE_K / 4))
+
+// The work-item's load number i of a slice: four elements of one row or, of compressed weights, of
+// one column.
+#if COMPRESSED
+#define RIGHT_K(i) ((int)((uint)get_local_id(0) % (TILE_K / 4) * 4))
+#define RIGHT_N(i) ((int)((uint)get_local_id(0) / (TILE_K / 4)) + (i) * LEFT_ROW_STEP)
+#else
+#define RIGHT_K(i) ((int)((uint)get_local_id(0) / (TILE_N / 4)) + (i) * (GROUP_SIZE / (TILE_N / 4)))
+#define RIGHT_N(i) ((int)((uint)get_local_id(0) % (TILE_N / 4) * 4))
+#endif
+
+INLINE real4 load_right(Tile tile, int i, int first_k, int k_end, PARAMETERS) {
+  const int row = first_k + RIGHT_K(i);
+#if COMPRESSED
+  float four[4] = {0};
+  if (row < k_end) widen_codes(min(tile.column + RIGHT_N(i), n - 1), row, four, 4, ARGUMENTS);
+  return (real4)(four[0], four[1], four[2], four[3]);
+#else
+  __global const element* right = tile.right + min(tile.column + RIGHT_N(i), (n - 1) & ~3);
+  return row < k_end ? load_four(right + row * right_pitch) : (real4)0;
+#endif
+}
+
+INLINE void stage_right(real4 loaded, int i, __local real* stage) {
+  __local real* to = stage + RIGHT_K(i) * TILE_N + RIGHT_N(i);
+#if COMPRESSED
+  real four[4];
+  unpack_four(loaded, four);
+  UNROLLED(j, 4) to[j * TILE_N] = four[j];
+#else
+  *(__local real4*)to = loaded;
+#endif
+}
+
 INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
                           PARAMETERS) {
   const uint id = get_local_id(0);
   const int left_k = id % (TILE_K / 4) * 4;
   const int left_m = id / (TILE_K / 4);
-  const int right_k = id / (TILE_N / 4);
-  const int right_n = id % (TILE_N / 4) * 4;
-#define LEFT_ROW_STEP (GROUP_SIZE / (TILE_K / 4))
-#define RIGHT_ROW_STEP (GROUP_SIZE / (TILE_N / 4))
 
   Row rows[LEFT_LOADS];
   UNROLLED(i, LEFT_LOADS) rows[i] = left_row(tile.row + left_m + i * LEFT_ROW_STEP, ARGUMENTS);
-  __global const element* right = tile.right + min(tile.column + right_n, (n - 1) & ~3);
 
   // Each round loads the slice at `next` and multiplies the one before it.
   int stage = 0;
@@ -74,10 +104,7 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
           left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
       a[i] = inside ? load_four(tile.left + offset) : (real4)0;
     }
-    UNROLLED(i, RIGHT_LOADS) {
-      const int row = next + right_k + i * RIGHT_ROW_STEP;
-      b[i] = row < k_end ? load_four(right + row * right_pitch) : (real4)0;
-    }
+    UNROLLED(i, RIGHT_LOADS) b[i] = load_right(tile, i, next, k_end, ARGUMENTS);
 
     if (next > k_begin) multiply_stage(sums, memory + stage);
 
@@ -88,10 +115,7 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
       UNROLLED(j, 4)
         memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
     }
-    UNROLLED(i, RIGHT_LOADS) {
-      const int row = right_k + i * RIGHT_ROW_STEP;
-      *(__local real4*)(memory + stage + TILE_K * LEFT_PITCH + row * TILE_N + right_n) = b[i];
-    }
+    UNROLLED(i, RIGHT_LOADS) stage_right(b[i], i, memory + stage + TILE_K * LEFT_PITCH);
     LOCAL_BARRIER();
   }
 }

@@ -16,8 +16,13 @@ INLINE void multiply_stage(float* sums, uint stage) {
     const uint left = stage + left_chunk(warp_row() + lane % 16, 2 * step + lane / 16);
     UNROLLED(i, PART_M / 16) load_matrices(a[i], left + i * 16 * TILE_K * 2);
     UNROLLED(j, PART_N / 16) {
+#if COMPRESSED
+      const uint column = warp_column() + 16 * j + lane / 16 * 8 + lane % 8;
+      load_matrices(b[j], stage + LEFT_BYTES + left_chunk(column, 2 * step + lane / 8 % 2));
+#else
       const uint right = stage + right_chunk(lane % 16, warp_column() / 8 + 2 * j + lane / 16);
       load_matrices_transposed(b[j], right + step * 16 * 128);
+#endif
     }
     UNROLLED(i, PART_M / 16) {
       UNROLLED(j, PART_N / 8)

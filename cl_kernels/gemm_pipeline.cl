@@ -3,6 +3,7 @@
 // A stage holds the left operand as [TILE_M][TILE_K], then the right as [TILE_N / 64][TILE_K][64].
 // The 16-byte chunks of each row are permuted by the row's number, so that any eight rows lie in
 // different banks. With rows of 128 bytes this is the layout that wgmma reads.
+// COMPRESSED weights are widened on the way, and lie as [TILE_N][TILE_K] like the left operand.
 // LEFT_VIA_L1 keeps the left operand in the first-level cache on its way.
 
 #define LEFT_CHUNKS (TILE_K / 8)
@@ -26,9 +27,13 @@ INLINE uint right_chunk(uint row, uint chunk) {
 typedef struct {
   Row rows[LEFT_LOADS];
   __global const element* left;
-  __global const element* right;
   int k_end;
+#if COMPRESSED
+  int first_column;
+#else
+  __global const element* right;
   bool has_column;
+#endif
 } Feed;
 
 INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
@@ -38,10 +43,14 @@ INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
     feed.rows[i] = left_row(tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, ARGUMENTS);
   }
   feed.left = tile.left;
+#if COMPRESSED
+  feed.first_column = tile.column + id / LEFT_CHUNKS;
+#else
   // Columns past the end are zeros. Repeating the last would make every work-group queue for it.
   const int column = tile.column + id % RIGHT_CHUNKS * 8;
   feed.has_column = column < n;
   feed.right = tile.right + (feed.has_column ? column : 0);
+#endif
   feed.k_end = k_end;
   return feed;
 }
@@ -60,6 +69,16 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
       copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0),
                  inside, LEFT_VIA_L1);
     }
+#if COMPRESSED
+    uint pairs[RIGHT_LOADS][4];
+    UNROLLED(i, RIGHT_LOADS) {
+      float run[8];
+      widen_codes(min(feed->first_column + i * LEFT_ROW_STEP, n - 1), min(left_k, k - 8), run, 8,
+                  ARGUMENTS);
+      UNROLLED(j, 4) pairs[i][j] = left_k < feed->k_end ? pack_halves(run[2 * j], run[2 * j + 1]) : 0;
+    }
+    UNROLLED(i, RIGHT_LOADS) store_chunk(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * TILE_K * 2, pairs[i]);
+#else
     const uint right_to = stage + right_chunk(id / RIGHT_CHUNKS, id % RIGHT_CHUNKS);
     UNROLLED(i, RIGHT_LOADS) {
       const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
@@ -67,6 +86,7 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
       copy_async(right_to + i * RIGHT_ROW_STEP * 128,
                  feed->right + (inside ? row * right_pitch : 0), inside, false);
     }
+#endif
   }
   COMMIT_COPIES();
 }

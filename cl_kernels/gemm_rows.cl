@@ -46,7 +46,9 @@ INLINE bool left_offset(Row row, Column column, int* offset, PARAMETERS) {
 typedef struct {
   int batch, row, column;
   __global const element* left;
+#if !COMPRESSED
   __global const element* right;
+#endif
 } Tile;
 
 INLINE Tile tile_at(int index, PARAMETERS) {
@@ -55,6 +57,8 @@ INLINE Tile tile_at(int index, PARAMETERS) {
   tile.row = TAKE_REMAINDER(index, tiles_m) * TILE_M;
   tile.batch = index;
   tile.left = TENSOR(left) + left_batch_offset(index, ARGUMENTS);
+#if !COMPRESSED
   tile.right = TENSOR(right) + right_batch_offset(index, ARGUMENTS);
+#endif
   return tile;
 }

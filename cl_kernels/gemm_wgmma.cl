@@ -2,7 +2,8 @@
 // reading both operands straight from local memory. TILE_K is 64.
 //
 // SM_90A(line) hides a line of PTX from the source build, and WGMMA(sums, a, b) is one instruction
-// over the whole width, with the right operand transposed. The selector defines both.
+// over the whole width, which transposes the right operand unless that is COMPRESSED. The selector
+// defines both.
 
 // Declared in PTX, because a source build allows only 48 KiB.
 #define DECLARE_LOCAL_MEMORY(name)                                     \
@@ -45,7 +46,7 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
     pin_sums(sums);
     asm volatile(SM_90A("wgmma.fence.sync.aligned;")::: "memory");
     UNROLLED(step, TILE_K / 16)
-      WGMMA(sums, left + step * (32 / 16), right + step * (16 * 128 / 16));
+      WGMMA(sums, left + step * (32 / 16), right + step * ((COMPRESSED ? 32 : 16 * 128) / 16));
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;")::: "memory");
     // The tensor cores work while the next copies are issued.
     feed_slice(&feed, first_k + (STAGES - 1) * TILE_K, ring + writing, ARGUMENTS);

@@ -15,6 +15,12 @@ INLINE void copy_async(uint to, __global const ushort* from, bool inside, bool v
   }
 }
 
+INLINE void store_chunk(uint to, const uint* words) {
+  asm volatile("st.shared.v4.b32 [%0], {%1, %2, %3, %4};" ::"r"(to), "r"(words[0]), "r"(words[1]),
+               "r"(words[2]), "r"(words[3])
+               : "memory");
+}
+
 // Closes a group of copies, and waits until at most `groups` of this work-item's are under way.
 #define COMMIT_COPIES() asm volatile("cp.async.commit_group;" ::: "memory")
 #define AWAIT_COPIES(groups) asm volatile("cp.async.wait_group %0;" ::"n"(groups) : "memory")

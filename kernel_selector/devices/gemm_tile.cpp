@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "kernel_selector/primitives/primitive.hpp"
 
 namespace embercl {
 
@@ -12,6 +13,8 @@ std::string GemmTile::name() const {
       return "direct";
     case GemmEngine::vector:
       return sprint("vector_{}", n);
+    case GemmEngine::dot:
+      return sprint("dot_{}x{}x{}", m, n, k);
     case GemmEngine::fma:
       return sprint("fma_{}x{}x{}", m, n, k);
     default:
@@ -26,6 +29,8 @@ int GemmTile::group_size() const {
       return 1;
     case GemmEngine::vector:
       return 256;
+    case GemmEngine::dot:
+      return parts * k / int(compressed_run);
     case GemmEngine::fma:
       return parts;
     case GemmEngine::mma:
@@ -42,7 +47,7 @@ int GemmTile::staged_pitch() const { return n + (engine == GemmEngine::fma ? 4 :
 
 int64_t GemmTile::local_bytes() const {
   if (engine == GemmEngine::direct) return 0;
-  if (engine == GemmEngine::vector) return group_size() * part_m * part_n * 4;
+  if (!is_staged()) return group_size() * part_m * part_n * 4;
   const int operands =
       engine == GemmEngine::fma ? stages * k * (m + 4 + n) * 4 : stages * k * (m + n) * 2;
   return std::max(operands, staged_rows() * staged_pitch() * 4);

@@ -9,6 +9,7 @@ namespace embercl {
 enum class GemmEngine {
   direct,  // One work-item for each tile, without local memory. For CPUs.
   vector,  // For a few rows.
+  dot,     // Work-items go along k, as compressed weights lie. For a few rows, and for CPUs.
   fma,     // Portable tiles in local memory and registers.
   mma,     // NVIDIA's tensor cores, from sm_80.
   wgmma,   // The same on sm_90a.
@@ -19,7 +20,7 @@ struct GemmTile {
   int m;
   int n;
   int k;
-  // The share of a work-item (fma), a warp (mma) or a warp group (wgmma).
+  // The share of a work-item (dot, fma), a warp (mma) or a warp group (wgmma).
   int part_m;
   int part_n;
   int stages;

@@ -8,6 +8,7 @@ namespace embercl {
 namespace {
 
 constexpr std::array cpu_tiles{direct_tile};
+constexpr std::array cpu_dot_tiles{GemmTile{GemmEngine::dot, 1, 4, 8, 1, 4, 0, 1, 1}};
 
 // clang-format off
 constexpr std::array portable_tiles{
@@ -20,6 +21,12 @@ constexpr std::array portable_tiles{
     GemmTile{GemmEngine::fma,     64,  64, 16,     8,     4,     2,     4,      79},
     GemmTile{GemmEngine::fma,     64,  32, 16,     4,     4,     2,     6,      70},
     GemmTile{GemmEngine::fma,     32,  32, 32,     4,     4,     2,     8,       0},
+};
+
+constexpr std::array portable_dot_tiles{
+    GemmTile{GemmEngine::dot,      1,  16, 256,     1,     4,     0,     4,       1},
+    GemmTile{GemmEngine::dot,      1,   4, 256,     1,     1,     0,     4,       1},
+    GemmTile{GemmEngine::dot,      4,   8, 256,     4,     2,     0,     4,       1},
 };
 
 constexpr std::array sm_80_tiles{
@@ -41,6 +48,7 @@ constexpr std::array sm_90_tiles{
 // clang-format on
 
 constexpr Profile any_gpu{.tiles = portable_tiles,
+                          .dot_tiles = portable_dot_tiles,
                           .fma = {0.11, 730, 2460, 2070, 0.19},
                           .small_gemm = 2.75e6,
                           .largest_group = 256,
@@ -57,6 +65,7 @@ constexpr Profile any_gpu{.tiles = portable_tiles,
 constexpr Profile any_cpu = [] {
   Profile profile = any_gpu;
   profile.tiles = cpu_tiles;
+  profile.dot_tiles = cpu_dot_tiles;
   profile.largest_group = 64;
   profile.busy_items = 64;
   return profile;

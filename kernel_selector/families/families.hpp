@@ -9,6 +9,8 @@ namespace embercl {
 
 Selection select_for(const Map& map, const Primitive& primitive, const Target& target);
 Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target);
+Selection select_for(const CompressedMatMul& matmul, const Primitive& primitive,
+                     const Target& target);
 std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,
                                   const Target& target);
 Selection select_for(const Depthwise& depthwise, const Primitive& primitive, const Target& target);

@@ -1,5 +1,6 @@
 // Matrix multiplies, and convolutions as matrix multiplies whose left operand is gathered.
 #include <algorithm>
+#include <bit>
 #include <utility>
 
 #include "kernel_selector/families/families.hpp"
@@ -13,28 +14,34 @@ namespace embercl {
 namespace {
 
 // One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
-std::string wgmma_statement(int n) {
+std::string wgmma_statement(int n, bool transposes_right) {
   std::vector<std::string> operands;
   operands.reserve(n / 2);
   for (int i = 0; i < n / 2; ++i) operands.push_back(sprint("\"+f\"(sums[{}])", i));
   return sprint(
       "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.f16.f16 "
-      "{{%{}}}, %{}, %{}, 1, 1, 1, 0, 1;\") : {} : \"l\"(a), \"l\"(b))",
-      n, join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1, join(operands));
+      "{{%{}}}, %{}, %{}, 1, 1, 1, 0, {};\") : {} : \"l\"(a), \"l\"(b))",
+      n, join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1, int(transposes_right), join(operands));
 }
 
 class GemmWriter {
  public:
   // `window` is null unless the rows are gathered.
   GemmWriter(const Primitive& primitive, int batch_rank, const Window* window, const Target& target)
-      : primitive_(primitive), batch_rank_(batch_rank), window_(window), target_(target) {
+      : primitive_(primitive),
+        batch_rank_(batch_rank),
+        window_(window),
+        compression_(primitive.as<CompressedMatMul>()),
+        target_(target) {
     const std::span<const Extent> shape = primitive.output.shape;
     problem_ = {.type = primitive.inputs[0].type,
                 .batch = element_count(shape.first(batch_rank)),
                 .m = element_count(shape.subspan(batch_rank, shape.size() - batch_rank - 1)),
                 .n = shape.back(),
-                .k = primitive.inputs[1].extent(-2),
-                .windowed = window != nullptr};
+                .k = compression_ != nullptr ? primitive.inputs[0].extent(-1)
+                                             : primitive.inputs[1].extent(-2),
+                .windowed = window != nullptr,
+                .code_bits = compression_ != nullptr ? compression_->bits : 0};
   }
 
   // `has_few_rows` says that it will not be used for more.
@@ -81,6 +88,7 @@ class GemmWriter {
   bool has_long_sums(GemmEngine engine) const {
     // Blocks cost a CPU next to nothing, so one program serves every k.
     if (engine == GemmEngine::direct) return true;
+    if (engine == GemmEngine::dot) return is_long_sum(target_.device, problem_.k / compressed_run);
     // The other engines add at least 16 products in one step, or deal them out to work-items.
     return is_long_sum(target_.device, engine == GemmEngine::fma ? problem_.k : problem_.k / 16);
   }
@@ -93,7 +101,7 @@ class GemmWriter {
     write_sums(kernel, problem_.type, has_long_sums(tile.engine));
     write_tail(kernel, primitive_, problem_.type,
                {batch_rank_, primitive_.output.rank() - batch_rank_ - 1, 1}, tail_width);
-    write_batch_offsets(kernel, {"left", "right"}, primitive_.inputs, batch_rank_);
+    write_batch_offsets(kernel, {"left", "right"}, {left, right}, batch_rank_);
     kernel.define("TILE_M", tile.m);
     kernel.define("TILE_N", tile.n);
     kernel.define("TILE_K", tile.k);
@@ -112,8 +120,24 @@ class GemmWriter {
       write_window(kernel, *window_, left, primitive_.output);
       kernel.divisor("channels", left.extent(-1));
     }
+    kernel.define("COMPRESSED", compression_ != nullptr);
     kernel.include("gemm_rows.cl");
+    if (compression_ != nullptr) write_codes(kernel);
     return kernel;
+  }
+
+  void write_codes(KernelWriter& kernel) const {
+    const std::vector<View>& inputs = primitive_.inputs;
+    kernel.define("CODE_BITS", compression_->bits);
+    kernel.define("CODING", int(compression_->coding));
+    kernel.input("scales", inputs[2]);
+    kernel.integer("scales_pitch", inputs[2].stride(0));
+    kernel.word("block_shift", std::countr_zero(uint64_t(compression_->block)));
+    if (inputs.size() > 3) {
+      kernel.input("levels", inputs[3]);
+      kernel.integer("levels_pitch", inputs[3].stride(0));
+    }
+    kernel.include("gemm_codes.cl");
   }
 
   Dispatch untiled(const GemmTile& tile, Extent is_chosen) const {
@@ -124,8 +148,13 @@ class GemmWriter {
     KernelWriter kernel = start(tile, group_size, is_direct ? 4 : 1);
     const Extent tiles = problem_.tiles(tile);
     kernel.word("tiles", tiles);
-    kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
-    kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
+    if (tile.engine == GemmEngine::dot) {
+      kernel.define("PART_N", tile.part_n);
+      kernel.include("gemm_dot.cl");
+    } else {
+      kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
+      kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
+    }
     return kernel.finish((is_direct ? ceil_div(tiles, group_size) : tiles) * is_chosen);
   }
 
@@ -156,7 +185,7 @@ class GemmWriter {
       kernel.include("gemm_pipeline.cl");
       if (tile.engine == GemmEngine::wgmma) {
         kernel.define("SM_90A(line)", sprint("\"\\n{}\" line \"\\n\"", sm_90a_marker));
-        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n));
+        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n, compression_ == nullptr));
       }
       kernel.include(tile.engine == GemmEngine::mma ? "gemm_mma.cl" : "gemm_wgmma.cl");
     }
@@ -176,6 +205,7 @@ class GemmWriter {
   const Primitive& primitive_;
   int batch_rank_;
   const Window* window_;
+  const CompressedMatMul* compression_;
   const Target& target_;
   GemmProblem problem_;
 };
@@ -199,6 +229,11 @@ std::optional<Extent> row_pitch(const View& left, int batch_rank) {
 
 Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target) {
   return GemmWriter(primitive, matmul.batch_rank, nullptr, target).select();
+}
+
+Selection select_for(const CompressedMatMul& /*matmul*/, const Primitive& primitive,
+                     const Target& target) {
+  return GemmWriter(primitive, 0, nullptr, target).select();
 }
 
 std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,

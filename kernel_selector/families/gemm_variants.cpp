@@ -14,8 +14,13 @@ constexpr std::array split_counts{1, 2, 3, 4, 6, 8, 12, 16};
 constexpr int64_t most_vector_rows = 8 * few_rows;
 constexpr double last_resort = std::numeric_limits<double>::max();
 
+bool is_direct(const GemmTile& tile) {
+  return &tile == &direct_dot_tile || tile.engine == GemmEngine::direct;
+}
+bool is_for_few_rows(const GemmTile& tile) { return !tile.is_staged() && !is_direct(tile); }
+
 bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts& device) {
-  if (tile.engine == GemmEngine::direct) return true;
+  if (is_direct(tile)) return true;
   // An sm_90a kernel declares its local memory in PTX, past the limit that OpenCL reports.
   const bool fits =
       tile.group_size() <= device.max_work_group_size &&
@@ -30,23 +35,30 @@ std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const De
   const Profile& profile = profile_of(device);
   const auto for_type = problem.type == DataType::f16 ? profile.half_tiles : profile.tiles.first(0);
   std::vector<const GemmTile*> tiles;
+  const bool is_compressed = problem.code_bits > 0;
+  for (const GemmTile& tile : profile.dot_tiles.first(is_compressed ? profile.dot_tiles.size() : 0))
+    tiles.push_back(&tile);
   for (const GemmTile& tile : profile.tiles) {
-    if (!tile.is_staged() || for_type.empty()) tiles.push_back(&tile);
+    if (tile.is_staged() ? for_type.empty() : !is_compressed) tiles.push_back(&tile);
   }
   for (const GemmTile& tile : for_type) tiles.push_back(&tile);
   std::erase_if(tiles, [&](const GemmTile* tile) { return !can_run(*tile, problem, device); });
-  if (tiles.empty() || tiles.back()->engine == GemmEngine::vector) tiles.push_back(&direct_tile);
+  if (tiles.empty() || is_for_few_rows(*tiles.back()))
+    tiles.push_back(is_compressed ? &direct_dot_tile : &direct_tile);
   return tiles;
 }
 
 // Each default is one more program in the set that serves all shapes.
 std::vector<bool> find_defaults(const std::vector<const GemmTile*>& tiles,
                                 const GemmProblem& problem) {
-  const bool takes_vector = problem.has_few_rows && tiles.front()->engine == GemmEngine::vector;
+  const bool takes_vector =
+      problem.has_few_rows && std::ranges::any_of(tiles, [](const GemmTile* tile) {
+        return is_for_few_rows(*tile) && tile->m >= few_rows;
+      });
   std::vector<bool> is_default;
   bool takes_any_rows = takes_vector;
   for (const GemmTile* tile : tiles) {
-    if (tile->engine == GemmEngine::vector) {
+    if (is_for_few_rows(*tile)) {
       is_default.push_back(problem.m.fixed().value_or(1) <= few_rows);
       continue;
     }
@@ -84,11 +96,12 @@ std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_
   const GemmTile& tile = *variant.tile;
   const auto [batch, m, n, k] = std::array{sizes[0], sizes[1], sizes[2], sizes[3]};
   const int64_t tiles = batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
-  if (tile.engine == GemmEngine::direct) return last_resort;
-  if (tile.engine == GemmEngine::vector) {
-    if (m > few_rows) return m > most_vector_rows ? std::nullopt : std::optional(HUGE_VAL);
-    // The widest of these tiles that gives every compute unit work, or else the narrowest.
-    return tiles >= device.compute_units ? -tile.n : tile.n;
+  if (is_direct(tile)) return last_resort;
+  if (is_for_few_rows(tile)) {
+    if (m > tile.m) return m > most_vector_rows ? std::nullopt : std::optional(HUGE_VAL);
+    // Of those with the fewest rows, the widest that gives every compute unit work, or else the
+    // narrowest.
+    return (tiles >= device.compute_units ? -tile.n : tile.n) - 256.0 / tile.m;
   }
   if (variant.splits > 1 && (k < int64_t{2} * tile.k * variant.splits ||
                              tiles * variant.splits > most_split_groups(tile, device))) {
@@ -111,7 +124,10 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
   const std::vector<const GemmTile*> tiles = runnable_tiles(problem, target.device);
   const std::vector<bool> is_default = find_defaults(tiles, problem);
   Menu menu{sprint("{} {} batch={{}} m={{}} n={{}} k={{}}",
-                   problem.windowed ? "convolution" : "gemm", type_name(problem.type))};
+                   problem.code_bits > 0 ? sprint("gemm_{}bit", problem.code_bits)
+                   : problem.windowed    ? "convolution"
+                                         : "gemm",
+                   type_name(problem.type))};
   std::vector<GemmVariant> variants;
   for (size_t i = 0; i < tiles.size(); ++i) {
     const std::string name = tiles[i]->name();

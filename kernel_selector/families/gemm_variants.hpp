@@ -19,6 +19,7 @@ struct GemmProblem {
   Extent n;
   Extent k;
   bool windowed = false;      // A convolution whose rows are gathered from the input.
+  int code_bits = 0;          // Of a compressed right operand.
   bool has_few_rows = false;  // For every shape that runs it.
 
   Extent tiles(const GemmTile& tile) const {

@@ -33,6 +33,26 @@ struct MatMul {
   int batch_rank = 0;
 };
 
+// A product with weights that stay compressed: each is a code of a few bits, which the multiply
+// widens as it loads.
+// inputs: [rows..., k], the bytes of the codes [n, bytes], the scales [n, blocks], and what
+// `coding` names. All but the first are row-major. output: [rows..., n].
+struct CompressedMatMul {
+  // What a code stands for, before its block's scale.
+  enum class Coding {
+    centred,       // Itself, less half of the codes' range.
+    packed_zeros,  // Itself, less its block's zero point, which is packed as the codes are.
+    real_zeros,    // The same with floats [n, blocks].
+    listed,        // Its entry in a list of f32. The first code of a byte is in the high bits.
+  };
+  int bits = 4;        // 2, 4 or 8.
+  int64_t block = 32;  // A power of two, of at least `compressed_run`.
+  Coding coding = Coding::centred;
+};
+
+// So many codes are widened at once, and k is a multiple of it.
+inline constexpr int64_t compressed_run = 8;
+
 // inputs: [groups, images, depth, height, width, channels] and [groups, taps * channels, n].
 // output: [groups, images, depth, height, width, n].
 struct Convolution {
@@ -108,8 +128,8 @@ struct Scatter {
   std::optional<Op> combine;  // Without it, an update replaces the slot.
 };
 
-using Operation = std::variant<Map, MatMul, Convolution, Depthwise, Pool, Reduce, Normalize,
-                               Attention, Scan, Sort, Scatter>;
+using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, Depthwise, Pool, Reduce,
+                               Normalize, Attention, Scan, Sort, Scatter>;
 
 // What a store checks, where halves stand in for the model's floats.
 enum class HalfWatch { none, overflow, overflow_and_underflow };
@@ -130,6 +150,7 @@ struct Primitive {
   const T* as() const {
     return std::get_if<T>(&operation);
   }
+  // Of operands that all have one type.
   bool is_multiply() const {
     return as<MatMul>() != nullptr || as<Convolution>() != nullptr || as<Depthwise>() != nullptr ||
            as<Attention>() != nullptr;

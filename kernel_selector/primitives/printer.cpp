@@ -49,6 +49,9 @@ std::string reduction_name(Reduce::Kind kind) {
 struct OperationText {
   std::string operator()(const Map& /*map*/) const { return "Map"; }
   std::string operator()(const MatMul& /*matmul*/) const { return "MatMul"; }
+  std::string operator()(const CompressedMatMul& it) const {
+    return sprint("CompressedMatMul bits={} block={}", it.bits, it.block);
+  }
   std::string operator()(const Convolution& it) const {
     return "Convolution " + window_text(it.window);
   }

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <utility>
 
 #include "kernel_selector/families/operand_layout.hpp"
@@ -18,8 +19,10 @@ View copy_operand(Builder& builder, const View& view, int batch_rank, int64_t mu
   return broadcast(copy, shape);
 }
 
-View as_left_operand(Builder& builder, const View& view, int batch_rank) {
-  const int64_t multiple = left_operand_multiple(builder.operand_type(view));
+View as_left_operand(Builder& builder, const View& view, int batch_rank,
+                     int64_t least_multiple = 1) {
+  const int64_t multiple =
+      std::max(least_multiple, left_operand_multiple(builder.operand_type(view)));
   const bool fits = divides(multiple, view.extent(-1)) && has_aligned_rows(view, multiple) &&
                     row_pitch(view, batch_rank).has_value();
   return fits ? view : copy_operand(builder, view, batch_rank, multiple);
@@ -50,6 +53,8 @@ void choose_layouts(PrimitiveGraph& graph, const Target& target) {
     if (const MatMul* matmul = primitive.as<MatMul>()) {
       inputs = {as_left_operand(builder, inputs[0], matmul->batch_rank),
                 as_right_operand(builder, inputs[1], matmul->batch_rank)};
+    } else if (primitive.as<CompressedMatMul>() != nullptr) {
+      inputs[0] = as_left_operand(builder, inputs[0], 0, compressed_run);
     } else if (primitive.as<Attention>() != nullptr) {
       for (View& input : inputs) input = as_left_operand(builder, input, input.rank() - 2);
     }

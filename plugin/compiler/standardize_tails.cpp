@@ -59,6 +59,7 @@ void standardize_tails(PrimitiveGraph& graph) {
     const DataType bias_type = primitive.in_halves ? DataType::f32 : primitive.inputs[0].type;
     if (const MatMul* matmul = primitive.as<MatMul>())
       standardize(primitive, matmul->batch_rank, true, bias_type);
+    if (primitive.as<CompressedMatMul>() != nullptr) standardize(primitive, 0, true, bias_type);
     if (primitive.as<Convolution>() != nullptr) standardize(primitive, 1, true, bias_type);
     if (primitive.as<Depthwise>() != nullptr) standardize(primitive, 0, false, bias_type);
   }

@@ -7,6 +7,7 @@ const OperatorTable& operator_table() {
   static const OperatorTable* const table = [] {
     auto* rows = new OperatorTable;
     add_attention_operators(*rows);
+    add_compressed_operators(*rows);
     add_control_operators(*rows);
     add_convolution_operators(*rows);
     add_einsum_operators(*rows);

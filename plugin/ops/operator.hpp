@@ -62,6 +62,7 @@ const OperatorTable& operator_table();
 const Operator* find_operator(const Node& node);
 
 void add_attention_operators(OperatorTable& table);
+void add_compressed_operators(OperatorTable& table);
 void add_control_operators(OperatorTable& table);
 void add_convolution_operators(OperatorTable& table);
 void add_einsum_operators(OperatorTable& table);

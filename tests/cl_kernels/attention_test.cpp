@@ -66,6 +66,19 @@ TEST_P(KernelTest, AttendsWithOtherHeadSizes) {
   }
 }
 
+TEST_P(KernelTest, OneQuerySharesItsKeysAmongWorkItems) {
+  if (is_half()) tolerance = 1e-2;
+  const AttentionSizes sizes{3, 517, 16, 24};
+  for (const bool zeroes_nan : {false, true}) {
+    TestGraph test(stored_type());
+    // The first query sees no key, and the others none of the first 512.
+    const ValueId mask =
+        zeroes_nan ? staircase(test, sizes, -HUGE_VAL) : test.input({sizes.keys}, 4);
+    attend(test, sizes, mask, zeroes_nan);
+    check(test, attention_family(GetParam().style), Variants::chosen);
+  }
+}
+
 TEST_P(KernelTest, AttentionSurvivesMasksNearTheLowestFloat) {
   if (is_half()) tolerance = 1e-2;
   const AttentionSizes sizes{7, 71, 16, 16};

@@ -61,7 +61,8 @@ std::vector<std::string> variants_to_run(const LaunchReport& launch, Variants va
     const size_t split = name.find("_split");
     if (variants == Variants::split && split == std::string::npos) continue;
     // The kernels for a few rows are quick to build, and the tests of every tile have more rows.
-    const bool by_engine = variants == Variants::each_engine && !name.starts_with("vector");
+    const bool by_engine = variants == Variants::each_engine && !name.starts_with("vector") &&
+                           !name.starts_with("dot");
     const std::string kind = name.substr(0, by_engine ? name.find('_') : split);
     last_of_kind[split == std::string::npos ? kind : kind + " split"] = name;
   }

@@ -278,9 +278,27 @@ Array with_updates_added(Array x, const Array& rows, const Array& updates) {
   return x;
 }
 
+// Of MatMulNBits, as [k, n].
+Array decompressed(const Node& node, const Operands& x) {
+  const int64_t bits = node.get<int64_t>("bits");
+  const auto code = [&](const Array& packed, int64_t row, int64_t index) {
+    const auto byte = int(packed.values[row * packed.shape[1] + index * bits / 8]);
+    return byte / (1 << index * bits % 8) % (1 << bits);
+  };
+  Array weights{{node.get<int64_t>("K"), node.get<int64_t>("N")}};
+  for (const Shape& index : indices_of(weights.shape)) {
+    const int64_t block = index[0] / node.get<int64_t>("block_size");
+    const int zero = x.size() > 3 ? code(x[3], index[1], block) : 1 << (bits - 1);
+    weights.values.push_back((code(x[1], index[1], index[0]) - zero) *
+                             x[2].values[index[1] * x[2].shape[1] + block]);
+  }
+  return weights;
+}
+
 Array evaluate_node(const Node& node, const Operands& x) {
   if (node.is("Transpose")) return transposed(x[0], node.get<Shape>("perm"));
   if (node.is("MatMul")) return matrix_product(x[0], x[1]);
+  if (node.op == "MatMulNBits") return matrix_product(x[0], decompressed(node, x));
   if (node.is("CumSum")) return running_sums(node, x[0], int64_t(x[1].values[0]));
   if (node.is("TopK")) return greatest(x[0], int64_t(x[1].values[0]));
   if (node.is("ScatterND")) return with_updates_added(x[0], x[1], x[2]);

@@ -21,6 +21,12 @@ TestGraph dense_layer(DataType type, int64_t m, int64_t n, int64_t k) {
   return test;
 }
 
+TestGraph compressed_layer(int64_t m) {
+  TestGraph test(DataType::f16);
+  test.output(test.compressed_product(test.input({m, 512}), 512, 256, 4, 32, true));
+  return test;
+}
+
 TestGraph convolution(int64_t channels) {
   TestGraph test(DataType::f16);
   const ValueId pixels = test.transpose(test.input({1, 14, 14, channels}), {0, 3, 1, 2});
@@ -102,10 +108,12 @@ nlohmann::json sources() {
     // With few channels, copies take another way through the caches.
     list.add(sm, "convolution", convolution(sm == 80 ? 8 : 64));
     list.add(sm, "attention", attention(DataType::f16));
+    list.add(sm, "compressed", compressed_layer(256));
   }
   list.add(80, "dense f32", dense_layer(DataType::f32, 64, 64, 512), "fma_64x32x16_split2");
   list.add(80, "attention f32", attention(DataType::f32));
   list.add(90, "one row", dense_layer(DataType::f16, 1, 256, 512));
+  list.add(90, "one row, compressed", compressed_layer(1));
   list.add(90, "other families", other_families());
   return list.json();
 }

@@ -63,6 +63,23 @@ ValueId TestGraph::node(const std::string& op, std::vector<ValueId> from, Attrib
   return result;
 }
 
+ValueId TestGraph::compressed_product(ValueId input, int64_t k, int64_t n, int64_t bits,
+                                      int64_t block, bool has_zeros) {
+  const auto bytes = [&](int64_t columns) {
+    std::vector<uint8_t> values(n * columns);
+    for (uint8_t& value : values) value = uint8_t(random_());
+    return graph.add_constant("codes", Tensor::from_values(DataType::u8, {n, columns}, values));
+  };
+  const int64_t blocks = ceil_div(k, block);
+  std::vector<ValueId> inputs{input, bytes(blocks * block * bits / 8),
+                              weight({n, blocks}, 1.0 / double(1 << bits))};
+  if (has_zeros) inputs.push_back(bytes(ceil_div(blocks * bits, 8)));
+  const ValueId product =
+      node("MatMulNBits", inputs, {{"K", k}, {"N", n}, {"bits", bits}, {"block_size", block}});
+  graph.nodes.back().domain = "com.microsoft";
+  return product;
+}
+
 ValueId TestGraph::transpose(ValueId value, const Shape& permutation) {
   return node("Transpose", {value}, {{"perm", permutation}});
 }

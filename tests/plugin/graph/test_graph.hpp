@@ -31,6 +31,9 @@ class TestGraph {
   ValueId integers(const Shape& values);
 
   ValueId node(const std::string& op, std::vector<ValueId> from, Attributes attributes = {});
+  // With random codes of `bits` in blocks of `block`, and packed zero points if `has_zeros`.
+  ValueId compressed_product(ValueId input, int64_t k, int64_t n, int64_t bits, int64_t block,
+                             bool has_zeros);
   ValueId transpose(ValueId value, const Shape& permutation);
   void output(ValueId value) { graph.outputs.push_back(value); }
 

@@ -1,0 +1,211 @@
+// Operators on weights that are stored as codes of a few bits, with a scale for each block. The
+// codes stay on the device as the model has them.
+#include <bit>
+
+#include "plugin/ops/operator.hpp"
+
+namespace embercl {
+namespace {
+
+using Coding = CompressedMatMul::Coding;
+
+constexpr int64_t largest_block = int64_t{1} << 30;
+
+// In row-major order, from where kernels can load whole words.
+View as_rows(Lowering& op, size_t index, DataType type, Extent rows, Extent columns) {
+  const View& given = op.input(index);
+  expect(given.type == type && given.count() == rows * columns,
+         "input {} is {} of shape {}, but needs {} rows of {} {}", index, type_name(given.type),
+         shape_text(given.shape), rows, columns, type_name(type));
+  if (is_row_major(given) && divides(compressed_run, given.offset))
+    return op.builder.reshape(given, {rows, columns});
+  return op.builder.reshape(op.builder.map(load(given), given.shape, all_axes(given.rank())),
+                            {rows, columns});
+}
+
+struct Matrix {
+  explicit Matrix(const Lowering& op)
+      : k(op.node.get<int64_t>("K")),
+        n(op.node.get<int64_t>("N")),
+        block(op.node.get<int64_t>("block_size")),
+        blocks(ceil_div(k, block)) {
+    expect(op.input(0, 1).extent(-1) == k, "the input has the shape {}, but K is {}",
+           shape_text(op.input(0).shape), k);
+  }
+
+  Extents product_shape(const View& left) const {
+    Extents shape = left.shape;
+    shape.back() = n;
+    return shape;
+  }
+
+  int64_t k;
+  int64_t n;
+  int64_t block;
+  int64_t blocks;
+};
+
+View multiply_codes(Lowering& op, const Matrix& matrix, int bits, Coding coding,
+                    const std::optional<View>& levels) {
+  const View& left = op.input(0);
+  std::vector<View> inputs{
+      left, as_rows(op, 1, DataType::u8, matrix.n, matrix.blocks * matrix.block * bits / 8),
+      as_rows(op, 2, left.type, matrix.n, matrix.blocks)};
+  if (levels) inputs.push_back(*levels);
+  View output = op.builder.allocate(left.type, matrix.product_shape(left));
+  op.builder.emit({.operation = CompressedMatMul{bits, matrix.block, coding},
+                   .inputs = std::move(inputs),
+                   .output = output});
+  return output;
+}
+
+View multiply_integer_codes(Lowering& op, const Matrix& matrix) {
+  const int bits = int(op.integer("bits", 4));
+  if (!op.has_input(3)) return multiply_codes(op, matrix, bits, Coding::centred, {});
+  if (op.input(3).type == DataType::u8) {
+    return multiply_codes(
+        op, matrix, bits, Coding::packed_zeros,
+        as_rows(op, 3, DataType::u8, matrix.n, ceil_div(matrix.blocks * bits, 8)));
+  }
+  return multiply_codes(op, matrix, bits, Coding::real_zeros,
+                        as_rows(op, 3, op.input(0).type, matrix.n, matrix.blocks));
+}
+
+void lower_matmul_n_bits(Lowering& op) {
+  const Matrix matrix(op);
+  // Empty weights stand for a projection that is left out.
+  const Expr product = op.input(1).count() == 0 ? cast(0, op.input(0).type)
+                                                : load(multiply_integer_codes(op, matrix));
+  op.set_output(0, op.builder.map(op.has_input(5) ? product + op.load(5) : product,
+                                  matrix.product_shape(op.input(0))));
+}
+
+// What bitsandbytes' codes stand for: its FP4, and the NormalFloat of Dettmers et al., "QLoRA".
+std::vector<float> bnb4_levels(bool is_normal_float) {
+  if (is_normal_float) {
+    return {-1.0F,        -0.69619280F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F,
+            -0.09105004F, 0.0F,         0.07958030F,  0.16093020F,  0.24611230F,  0.33791524F,
+            0.44070983F,  0.56261700F,  0.72295684F,  1.0F};
+  }
+  std::vector<float> levels;
+  for (const float sign : {1.0F, -1.0F}) {
+    for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F})
+      levels.push_back(sign * twelfths / 12);
+  }
+  return levels;
+}
+
+void lower_matmul_bnb4(Lowering& op) {
+  const View levels = op.builder.constant(
+      Tensor::from_values(DataType::f32, {16}, bnb4_levels(op.flag("quant_type"))));
+  op.set_output(0, multiply_codes(op, Matrix(op), 4, Coding::listed, levels));
+}
+
+// Element `position` of a row of `table`, whose bytes hold several each from their low bits on.
+Expr fetch_code(const View& table, const Expr& row, const Expr& position, int bits) {
+  const Expr byte = fetch(table, row * table.strides[0] + position / (8 / bits));
+  return apply(Op::shift_right, {cast(byte, DataType::i32), position % (8 / bits) * bits}) &
+         ((1 << bits) - 1);
+}
+
+// An index out of range is no error here: it gives zeros.
+void lower_gather_block_quantized(Lowering& op) {
+  const View& data = op.input(0, 2);
+  const View& indices = op.input(1);
+  const int bits = int(op.integer("bits", 4));
+  const int64_t block = op.integer("block_size", 128);
+  expect(resolve_axis(op.integer("quantize_axis", 1), data.rank()) == data.rank() - 1,
+         "its blocks must lie along the last axis");
+  const Extent width = data.extent(-1) * (8 / bits);
+  const Extent blocks = ceil_div(width, block);
+  const Extent inner = element_count(std::span(data.shape).subspan(1, data.rank() - 2));
+  const Extent rows = data.shape[0] * inner;
+
+  const Extents flat{indices.count(), inner, width};
+  const Expr given = load(op.builder.reshape(indices, {flat[0], 1, 1}));
+  const Expr exists = (given >= -data.shape[0]) & (given < data.shape[0]);
+  const Expr index = select(exists, select(given < 0, given + data.shape[0], given), 0);
+  const Expr row = cast(index, DataType::i32) * inner + coordinate(flat, 1);
+  const Expr position = coordinate(flat, 2);
+  const Expr code =
+      fetch_code(as_rows(op, 0, DataType::u8, rows, data.extent(-1)), row, position, bits);
+  const Expr zero = op.has_input(3)
+                        ? fetch_code(as_rows(op, 3, DataType::u8, rows, ceil_div(blocks * bits, 8)),
+                                     row, position / block, bits)
+                        : Expr(1 << (bits - 1));
+  const View scales = as_rows(op, 2, op.input(2).type, rows, blocks);
+  const Expr value =
+      cast(code - zero, DataType::f32) * fetch(scales, row * blocks + position / block);
+
+  Extents shape = indices.shape;
+  shape.insert(shape.end(), data.shape.begin() + 1, data.shape.end() - 1);
+  shape.push_back(width);
+  op.set_output(
+      0, op.builder.reshape(op.builder.map(select(exists, value, 0), flat, all_axes(3)), shape));
+}
+
+std::string check_codes(const Node& node, int64_t usual_block = 0) {
+  const auto bits = node.get<int64_t>("bits", 4);
+  if (bits != 2 && bits != 4 && bits != 8) return sprint("bits={} is not supported", bits);
+  const auto block = node.get<int64_t>("block_size", usual_block);
+  const bool suits = block >= 16 && block <= largest_block && std::has_single_bit(uint64_t(block));
+  return suits ? "" : sprint("block_size={} is not supported", block);
+}
+
+std::string check_matrix(const Node& node) {
+  for (const char* name : {"K", "N"}) {
+    const int64_t extent = node.get<int64_t>(name);
+    if (extent < 1 || extent > INT32_MAX) return sprint("{}={} is not supported", name, extent);
+  }
+  return check_codes(node);
+}
+
+std::string check_matmul_n_bits(const Node& node, const Graph& /*graph*/) {
+  if (node.input(4) != no_value) return "g_idx is not supported";
+  if (node.get<int64_t>("weight_prepacked", 0) != 0) return "prepacked weights are not supported";
+  return check_matrix(node);
+}
+
+std::string check_matmul_bnb4(const Node& node, const Graph& /*graph*/) {
+  if (std::string reason = check_matrix(node); !reason.empty()) return reason;
+  if (node.get<int64_t>("transB", 1) == 0) return "transB=0 is not supported";
+  if (const int64_t type = node.get<int64_t>("quant_type"); type != 0 && type != 1)
+    return sprint("quant_type={} is not supported", type);
+  return node.get<int64_t>("K") % node.get<int64_t>("block_size") == 0
+             ? ""
+             : "blocks that reach from one row into the next are not supported";
+}
+
+std::string check_gather_block_quantized(const Node& node, const Graph& graph) {
+  const auto axis = node.get<int64_t>("quantize_axis", 1);
+  const auto& shape = node.input(0) == no_value ? std::nullopt : graph.values[node.input(0)].shape;
+  if (node.get<int64_t>("gather_axis", 0) != 0 ||
+      (axis != -1 && shape && axis != std::ssize(*shape) - 1))
+    return "only rows whose blocks lie along the last axis can be gathered";
+  return check_codes(node, 128);
+}
+
+}  // namespace
+
+void add_compressed_operators(OperatorTable& table) {
+  // The accuracy level is only a permission to round the input.
+  table["com.microsoft.MatMulNBits"] = {
+      .lower = lower_matmul_n_bits,
+      .attributes = "K N accuracy_level bits block_size weight_prepacked",
+      .floats_only = true,
+      .check = check_matmul_n_bits,
+      .limits = "No g_idx, and no prepacked weights"};
+  table["com.microsoft.MatMulBnb4"] = {
+      .lower = lower_matmul_bnb4,
+      .attributes = "K N block_size quant_type training_mode transB",
+      .floats_only = true,
+      .check = check_matmul_bnb4,
+      .limits = "transB=1, and K is a multiple of block_size"};
+  table["com.microsoft.GatherBlockQuantized"] = {
+      .lower = lower_gather_block_quantized,
+      .attributes = "bits block_size gather_axis quantize_axis",
+      .check = check_gather_block_quantized,
+      .limits = "u8 data, gathered along the first axis, with blocks along the last"};
+}
+
+}  // namespace embercl
