@@ -16,6 +16,7 @@ constexpr int64_t least_scan_chunk = 32;
 // How many runs a pass of the sort merges. The first pass's runs are single elements.
 constexpr int64_t first_merge_ways = 32;
 constexpr int64_t merge_ways = 8;
+constexpr int most_sort_passes = 10;  // For 2^31 elements.
 
 // Aligned for any type.
 View scratch_view() { return {scratch_buffer, DataType::i64}; }
@@ -95,12 +96,16 @@ Selection select_for(const Sort& sort, const Primitive& primitive, const Target&
   Selection selection{.variant = "sort"};
   Extent from = 0;
   bool writes_second_part = false;
-  bool is_last = false;
-  for (SortedRuns runs{sort.columns, 1}; !is_last;) {
-    const bool is_first = selection.dispatches.empty();
-    const Extent reach = runs.length * (runs.length == 1 ? first_merge_ways : merge_ways);
-    is_last = runs.count <= reach;
-    const Extent span = is_last ? runs.count : reach;
+  // Where the columns are open, the passes after the last get no work-groups.
+  Extent is_needed = 1;
+  SortedRuns runs{sort.columns, 1};
+  for (int pass = 0; pass < most_sort_passes && !same(is_needed, 0); ++pass) {
+    const bool is_first = pass == 0;
+    const Extent has_single_runs = truth_of_less(runs.length, 2);
+    const Extent reach =
+        runs.length * (merge_ways + has_single_runs * (first_merge_ways - merge_ways));
+    const Extent goes_on = truth_of_less(reach, runs.count);
+    const Extent span = lesser(reach, runs.count);
     const Extent length = lesser(span, kept);
     const SortedRuns next{runs.count / span * length + lesser(runs.count % span, length), length};
     // No pass writes more than it reads, so the two parts of the scratch memory never overlap.
@@ -115,7 +120,7 @@ Selection select_for(const Sort& sort, const Primitive& primitive, const Target&
     kernel.integer("from", from);
     kernel.integer("to", to);
     kernel.integer("is_first", int(is_first));
-    kernel.integer("is_last", int(is_last));
+    kernel.word("is_last", 1 - goes_on);
     kernel.integer("items", rows * runs.count);
     kernel.divisor("count", runs.count);
     kernel.divisor("span", span);
@@ -123,11 +128,11 @@ Selection select_for(const Sort& sort, const Primitive& primitive, const Target&
     kernel.integer("next_count", next.count);
     kernel.integer("next_length", next.length);
     kernel.include("sort.cl");
-    selection.dispatches.push_back(kernel.finish(ceil_div(rows * runs.count, group_size)));
-    if (!is_last) {
-      selection.scratch_bytes =
-          greater(selection.scratch_bytes, (to + rows * next.count) * entry_bytes);
-    }
+    selection.dispatches.push_back(
+        kernel.finish(ceil_div(rows * runs.count, group_size) * is_needed));
+    is_needed = lesser(is_needed, goes_on);
+    selection.scratch_bytes =
+        greater(selection.scratch_bytes, (to + rows * next.count) * entry_bytes * is_needed);
     from = to;
     runs = next;
   }
