@@ -60,6 +60,7 @@ TRIALS = (
         "PYTHONPATH=tests python -m system.shapes",
         "--models small_network --hosts onnxruntime --count 2",
         "1 of 1 checks passed",
+        (installed,),
     ),
     Trial("EMBERCL_TEST_ALL_NODES=1 pytest", "-k Softplus", r"\d+ passed"),
     Trial("pytest -s -m slow tests/plugin/ops", "-k unet-torchscript", "1 passed", (slow,)),

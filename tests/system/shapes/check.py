@@ -54,8 +54,6 @@ class Check:
         )
         if ended.returncode != 0:
             self.faults.append(f"{stage}: exit status {ended.returncode}: {ended.stderr[-1500:]}")
-        elif "too many different plans" in ended.stderr:
-            self.say(ended.stderr.strip())
         lines = (folder / "results").read_text().splitlines()
         results = {tuple(result["sizes"]): result for result in map(json.loads, lines)}
         seen = events.read(folder / "events")
@@ -82,7 +80,11 @@ class Check:
         return self._watch(stage, arguments, variables or {})
 
     def _warm_up(self, cache):
-        return self._serve("warm-up", {"cache_dir": cache, "prepare": "all"}, [])
+        self._begin("warm-up")
+        arguments = [sessions.build_dir() / "bin" / "embercl", "warm", self.model]
+        arguments += ["--cache-dir", cache]
+        arguments += ["--host", self.host] if self.host == "onnxruntime" else []
+        self._watch("warm-up", arguments, {"EMBERCL_PYTHON": sys.executable})
 
     def _compare(self, warm, uncached):
         if warm.builds:

@@ -9,9 +9,8 @@ download = pytest.mark.download
 slow = (pytest.mark.slow, pytest.mark.timeout(3600))
 
 
-@pytest.mark.parametrize(
-    "host", ["onnxruntime", pytest.param("embercl", marks=pytest.mark.installed)]
-)
+@pytest.mark.installed
+@pytest.mark.parametrize("host", ["onnxruntime", "embercl"])
 @pytest.mark.parametrize(
     ("name", "count"),
     [
