@@ -8,8 +8,8 @@ namespace embercl {
 // Scales a convolution's weights and bias in place of the BatchNormalization after it.
 void fold_batch_normalization(Graph& graph);
 
-// Finds layer normalization written out as means and arithmetic.
-void recognize_layer_normalization(Graph& graph);
+// Finds layer and RMS normalization written out as means and arithmetic.
+void recognize_normalization(Graph& graph);
 
 // Multiplies one input by several constant matrices at once, as for queries, keys and values.
 void merge_projections(Graph& graph);
@@ -27,7 +27,7 @@ std::vector<bool> find_allowed_halves(const Graph& graph);
 
 inline void simplify_graph(Graph& graph) {
   fold_batch_normalization(graph);
-  recognize_layer_normalization(graph);
+  recognize_normalization(graph);
   merge_projections(graph);
   remove_dead_nodes(graph);
 }

@@ -14,6 +14,9 @@ void fuse_at_stores(PrimitiveGraph& graph);
 // Replaces MatMul, softmax, MatMul by one Attention where the device has a kernel for it.
 void fuse_attention(PrimitiveGraph& graph, const Target& target);
 
+// Has a MatMul or an Attention read one matrix several times, in place of copies of it.
+void share_repeated_operands(PrimitiveGraph& graph);
+
 // Copies the operands that a MatMul or an Attention cannot read as they lie.
 void choose_layouts(PrimitiveGraph& graph, const Target& target);
 
@@ -39,6 +42,7 @@ inline void optimize(PrimitiveGraph& graph, const Target& target) {
   remove_dead_primitives(graph);
   fuse_at_stores(graph);
   fuse_attention(graph, target);
+  share_repeated_operands(graph);
   choose_layouts(graph, target);
   fuse_at_stores(graph);
   fuse_at_loads(graph);

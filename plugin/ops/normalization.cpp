@@ -169,7 +169,8 @@ void lower_rms_normalization(Lowering& op) {
   const Axes axes = axes_from(resolve_axis(op.integer("axis", -1), input.rank()), input.rank());
   const View scaled = normalize_axes(op.builder, Normalize::Kind::root_mean_square, input, axes,
                                      op.real("epsilon", 1e-5F));
-  op.set_output(0, op.builder.map(load(scaled) * op.load(1), input.shape));
+  op.set_output(0,
+                op.has_input(1) ? op.builder.map(load(scaled) * op.load(1), input.shape) : scaled);
 }
 
 void add_normalization_operators(OperatorTable& table) {

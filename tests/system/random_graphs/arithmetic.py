@@ -116,7 +116,9 @@ def projections(draft, x):
         if x.rank == 2 and draft.chance(0.7):
             result = draft.apply("Gemm", x, weights.T.copy(), bias, shape=shape, transB=1)
         else:
-            result = draft.apply("Add", draft.apply("MatMul", x, weights, shape=shape), bias)
+            result = draft.apply("MatMul", x, weights, shape=shape)
+            if draft.chance(0.6):
+                result = draft.apply("Add", result, bias)
     return result
 
 
