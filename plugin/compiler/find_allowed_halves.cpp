@@ -16,12 +16,12 @@ void flatten(const Body& body, std::vector<const Node*>& nodes) {
   }
 }
 
-// The values whose elements go into the node's outputs.
-std::vector<ValueId> data_read(const Node& node) {
+// The values whose elements go into the node's outputs, but for the inputs in `except`.
+std::vector<ValueId> data_read(const Node& node, InputSet except = 0) {
   const Operator& row = *find_operator(node);
   std::vector<ValueId> read;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.inputs[i] != no_value && !contains(row.shape_inputs | row.host_inputs, i))
+    if (node.inputs[i] != no_value && !contains(row.shape_inputs | row.host_inputs | except, i))
       read.push_back(node.inputs[i]);
   }
   for (const Body* body : nested_bodies(node))
@@ -62,8 +62,9 @@ class HalfAnalysis {
     std::vector<bool> allowed(graph_.values.size());
     for (auto node = nodes_.rbegin(); node != nodes_.rend(); ++node) {
       const bool is_delicate = trace_delicacy(**node);
+      const std::vector<ValueId> factors = data_read(**node, find_operator(**node)->index_inputs);
       const bool multiplies_positions =
-          !passes_values_on(**node) && std::ranges::any_of(data_read(**node), [&](ValueId value) {
+          !passes_values_on(**node) && std::ranges::any_of(factors, [&](ValueId value) {
             return makings_[value] == Makings::positions;
           });
       allowed[(*node)->outputs[0]] = !is_delicate && !multiplies_positions;

@@ -19,6 +19,12 @@ Expr checked_index(const Lowering& op, const View& indices, Extent extent) {
   return cast(require(exists, select(index < 0, index + extent, index), fault), DataType::i32);
 }
 
+Expr checked_row(const Lowering& op, const Expr& index, Extent rows, std::string_view what) {
+  expect(rows >= 1, "the table for each {} is empty", what);
+  const std::string fault = sprint("{}: a {} is out of range", op.node.describe(), what);
+  return cast(require((index >= 0) & (index < rows), index, fault), DataType::i32);
+}
+
 Expr element_distance(const Lowering& op, const View& data, const View& indices, int axis) {
   for (int other = 0; other < data.rank(); ++other) {
     expect(indices.rank() == data.rank() &&

@@ -8,6 +8,9 @@ namespace embercl {
 // The index as an i32 from 0, where a negative one counts from the end.
 Expr checked_index(const Lowering& op, const View& indices, Extent extent);
 
+// The same where a negative one is out of range. `what` names it in the error.
+Expr checked_row(const Lowering& op, const Expr& index, Extent rows, std::string_view what);
+
 // How far from the first element of `data` each index points, when it replaces its own coordinate
 // along the axis.
 Expr element_distance(const Lowering& op, const View& data, const View& indices, int axis);

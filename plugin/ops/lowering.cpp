@@ -69,6 +69,24 @@ void Lowering::set_output(size_t index, const Expr& value) {
   if (has_output(index)) set_output(index, builder.map(value));
 }
 
+std::vector<View> Lowering::lower_as(std::string op, std::vector<std::optional<View>> inputs,
+                                     size_t output_count) {
+  Node step{.name = node.name, .op = std::move(op)};
+  const size_t first = inputs.size();
+  for (size_t i = 0; i < first; ++i) step.inputs.push_back(inputs[i] ? ValueId(i) : no_value);
+  for (size_t i = 0; i < output_count; ++i) step.outputs.push_back(ValueId(first + i));
+  Bindings local{.views = std::move(inputs)};
+  local.views.resize(first + output_count);
+  local.packed.resize(local.views.size());
+  local.packed[first] = bindings_.packed.at(node.outputs.at(0));
+  Lowering lowering(step, builder, local);
+  find_operator(step)->lower(lowering);
+  std::vector<View> outputs;
+  outputs.reserve(output_count);
+  for (const ValueId output : step.outputs) outputs.push_back(bound_view(local, output));
+  return outputs;
+}
+
 void Lowering::inline_body(const Body& body) {
   expect(body.outputs.size() == node.outputs.size(), "it has {} outputs, but its body has {}",
          node.outputs.size(), body.outputs.size());

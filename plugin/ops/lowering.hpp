@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "plugin/graph/graph.hpp"
@@ -35,6 +36,9 @@ class Lowering {
 
   // Throws when the input is left out, or has fewer axes.
   const View& input(size_t index, int least_rank = 0) const;
+  std::optional<View> optional_input(size_t index) const {
+    return has_input(index) ? std::optional(input(index)) : std::nullopt;
+  }
   Expr load(size_t index) const { return embercl::load(input(index)); }
   Expr load_or(size_t index, const Expr& fallback) const {
     return has_input(index) ? load(index) : fallback;
@@ -64,6 +68,11 @@ class Lowering {
   // These do nothing when the node leaves the output out.
   void set_output(size_t index, const View& view);
   void set_output(size_t index, const Expr& value);
+
+  // Lowers one of ONNX's operators, with no attributes, as a step of this node. It takes this
+  // node's packed input for its own.
+  std::vector<View> lower_as(std::string op, std::vector<std::optional<View>> inputs,
+                             size_t output_count);
 
   // Lowers a nested body in place of this node, and takes its outputs.
   void inline_body(const Body& body);

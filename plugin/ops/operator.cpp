@@ -12,11 +12,14 @@ const OperatorTable& operator_table() {
     add_convolution_operators(*rows);
     add_einsum_operators(*rows);
     add_elementwise_operators(*rows);
+    add_embedding_operators(*rows);
     add_gather_operators(*rows);
     add_grid_sample_operators(*rows);
+    add_group_query_attention_operators(*rows);
     add_matmul_operators(*rows);
     add_microsoft_operators(*rows);
     add_movement_operators(*rows);
+    add_multi_head_attention_operators(*rows);
     add_normalization_operators(*rows);
     add_ordered_operators(*rows);
     add_padding_operators(*rows);
@@ -24,6 +27,8 @@ const OperatorTable& operator_table() {
     add_quantization_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);
+    add_rotary_operators(*rows);
+    add_scaled_matmul_operators(*rows);
     add_scatter_operators(*rows);
     add_shape_operators(*rows);
     return rows;
@@ -40,6 +45,13 @@ std::string check_choice(const Node& node, std::string_view attribute, std::stri
   if (!node.has(attribute)) return {};
   const auto& choice = node.get<std::string>(attribute);
   return is_among(choice, choices) ? "" : sprint("{}=\"{}\" is not supported", attribute, choice);
+}
+
+std::string check_no_inputs_from(const Node& node, size_t first) {
+  for (size_t i = first; i < node.inputs.size(); ++i) {
+    if (node.inputs[i] != no_value) return sprint("input {} is not supported", i);
+  }
+  return {};
 }
 
 DataType declared_type(const Node& node, const Graph& graph, size_t index) {

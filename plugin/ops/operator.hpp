@@ -33,6 +33,7 @@ struct Operator {
 
   InputSet host_inputs = 0;   // The host needs their elements: shapes, axes and the like.
   InputSet shape_inputs = 0;  // Only their shapes and types are used.
+  InputSet index_inputs = 0;  // Their elements only pick or hide others, and enter no product.
   // It lowers to views, maps and reductions alone, so the host can compute it for a shape.
   bool folds = false;
   bool floats_only = false;  // Of its first input.
@@ -52,6 +53,8 @@ struct Operator {
 bool is_among(std::string_view word, std::string_view words);
 // For `Operator::check`: refuses a text attribute that is not among the `choices`.
 std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices);
+// For `Operator::check`: refuses a node that has any input from this position on.
+std::string check_no_inputs_from(const Node& node, size_t first);
 // The type that the model declares for an input. Undefined if it does not, or leaves the input out.
 DataType declared_type(const Node& node, const Graph& graph, size_t index);
 
@@ -67,11 +70,14 @@ void add_control_operators(OperatorTable& table);
 void add_convolution_operators(OperatorTable& table);
 void add_einsum_operators(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
+void add_embedding_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);
 void add_grid_sample_operators(OperatorTable& table);
+void add_group_query_attention_operators(OperatorTable& table);
 void add_matmul_operators(OperatorTable& table);
 void add_microsoft_operators(OperatorTable& table);
 void add_movement_operators(OperatorTable& table);
+void add_multi_head_attention_operators(OperatorTable& table);
 void add_normalization_operators(OperatorTable& table);
 void add_ordered_operators(OperatorTable& table);
 void add_padding_operators(OperatorTable& table);
@@ -79,6 +85,8 @@ void add_pooling_operators(OperatorTable& table);
 void add_quantization_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);
+void add_rotary_operators(OperatorTable& table);
+void add_scaled_matmul_operators(OperatorTable& table);
 void add_scatter_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
 

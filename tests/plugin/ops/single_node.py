@@ -1,6 +1,7 @@
 """Models of one node, and their results on the plugin and on ONNX Runtime's CPU provider."""
 
 import numpy as np
+import pytest
 from onnx import helper, numpy_helper
 
 from support.sessions import cpu_session, plugin_session
@@ -71,3 +72,38 @@ def assert_same(actual, expected):
             np.testing.assert_allclose(ours, theirs, tolerance, tolerance * scale)
         else:
             np.testing.assert_array_equal(ours, theirs)
+
+
+def open_model(nodes):
+    """The model of nodes that differ only in their inputs. Extents that differ are open."""
+    model = nodes[0].model()
+    for port in model.graph.input:
+        for axis, extent in enumerate(port.type.tensor_type.shape.dim):
+            if len({node.feeds[port.name].shape[axis] for node in nodes}) > 1:
+                extent.ClearField("dim_value")
+    return model
+
+
+def assert_same_in_one_session(nodes):
+    model = open_model(nodes)
+    ours, theirs = plugin_session(model, optimize=False), cpu_session(model)
+    for node in nodes:
+        assert_same(ours.run(None, node.feeds), theirs.run(None, node.feeds))
+
+
+def assert_left_to_the_cpu(node):
+    with pytest.raises(Exception, match="fallback to CPU EP has been explicitly disabled"):
+        plugin_session(node.model(), optimize=False)
+    split = plugin_session(node.model(), optimize=False, allow_cpu=True)
+    assert_same(split.run(None, node.feeds), node.on_cpu())
+
+
+def assert_out_of_range(node, name, bad_values):
+    """Each of the values, as the last element of that input, fails its run alone."""
+    session = plugin_session(node.model(), optimize=False)
+    for value in bad_values:
+        changed = node.feeds[name].copy()
+        changed.flat[-1] = value
+        with pytest.raises(Exception, match=r"subject.*out of range"):
+            session.run(None, {**node.feeds, name: changed})
+    assert_same(session.run(None, node.feeds), node.on_cpu())
