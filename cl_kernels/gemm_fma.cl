@@ -49,39 +49,7 @@ INLINE void multiply_stage(real* sums, __local const real* stage) {
 }
 
 #define LEFT_ROW_STEP (GROUP_SIZE / (TILE_K / 4))
-
-// The work-item's load number i of a slice: four elements of one row or, of compressed weights, of
-// one column.
-#if COMPRESSED
-#define RIGHT_K(i) ((int)((uint)get_local_id(0) % (TILE_K / 4) * 4))
-#define RIGHT_N(i) ((int)((uint)get_local_id(0) / (TILE_K / 4)) + (i) * LEFT_ROW_STEP)
-#else
-#define RIGHT_K(i) ((int)((uint)get_local_id(0) / (TILE_N / 4)) + (i) * (GROUP_SIZE / (TILE_N / 4)))
-#define RIGHT_N(i) ((int)((uint)get_local_id(0) % (TILE_N / 4) * 4))
-#endif
-
-INLINE real4 load_right(Tile tile, int i, int first_k, int k_end, PARAMETERS) {
-  const int row = first_k + RIGHT_K(i);
-#if COMPRESSED
-  float four[4] = {0};
-  if (row < k_end) widen_codes(min(tile.column + RIGHT_N(i), n - 1), row, four, 4, ARGUMENTS);
-  return (real4)(four[0], four[1], four[2], four[3]);
-#else
-  __global const element* right = tile.right + min(tile.column + RIGHT_N(i), (n - 1) & ~3);
-  return row < k_end ? load_four(right + row * right_pitch) : (real4)0;
-#endif
-}
-
-INLINE void stage_right(real4 loaded, int i, __local real* stage) {
-  __local real* to = stage + RIGHT_K(i) * TILE_N + RIGHT_N(i);
-#if COMPRESSED
-  real four[4];
-  unpack_four(loaded, four);
-  UNROLLED(j, 4) to[j * TILE_N] = four[j];
-#else
-  *(__local real4*)to = loaded;
-#endif
-}
+#define RIGHT_ROW_STEP (GROUP_SIZE / (TILE_N / 4))
 
 INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
                           PARAMETERS) {
@@ -91,6 +59,12 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
 
   Row rows[LEFT_LOADS];
   UNROLLED(i, LEFT_LOADS) rows[i] = left_row(tile.row + left_m + i * LEFT_ROW_STEP, ARGUMENTS);
+  // A load is four elements of one row or, of compressed weights, of one column.
+#if !COMPRESSED
+  const int right_k = id / (TILE_N / 4);
+  const int right_n = id % (TILE_N / 4) * 4;
+  __global const element* right = tile.right + min(tile.column + right_n, (n - 1) & ~3);
+#endif
 
   // Each round loads the slice at `next` and multiplies the one before it.
   int stage = 0;
@@ -104,7 +78,17 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
           left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
       a[i] = inside ? load_four(tile.left + offset) : (real4)0;
     }
-    UNROLLED(i, RIGHT_LOADS) b[i] = load_right(tile, i, next, k_end, ARGUMENTS);
+    UNROLLED(i, RIGHT_LOADS) {
+#if COMPRESSED
+      float four[4] = {0};
+      const int right_n = min(tile.column + left_m + i * LEFT_ROW_STEP, n - 1);
+      if (next + left_k < k_end) widen_codes(right_n, next + left_k, four, 4, ARGUMENTS);
+      b[i] = (real4)(four[0], four[1], four[2], four[3]);
+#else
+      const int row = next + right_k + i * RIGHT_ROW_STEP;
+      b[i] = row < k_end ? load_four(right + row * right_pitch) : (real4)0;
+#endif
+    }
 
     if (next > k_begin) multiply_stage(sums, memory + stage);
 
@@ -115,7 +99,16 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
       UNROLLED(j, 4)
         memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
     }
-    UNROLLED(i, RIGHT_LOADS) stage_right(b[i], i, memory + stage + TILE_K * LEFT_PITCH);
+    __local real* staged_right = memory + stage + TILE_K * LEFT_PITCH;
+    UNROLLED(i, RIGHT_LOADS) {
+#if COMPRESSED
+      real four[4];
+      unpack_four(b[i], four);
+      UNROLLED(j, 4) staged_right[(left_k + j) * TILE_N + left_m + i * LEFT_ROW_STEP] = four[j];
+#else
+      *(__local real4*)(staged_right + (right_k + i * RIGHT_ROW_STEP) * TILE_N + right_n) = b[i];
+#endif
+    }
     LOCAL_BARRIER();
   }
 }
