@@ -78,7 +78,8 @@ INLINE bool arrives_last(int tile_index, __local int* shared, PARAMETERS) {
 #endif
 
 // Applies the tail to the staged rows, which start at `first_row` of the output.
-INLINE void store_staged(__local const real* staged, Tile tile, int first_row, PARAMETERS) {
+INLINE void store_staged(__local const real* staged, Tile tile, int first_row, float* largest,
+                         PARAMETERS) {
   ROLLED for (int first = 0; first < STAGED_RUNS; first += RUNS_IN_FLIGHT) {
     tail_value values[RUNS_IN_FLIGHT][TAIL_WIDTH];
     int rows[RUNS_IN_FLIGHT];
@@ -104,8 +105,12 @@ INLINE void store_staged(__local const real* staged, Tile tile, int first_row, P
                    ARGUMENTS);
     }
     UNROLLED(i, RUNS_IN_FLIGHT) {
-      if (rows[i] < m && columns[i] < n)
+      if (rows[i] < m && columns[i] < n) {
         tail_store(values[i], tile.batch, rows[i], columns[i], ARGUMENTS);
+#if WATCHES_HALVES
+        *largest = largest_finite(*largest, values[i], TAIL_WIDTH);
+#endif
+      }
     }
   }
 }
@@ -132,12 +137,17 @@ KERNEL {
     if (stores) add_partials(sums, tile_index, ARGUMENTS);
   }
 
+  float largest = 0;
   const int rows = stores ? min(TILE_M, m - tile.row) : 0;
   ROLLED for (int first_row = 0; first_row < rows; first_row += STAGED_ROWS) {
     LOCAL_BARRIER();
     stage_sums(sums, first_row, memory);
     LOCAL_BARRIER();
-    store_staged(memory, tile, tile.row + first_row, ARGUMENTS);
+    store_staged(memory, tile, tile.row + first_row, &largest, ARGUMENTS);
     if (STAGED_ROWS == TILE_M) break;
   }
+#if WATCHES_HALVES
+  report_halves(largest, SUMS, tile_index * GROUP_SIZE + get_local_id(0), watched_share,
+                TENSOR(watch));
+#endif
 }

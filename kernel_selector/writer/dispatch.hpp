@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <variant>
 #include <vector>
 
 #include "kernel_selector/primitives/view.hpp"
@@ -14,6 +13,7 @@ namespace embercl {
 inline constexpr BufferId scratch_buffer = -3;  // `Selection::scratch_bytes`, holding anything.
 inline constexpr BufferId counter_buffer = -4;  // `Selection::counters` int32s, found and left 0.
 inline constexpr BufferId watch_buffer = -5;    // Where a `HalfWatch` reports.
+inline constexpr BufferId fault_buffer = -6;    // Where a bad value is reported.
 
 // The widest vector that a kernel loads, and so the size of `zero_buffer`.
 inline constexpr int64_t max_vector_bytes = 64;
@@ -23,19 +23,18 @@ struct BufferArgument {
   Extent byte_offset;
 };
 
-// Stands for the buffer that holds the fault code, then the code of this message.
 struct FaultArgument {
   std::string message;
+  size_t word = 0;  // Which is to hold its code.
 };
-
-// The Extents are those of one PackedWords, which takes the low 32 bits of each.
-using KernelArgument = std::variant<BufferArgument, FaultArgument, Extents>;
 
 struct Dispatch {
   KernelRecipe kernel;
   Extent groups;  // 0 for the shapes that do without it.
   int64_t group_size = 0;
-  std::vector<KernelArgument> arguments;
+  std::vector<BufferArgument> tensors;
+  Extents words;  // The kernel gets the low 32 bits of each.
+  std::vector<FaultArgument> faults;
 };
 
 // Throws when kernels could not number so many work-items.

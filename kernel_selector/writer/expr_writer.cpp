@@ -126,34 +126,41 @@ class ExprWriter {
     kernel_.output("output", views_[view]);
     const char* narrowed = type == DataType::f16 ? "float_to_half(value[lane])" : "value[lane]";
     const std::string start = "TENSOR(output) + " + addressing_.offset(view);
-    std::string store = sprint("{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}",
-                               storage_type_code(type), width_, width_, narrowed,
-                               addressing_.is_vector(view, width_)
-                                   ? VectorCode(type, width_).store("stored", start)
-                                   : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];", width_,
-                                            start, lane_offset(view)));
-    if (watch != HalfWatch::none) store += watch_code(view, watch);
+    const std::string store = sprint(
+        "{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}", storage_type_code(type),
+        width_, width_, narrowed,
+        addressing_.is_vector(view, width_) ? VectorCode(type, width_).store("stored", start)
+                                            : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];",
+                                                     width_, start, lane_offset(view)));
+    const std::string watching = write_watch(view, watch);
     kernel_.append(
         sprint("INLINE void tail_store(const tail_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
                "INLINE void tail(const {3}* result, {0}, PARAMETERS) {{\n"
                "  tail_value value[TAIL_WIDTH];\n"
                "  tail_compute(result, value, {4}, ARGUMENTS);\n"
                "  tail_store(value, {4}, ARGUMENTS);\n"
+               "{5}"
                "}}\n",
                addressing_.coordinate_parameters(), addressing_.split_coordinates(), store,
-               value_type_code(result_type), addressing_.coordinate_arguments()));
+               value_type_code(result_type), addressing_.coordinate_arguments(), watching));
   }
 
  private:
-  std::string watch_code(size_t view, HalfWatch watch) {
+  // Returns the lines of `tail` that watch its run. A kernel that calls `tail_store` itself must
+  // watch for itself, if WATCHES_HALVES.
+  std::string write_watch(size_t view, HalfWatch watch) {
+    kernel_.define("WATCHES_HALVES", watch != HalfWatch::none);
+    if (watch == HalfWatch::none) return "";
     constexpr int64_t sampled_runs = 128;
     constexpr int64_t all = std::numeric_limits<int32_t>::max();
-    const Extent share = lesser(all, all * sampled_runs * width_ / views_[view].count());
+    const Extent share = lesser(all, all * sampled_runs / views_[view].count());
     kernel_.include("half_watch.cl");
     kernel_.output("watch", {watch_buffer, DataType::i32});
     kernel_.word("watched_share", watch == HalfWatch::overflow ? 0 : share);
-    return sprint("\n  watch_halves(value, {}, {}, watched_share, TENSOR(watch));", width_,
-                  addressing_.offset(view));
+    return sprint(
+        "{}  report_halves(largest_finite(0, value, TAIL_WIDTH), TAIL_WIDTH, {}, watched_share,\n"
+        "                TENSOR(watch));\n",
+        addressing_.split_coordinates(), addressing_.offset(view));
   }
 
   std::string lane_offset(size_t view) const {

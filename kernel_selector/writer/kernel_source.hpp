@@ -22,6 +22,13 @@ inline constexpr std::string_view sm_90a_marker = "//sm_90a:";
 // us for each argument of a launch, whatever its size, and a convolution needs some sixty numbers.
 using PackedWords = std::array<uint32_t, 16>;
 
+// A kernel takes the buffer of each of its tensors, and then PackedWords. Those hold its own words
+// and, from the next even place on, each tensor's offset in bytes, low word first.
+constexpr size_t offset_word(size_t words, size_t tensor) { return words + words % 2 + 2 * tensor; }
+constexpr size_t packed_arguments(size_t words, size_t tensors) {
+  return (offset_word(words, tensors) + PackedWords().size() - 1) / PackedWords().size();
+}
+
 struct KernelSource {
   // Of its one __kernel function: the family and a digest of the rest, such as "gemm_0f3a...".
   std::string name;

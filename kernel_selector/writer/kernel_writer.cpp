@@ -10,7 +10,13 @@
 namespace embercl {
 namespace {
 
-constexpr size_t words_per_argument = std::tuple_size_v<PackedWords>;
+std::string word_code(size_t index) {
+  return sprint("packed{}.s{:x}", index / PackedWords().size(), index % PackedWords().size());
+}
+
+BufferArgument start_of(const View& view) {
+  return {view.buffer, view.offset * int64_t(type_size(view.type))};
+}
 
 // With s = ceil(log2 d), the 33-bit multiplier floor(2^(32+s) / d) + 1 divides any 32-bit number
 // exactly. Its top bit is implied.
@@ -63,12 +69,6 @@ KernelWriter::KernelWriter(std::string family, const Target& target, int64_t gro
   include("common.cl");
 }
 
-void KernelWriter::parameter(std::string_view type, std::string_view name) {
-  parameters_.push_back(sprint("{} {}", type, name));
-  names_.emplace_back(name);
-  signature_.push_back(parameters_.back());
-}
-
 void KernelWriter::packed_parameter(std::string_view type, std::string_view name,
                                     std::string_view value) {
   parameters_.push_back(sprint("{} {}", type, name));
@@ -77,9 +77,8 @@ void KernelWriter::packed_parameter(std::string_view type, std::string_view name
 }
 
 std::string KernelWriter::pack(Extent word) {
-  const size_t index = words_.size();
   words_.push_back(word);
-  return sprint("packed{}.s{:x}", index / words_per_argument, index % words_per_argument);
+  return word_code(words_.size() - 1);
 }
 
 void KernelWriter::integer(std::string_view name, Extent value) {
@@ -109,22 +108,26 @@ void KernelWriter::divisor(std::string_view name, Extent value) {
   word(sprint("{}_shift", name), computed("division_shift", std::array{value}, division_shift));
 }
 
-void KernelWriter::tensor(std::string_view qualifier, std::string_view name, const View& view) {
-  parameter(sprint("__global {}{}* restrict", qualifier, storage_type_code(view.type)),
-            sprint("{}_base", name));
-  parameter("ulong", sprint("{}_bytes", name));
-  arguments_.emplace_back(BufferArgument{view.buffer, view.offset * int64_t(type_size(view.type))});
+void KernelWriter::tensor(std::string_view name, std::string_view type, BufferArgument argument) {
+  tensor_names_.emplace_back(name);
+  pointers_.push_back(sprint("__global {} {}_base", type, name));
+  parameters_.insert(parameters_.end(), {pointers_.back(), sprint("ulong {}_bytes", name)});
+  names_.insert(names_.end(), {sprint("{}_base", name), sprint("{}_bytes", name)});
+  tensors_.push_back(argument);
 }
 
-void KernelWriter::input(std::string_view name, const View& view) { tensor("const ", name, view); }
+void KernelWriter::input(std::string_view name, const View& view) {
+  tensor(name, sprint("const {}* restrict", storage_type_code(view.type)), start_of(view));
+}
 
-void KernelWriter::output(std::string_view name, const View& view) { tensor("", name, view); }
+void KernelWriter::output(std::string_view name, const View& view) {
+  tensor(name, sprint("{}* restrict", storage_type_code(view.type)), start_of(view));
+}
 
 void KernelWriter::fault(std::string_view name, std::string message) {
-  parameter("__global int*", sprint("{}_base", name));
-  parameter("ulong", sprint("{}_bytes", name));
-  parameter("int", sprint("{}_code", name));
-  arguments_.emplace_back(FaultArgument{std::move(message)});
+  tensor(name, "int*", {fault_buffer, 0});
+  faults_.push_back({std::move(message), words_.size()});
+  word(sprint("{}_code", name), 0);
 }
 
 void KernelWriter::element_type(DataType type) {
@@ -138,21 +141,22 @@ void KernelWriter::include(std::string_view file) { parts_.push_back({true, std:
 
 Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   if (groups.fixed()) check_launch_size(pin(groups), group_size_);
-  std::vector<std::string> signature = signature_;
-  std::vector<KernelArgument> arguments = arguments_;
-  for (size_t first = 0; first < words_.size(); first += words_per_argument) {
-    const auto words =
-        std::span(words_).subspan(first, std::min(words_per_argument, words_.size() - first));
-    signature.push_back(sprint("uint16 packed{}", first / words_per_argument));
-    arguments.emplace_back(Extents(words.begin(), words.end()));
+  std::vector<std::string> signature = pointers_;
+  for (size_t i = 0; i < packed_arguments(words_.size(), tensors_.size()); ++i)
+    signature.push_back(sprint("uint16 packed{}", i));
+  std::string unpacking = unpacking_;
+  for (size_t i = 0; i < tensors_.size(); ++i) {
+    const size_t low = offset_word(words_.size(), i);
+    unpacking += sprint(" const ulong {}_bytes = (ulong){} << 32 | {};", tensor_names_[i],
+                        word_code(low + 1), word_code(low));
   }
   KernelRecipe recipe{family_, {}, std::move(options)};
   recipe.parts.push_back(
       {false, sprint("{}#define PARAMETERS {}\n#define ARGUMENTS {}\n#define SIGNATURE {}\n"
                      "#define UNPACK_ARGUMENTS{}\n",
-                     defines_, join(parameters_), join(names_), join(signature), unpacking_)});
+                     defines_, join(parameters_), join(names_), join(signature), unpacking)});
   recipe.parts.insert(recipe.parts.end(), parts_.begin(), parts_.end());
-  return {std::move(recipe), groups, group_size_, std::move(arguments)};
+  return {std::move(recipe), groups, group_size_, tensors_, words_, faults_};
 }
 
 }  // namespace embercl

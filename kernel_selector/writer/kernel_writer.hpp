@@ -55,12 +55,10 @@ class KernelWriter {
   Dispatch finish(Extent groups, std::string options = {}) const;
 
  private:
-  // An argument of its own, and one that the kernel takes out of its packed words.
-  void parameter(std::string_view type, std::string_view name);
   void packed_parameter(std::string_view type, std::string_view name, std::string_view value);
   // Returns the code that reads the word.
   std::string pack(Extent word);
-  void tensor(std::string_view qualifier, std::string_view name, const View& view);
+  void tensor(std::string_view name, std::string_view type, BufferArgument argument);
 
   std::string family_;
   const Target& target_;
@@ -69,10 +67,12 @@ class KernelWriter {
   std::vector<KernelRecipe::Part> parts_;
   std::vector<std::string> parameters_;
   std::vector<std::string> names_;
-  std::vector<std::string> signature_;
   std::string unpacking_;
-  std::vector<KernelArgument> arguments_;
+  std::vector<std::string> tensor_names_;
+  std::vector<std::string> pointers_;  // The declaration of each tensor's buffer.
+  std::vector<BufferArgument> tensors_;
   Extents words_;
+  std::vector<FaultArgument> faults_;
 };
 
 }  // namespace embercl

@@ -22,6 +22,7 @@ enum class Space {
   weight,  // Written by the weight plan, then read by all plans of the model.
   arena,   // Block i is `Plan::arena[i]`. The plans of one request share the memory.
   state,   // One block per plan and request, which starts as `Plan::state`.
+  status,  // One block of `Plan::status_bytes`, which starts as zeros and is read after each run.
 };
 
 struct Location {
@@ -29,10 +30,6 @@ struct Location {
   uint32_t block = 0;
   Size offset;  // In bytes.
 };
-
-// A Location is two kernel arguments: the buffer, then the offset as a ulong. Its block may be
-// empty or unused, and then any buffer will do. Sizes are the words of one PackedWords.
-using Argument = std::variant<Location, int32_t, Sizes>;
 
 // How often a step must run, from the rarest on. Each also runs when the arena has lost its result.
 enum class Repeat { once, each_shape, each_run };
@@ -53,7 +50,8 @@ struct Launch {
   size_t kernel = 0;  // An index into `Plan::kernels`.
   Size groups;        // It is left out at the shapes where this is 0.
   size_t group_size = 0;
-  std::vector<Argument> arguments;
+  std::vector<Location> tensors;  // Where a block is empty or unused, any buffer will do.
+  Sizes words;
   Repeat repeat = Repeat::each_run;
   std::shared_ptr<const Work> work = std::make_shared<const Work>();
 };
@@ -112,6 +110,10 @@ struct WatchReport {
   uint32_t normal_runs = 0;
 };
 
+constexpr size_t watch_offset(size_t watch) {
+  return sizeof(int32_t) + watch * sizeof(WatchReport);
+}
+
 struct Plan {
   SizeProgram sizes;             // Its variables are those of a PlanKey.
   std::vector<int64_t> example;  // What that gives for the shapes that the plan was made from.
@@ -127,17 +129,14 @@ struct Plan {
 
   // Small tensors computed on the host, and counters that every whole run leaves as it found them.
   std::vector<std::byte> state;
-  // When there are any, `state` starts with an int32 of 0. A kernel that meets a bad value, such
+  // When there are any, the status starts with an int32. A kernel that meets a bad value, such
   // as an index out of range, sets it to i + 1, and the run must then fail with `faults[i]`.
   std::vector<std::string> faults;
   // A WatchReport for each follows that int32.
   std::vector<Watch> watches;
 
-  // How much of `state` the host must read after a run.
   size_t status_bytes() const {
-    return faults.empty() && watches.empty()
-               ? 0
-               : sizeof(int32_t) + watches.size() * sizeof(WatchReport);
+    return faults.empty() && watches.empty() ? 0 : watch_offset(watches.size());
   }
 };
 

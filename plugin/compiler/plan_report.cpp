@@ -34,22 +34,16 @@ std::string size_list(std::span<const Size> sizes) {
   return sprint("[{}]", join(parts, " "));
 }
 
-struct ArgumentText {
-  std::string operator()(const Location& location) const {
-    return sprint(
-        "{}{}+{}",
-        std::array{"input", "output", "weight", "arena", "state"}.at(size_t(location.space)),
-        location.block, size_formula(location.offset));
-  }
-  std::string operator()(int32_t number) const { return sprint("{}", number); }
-  std::string operator()(const Sizes& words) const { return size_list(words); }
-};
+std::string location_text(const Location& location) {
+  constexpr std::array spaces{"input", "output", "weight", "arena", "state", "status"};
+  return sprint("{}{}+{}", spaces.at(size_t(location.space)), location.block,
+                size_formula(location.offset));
+}
 
 std::string launch_text(const Plan& plan, const Launch& launch) {
   std::vector<std::string> arguments;
-  arguments.reserve(launch.arguments.size());
-  for (const Argument& argument : launch.arguments)
-    arguments.push_back(std::visit(ArgumentText(), argument));
+  std::ranges::transform(launch.tensors, std::back_inserter(arguments), location_text);
+  arguments.push_back(size_list(launch.words));
   return sprint("{}: {} groups of {}, {}\n  for {}\n  {}\n", plan.kernels[launch.kernel].name,
                 size_formula(launch.groups), launch.group_size,
                 std::array{"once", "for each shape", "in each run"}.at(size_t(launch.repeat)),
@@ -84,7 +78,7 @@ std::string plan_text(const Plan& plan) {
     if (const auto* launch = std::get_if<Launch>(&step)) text += launch_text(plan, *launch);
     if (const auto* table = std::get_if<Table>(&step)) {
       text += sprint("table of {} to {}, for each shape\n", size_list(table->arguments),
-                     ArgumentText()(table->destination));
+                     location_text(table->destination));
     }
   }
   for (size_t i = 0; i < plan.outputs.size(); ++i) {

@@ -10,8 +10,6 @@
 namespace embercl {
 namespace {
 
-constexpr Location fault_location{Space::state};
-
 // Counts each element once, however often it is read.
 Extent bytes_moved(std::span<const View> views) {
   Extent total = 0;
@@ -30,13 +28,11 @@ Extent bytes_moved(std::span<const View> views) {
 }
 
 bool is_fixed(const Dispatch& dispatch) {
-  const auto is_fixed_argument = [](const KernelArgument& argument) {
-    if (const auto* buffer = std::get_if<BufferArgument>(&argument))
-      return buffer->byte_offset.fixed().has_value();
-    const auto* words = std::get_if<Extents>(&argument);
-    return words == nullptr || is_fixed(*words);
+  const auto stays = [](const BufferArgument& tensor) {
+    return tensor.byte_offset.fixed().has_value();
   };
-  return dispatch.groups.fixed() && std::ranges::all_of(dispatch.arguments, is_fixed_argument);
+  return dispatch.groups.fixed() && is_fixed(dispatch.words) &&
+         std::ranges::all_of(dispatch.tensors, stays);
 }
 
 // One selection of one primitive.
@@ -112,7 +108,6 @@ class Scheduler {
       for (const View& operand : primitive.inputs)
         multiplied_by.emplace(operand.buffer, primitive.origin);
     }
-    plan_.state.resize(sizeof(int32_t));
     for (Task& task : tasks_) {
       const Primitive& primitive = *task.primitive;
       if (primitive.watch == HalfWatch::none) continue;
@@ -122,9 +117,8 @@ class Scheduler {
                   {graph_.buffers[buffer].origin}};
       const auto [first, last] = multiplied_by.equal_range(buffer);
       for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
+      task.watch = {Space::status, 0, int64_t(watch_offset(plan_.watches.size()))};
       plan_.watches.push_back(std::move(watch));
-      task.watch = {Space::state, 0, std::ssize(plan_.state)};
-      plan_.state.resize(plan_.state.size() + sizeof(WatchReport));
     }
   }
 
@@ -199,24 +193,13 @@ class Scheduler {
 
   Location locate(const BufferArgument& argument, const Task& task) {
     if (argument.buffer == zero_buffer) return zero_location_;
+    if (argument.buffer == fault_buffer) return {Space::status};
     if (argument.buffer == watch_buffer) return task.watch;
     if (argument.buffer == counter_buffer) return counter_location_;
     if (argument.buffer == scratch_buffer) return task.scratch;
     std::optional<Location>& placed = locations_[argument.buffer];
     if (!placed) placed = place(argument.buffer);
     return {placed->space, placed->block, size_of(argument.byte_offset + placed->offset.factor)};
-  }
-
-  void add_argument(const KernelArgument& argument, const Task& task,
-                    std::vector<Argument>& arguments) {
-    if (const auto* buffer = std::get_if<BufferArgument>(&argument)) {
-      arguments.emplace_back(locate(*buffer, task));
-    } else if (const auto* fault = std::get_if<FaultArgument>(&argument)) {
-      plan_.faults.push_back(fault->message);
-      arguments.insert(arguments.end(), {fault_location, int32_t(plan_.faults.size())});
-    } else {
-      arguments.emplace_back(sizes_of(std::get<Extents>(argument)));
-    }
   }
 
   void add_launches(const Task& task) {
@@ -231,10 +214,15 @@ class Scheduler {
       Launch launch{.kernel = kernel->second,
                     .groups = size_of(dispatch.groups),
                     .group_size = size_t(dispatch.group_size),
+                    .words = sizes_of(dispatch.words),
                     .repeat = repeats_[task.primitive->output.buffer],
                     .work = work};
-      for (const KernelArgument& argument : dispatch.arguments)
-        add_argument(argument, task, launch.arguments);
+      for (const BufferArgument& tensor : dispatch.tensors)
+        launch.tensors.push_back(locate(tensor, task));
+      for (const auto& [message, word] : dispatch.faults) {
+        plan_.faults.push_back(message);
+        launch.words[word] = std::ssize(plan_.faults);
+      }
       plan_.steps.emplace_back(std::move(launch));
     }
   }

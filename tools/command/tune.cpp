@@ -53,7 +53,7 @@ void add_tuning(Json& report, StartedModel& started, const Inputs& inputs) {
 }
 
 // Shapes that the user did not name, and so the model need not take.
-struct Samples {
+struct Samples {  // NOLINT(bugprone-exception-escape): Json allocates as it is destroyed.
   Json ports;
   std::vector<InputShapes> shapes;
 };

@@ -87,8 +87,8 @@ void Transfers::enqueue_reads() {
   }
 }
 
-void Transfers::prepare_reads(size_t spare_bytes) {
-  staging_.reserve(context_, queue_, staged_bytes_ + std::max<size_t>(spare_bytes, 1));
+void Transfers::prepare_reads() {
+  staging_.reserve(context_, queue_, std::max<uint64_t>(staged_bytes_, 1));
 }
 
 const std::byte* Transfers::staged(size_t tensor) const {

@@ -29,11 +29,9 @@ class Transfers {
   void enqueue_writes(std::span<const Tensor> tensors);
 
   // Makes room in staging, which may wait for the queue. What was read before lasts until then.
-  void prepare_reads(size_t spare_bytes);
+  void prepare_reads();
   void enqueue_reads();
   const std::byte* staged(size_t tensor) const;
-  // The spare bytes of staging, valid after `prepare_reads`.
-  std::byte* spare() const { return staging_.data() + staged_bytes_; }
 
  private:
   struct Slot {

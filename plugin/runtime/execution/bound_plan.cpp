@@ -1,12 +1,15 @@
 #include "plugin/runtime/execution/bound_plan.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "kernel_selector/writer/dispatch.hpp"
 
 namespace embercl {
 
 Placement Placements::find(const Location& location, SizeValues values) const {
+  if (location.space == Space::status)
+    return {status.buffer, status.offset + location.offset.at(values)};
   MemoryLayout::Place place{location.block};
   if (location.space == Space::arena) place = arena_layout->places.at(location.block);
   const std::vector<Placement>& blocks = location.space == Space::input    ? input
@@ -36,18 +39,29 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
     step.groups = step.launch->groups;
     if (is_eager && executable_->is_built(step.launch->kernel))
       step.kernel = executable_->new_kernel(step.launch->kernel);
-    cl_uint index = 0;
-    for (const Argument& argument : step.launch->arguments) {
-      const auto* location = std::get_if<Location>(&argument);
-      const auto* words = std::get_if<Sizes>(&argument);
-      const bool is_open =
-          location != nullptr ? location->space == Space::input ||
-                                    location->space == Space::output || !location->offset.is_fixed()
-                              : words != nullptr && !std::ranges::all_of(*words, &Size::is_fixed);
-      if (is_open) step.open_arguments.push_back({&argument, index});
-      index += location != nullptr ? 2 : 1;
+    const std::vector<Location>& tensors = step.launch->tensors;
+    const Sizes& words = step.launch->words;
+    step.buffers.resize(tensors.size());
+    step.packed.resize(packed_arguments(words.size(), tensors.size()));
+    for (size_t tensor = 0; tensor < tensors.size(); ++tensor) {
+      const auto& [space, block, offset] = tensors[tensor];
+      if (space == Space::input || space == Space::output || !offset.is_fixed())
+        step.open_tensors.push_back(tensor);
+    }
+    for (size_t word = 0; word < words.size(); ++word) {
+      if (words[word].is_fixed()) {
+        step.set_word(word, uint32_t(words[word].factor));
+      } else {
+        step.open_words.push_back({words[word], word});
+      }
     }
   }
+}
+
+uint64_t BoundPlan::BoundStep::set_word(size_t index, uint32_t value) {
+  const size_t argument = index / PackedWords().size();
+  const uint32_t before = std::exchange(packed[argument][index % PackedWords().size()], value);
+  return uint64_t{before != value} << argument;
 }
 
 bool BoundPlan::resize(SizeValues values) {
@@ -99,50 +113,42 @@ Placement BoundPlan::place_of(const Location& location) const {
   return place.buffer != nullptr ? place : Placement{context_->placeholder()};
 }
 
-PackedWords BoundPlan::words_of(const Sizes& sizes) const {
-  PackedWords words{};
-  for (size_t i = 0; i < sizes.size(); ++i) words[i] = uint32_t(sizes[i].at(values_));
-  return words;
-}
-
 template <class T>
-void BoundPlan::set_argument(const BoundStep& step, cl_uint index, const T& value) const {
+void BoundPlan::set_argument(const BoundStep& step, size_t index, const T& value) const {
   // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle.
-  const cl_int status = clSetKernelArg(step.kernel(), index, sizeof(T), &value);
+  const cl_int status = clSetKernelArg(step.kernel(), cl_uint(index), sizeof(T), &value);
   if (status != CL_SUCCESS) fail_launch(status, sprint("set argument {} of", index), *step.launch);
 }
 
-void BoundPlan::set_all_arguments(BoundStep& step) const {
-  cl_uint index = 0;
-  auto open = step.open_arguments.begin();
-  for (const Argument& argument : step.launch->arguments) {
-    OpenArgument set{&argument, index};
-    if (const auto* location = std::get_if<Location>(&argument)) {
-      set.place = place_of(*location);
-      set_argument(step, index++, set.place.buffer);
-      set_argument(step, index++, cl_ulong{set.place.offset});
-    } else if (const auto* sizes = std::get_if<Sizes>(&argument)) {
-      set_argument(step, index++, set.words = words_of(*sizes));
-    } else {
-      set_argument(step, index++, std::get<int32_t>(argument));
-    }
-    if (open != step.open_arguments.end() && open->argument == &argument) *open++ = set;
+uint64_t BoundPlan::place_tensor(BoundStep& step, size_t tensor) const {
+  const auto [buffer, offset] = place_of(step.launch->tensors[tensor]);
+  if (buffer != step.buffers[tensor]) set_argument(step, tensor, buffer);
+  step.buffers[tensor] = buffer;
+  const size_t low = offset_word(step.launch->words.size(), tensor);
+  return step.set_word(low, uint32_t(offset)) | step.set_word(low + 1, uint32_t(offset >> 32));
+}
+
+void BoundPlan::set_packed(const BoundStep& step, uint64_t changed) const {
+  for (size_t i = 0; i < step.packed.size(); ++i) {
+    if ((changed >> i & 1) != 0) set_argument(step, step.buffers.size() + i, step.packed[i]);
   }
 }
 
+void BoundPlan::set_all_arguments(BoundStep& step) const {
+  // A new buffer may have the handle of one that is gone.
+  std::ranges::fill(step.buffers, nullptr);
+  for (size_t tensor = 0; tensor < step.buffers.size(); ++tensor) place_tensor(step, tensor);
+  for (const auto& [size, index] : step.open_words)
+    step.set_word(index, uint32_t(size.at(values_)));
+  set_packed(step, UINT64_MAX);
+}
+
 void BoundPlan::patch_arguments(BoundStep& step) const {
-  for (OpenArgument& open : step.open_arguments) {
-    if (const auto* location = std::get_if<Location>(open.argument)) {
-      const Placement place = place_of(*location);
-      if (place.buffer != open.place.buffer) set_argument(step, open.index, place.buffer);
-      if (place.offset != open.place.offset)
-        set_argument(step, open.index + 1, cl_ulong{place.offset});
-      open.place = place;
-    } else if (const PackedWords words = words_of(std::get<Sizes>(*open.argument));
-               words != open.words) {
-      set_argument(step, open.index, open.words = words);
-    }
-  }
+  uint64_t changed = 0;
+  for (const size_t tensor : step.open_tensors) changed |= place_tensor(step, tensor);
+  for (const auto& [size, index] : step.open_words)
+    changed |= step.set_word(index, uint32_t(size.at(values_)));
+  set_packed(step, changed);
 }
 
 void BoundPlan::enqueue_step(cl_command_queue queue, size_t index, cl_event* event) {
@@ -188,21 +194,6 @@ std::vector<size_t> BoundPlan::steps_of_each_run() const {
     return steps_[index].launch == nullptr || steps_[index].launch->repeat != Repeat::each_run;
   });
   return steps;
-}
-
-void BoundPlan::enqueue_status_read(cl_command_queue queue, std::byte* to) const {
-  if (plan().status_bytes() == 0) return;
-  check_cl(clEnqueueReadBuffer(queue, state_(), CL_FALSE, 0, plan().status_bytes(), to, 0, nullptr,
-                               nullptr),
-           "read the run's status");
-}
-
-void BoundPlan::enqueue_status_reset(cl_command_queue queue) {
-  if (plan().status_bytes() == 0) return;
-  check_cl(clEnqueueWriteBuffer(queue, state_(), CL_FALSE, 0, plan().status_bytes(),
-                                plan().state.data(), 0, nullptr, nullptr),
-           "reset the run's status");
-  status_ = {};
 }
 
 void BoundPlan::fail_launch(cl_int status, std::string_view verb, const Launch& launch) const {

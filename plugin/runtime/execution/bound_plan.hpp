@@ -8,7 +8,6 @@
 #include "plugin/runtime/device/memory.hpp"
 #include "plugin/runtime/drivers/driver.hpp"
 #include "plugin/runtime/execution/executable.hpp"
-#include "plugin/runtime/execution/run_status.hpp"
 
 namespace embercl {
 
@@ -19,6 +18,7 @@ struct Placements {
   std::vector<Placement> weight;
   std::vector<Placement> arena;
   const MemoryLayout* arena_layout = nullptr;  // Of the plan's tensors in the last.
+  Placement status;
 
   // Its buffer is null when the block is empty or unused.
   Placement find(const Location& location, SizeValues values) const;
@@ -52,24 +52,15 @@ class BoundPlan {
   void note_finished();
 
   // Does nothing, and gives no event, for an upload or for a launch of no work-groups.
-  void enqueue_step(cl_command_queue queue, size_t step, cl_event* event = nullptr);
+  void enqueue_step(cl_command_queue queue, size_t index, cl_event* event = nullptr);
   // All steps that repeat at least so often.
   void enqueue(cl_command_queue queue, Repeat rarest = Repeat::each_run);
   std::vector<size_t> steps_of_each_run() const;
 
-  // Has the queue copy the plan's `status_bytes` to `to`, for `check_status` once it has finished.
-  void enqueue_status_read(cl_command_queue queue, std::byte* to) const;
-  void check_status(const std::byte* bytes, ErrorKind kind) { status_.check(plan(), bytes, kind); }
-  // Forgets the runs whose status was not read.
-  void enqueue_status_reset(cl_command_queue queue);
-
  private:
-  // One that can change with the sizes, and what it was last set to.
-  struct OpenArgument {
-    const Argument* argument;
-    cl_uint index;
-    Placement place;
-    PackedWords words;
+  struct OpenWord {
+    Size size;
+    size_t index;
   };
 
   struct BoundStep {
@@ -79,17 +70,25 @@ class BoundPlan {
     uint64_t version = 0;  // These two are as of when its arguments were set.
     uint64_t memory_version = 0;
     cl::Kernel kernel;
-    std::vector<OpenArgument> open_arguments;
+    // What the arguments were last set to, and those of them that can change with the sizes.
+    std::vector<cl_mem> buffers;
+    std::vector<PackedWords> packed;
+    std::vector<size_t> open_tensors;
+    std::vector<OpenWord> open_words;
     std::vector<std::byte> table;
+
+    // Returns a bit for the argument that holds the word, if it has changed.
+    uint64_t set_word(size_t index, uint32_t value);
   };
 
   bool is_large(const BoundStep& step) const { return step.global_size >= large_launch_items_; }
   void set_all_arguments(BoundStep& step) const;
   void patch_arguments(BoundStep& step) const;
   Placement place_of(const Location& location) const;
-  PackedWords words_of(const Sizes& sizes) const;
+  uint64_t place_tensor(BoundStep& step, size_t tensor) const;
+  void set_packed(const BoundStep& step, uint64_t changed) const;
   template <class T>
-  void set_argument(const BoundStep& step, cl_uint index, const T& value) const;
+  void set_argument(const BoundStep& step, size_t index, const T& value) const;
   void enqueue_table(cl_command_queue queue, const Table& table,
                      std::vector<std::byte>& bytes) const;
   [[noreturn]] void fail_launch(cl_int status, std::string_view verb, const Launch& launch) const;
@@ -106,7 +105,6 @@ class BoundPlan {
   uint64_t memory_version_ = 1;
   bool has_first_launch_ = false;
   cl::Buffer state_;
-  RunStatus status_;
 };
 
 }  // namespace embercl

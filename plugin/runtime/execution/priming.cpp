@@ -15,16 +15,10 @@ cl::Kernel idle_kernel(const Executable& executable, size_t index, const SharedC
     // NOLINTNEXTLINE(bugprone-sizeof-expression): a buffer is passed as its handle.
     check_cl(clSetKernelArg(kernel(), position++, sizeof(T), &value), "prepare a kernel");
   };
-  for (const Argument& argument : executable.launch_of(index).arguments) {
-    if (std::holds_alternative<Location>(argument)) {
-      set(context.placeholder());
-      set(cl_ulong{0});
-    } else if (std::holds_alternative<Sizes>(argument)) {
-      set(PackedWords{});
-    } else {
-      set(int32_t{0});
-    }
-  }
+  const Launch& launch = executable.launch_of(index);
+  for (size_t i = 0; i < launch.tensors.size(); ++i) set(context.placeholder());
+  for (size_t i = 0; i < packed_arguments(launch.words.size(), launch.tensors.size()); ++i)
+    set(PackedWords{});
   return kernel;
 }
 

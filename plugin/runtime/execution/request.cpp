@@ -4,6 +4,7 @@
 #include "plugin/runtime/execution/inputs.hpp"
 #include "plugin/runtime/execution/launch_times.hpp"
 #include "plugin/runtime/execution/request_memory.hpp"
+#include "plugin/runtime/execution/run_status.hpp"
 
 namespace embercl {
 
@@ -12,6 +13,7 @@ struct Request::State {
 
   struct Binding {
     BoundPlan bound;
+    RunStatus status{bound.plan()};
     ArenaLayout arena;
     uint64_t memory_version = 0;  // That its kernels point at.
     bool was_replayed = false;
@@ -170,16 +172,16 @@ void Request::State::enqueue(bool sends_inputs) {
     rarest_due = Repeat::once;
   if (std::exchange(current->memory_version, memory.version()) != memory.version())
     bound.note_new_memory();
-  if (std::exchange(current->was_replayed, false)) bound.enqueue_status_reset(queue());
+  if (std::exchange(current->was_replayed, false) || rarest_due == Repeat::once)
+    current->status.enqueue_reset(queue(), memory.placements().status);
   if (const std::vector<KernelLaunch> launches = bound.first_launches(); !launches.empty())
     first_run = model->begin_first_run(launches);
 
   // In this order, the last run's outputs may be this run's inputs.
   if (sends_inputs) memory.inputs().enqueue_writes(inputs);
-  memory.outputs().prepare_reads(bound.plan().status_bytes());
+  memory.outputs().prepare_reads();
   bound.enqueue(queue(), std::exchange(rarest_due, Repeat::each_run));
   memory.outputs().enqueue_reads();
-  bound.enqueue_status_read(queue(), memory.outputs().spare());
   describe_outputs();
   check_cl(clFlush(queue()), "start the run");
 }
@@ -204,7 +206,7 @@ void Request::State::describe_outputs() {
     if (planned.table) planned.table->write_to(host_outputs[i], current->bound.values());
     output.data = planned.known   ? planned.known->data
                   : planned.table ? host_outputs[i].data()
-                                  : memory.outputs().staged(i);
+                                  : memory.staged_output(i);
     cl_mem buffer = memory.output_buffer(i);
     if (buffer == nullptr) continue;
     if (!planned.on_device() && output.count() > 0) {
@@ -279,15 +281,14 @@ void Request::wait() {
   for (int widenings = 0;; ++widenings) {
     state.finish();
     try {
-      state.current->bound.check_status(state.memory.outputs().spare(),
-                                        ErrorKind::invalid_argument);
+      state.current->status.check(state.memory.staged_status(), ErrorKind::invalid_argument);
       state.phase = State::Phase::finished;
       return;
     } catch (const UnfitHalves& unfit) {
+      state.rarest_due = Repeat::once;
       state.model->widen(unfit, widenings >= State::most_partial_widenings);
     } catch (const Error&) {
-      state.bindings.erase(
-          std::exchange(state.current, nullptr));  // The next run gets a fresh state block.
+      state.rarest_due = Repeat::once;
       throw;
     }
     // The inputs are still on the device, where the application's own may have changed.

@@ -80,7 +80,7 @@ void RequestMemory::arrange_inputs(const Plan& plan, std::span<const Tensor> inp
 
 bool RequestMemory::arrange_results(const BoundPlan& bound, ArenaLayout& arena, bool is_new_shape) {
   const Plan& plan = bound.plan();
-  sizes_.clear();
+  sizes_.assign(1, plan.status_bytes());
   for (size_t i = 0; i < output_buffers_.size(); ++i) {
     const PlanOutput& output = plan.outputs.at(i);
     auto bytes = int64_t(type_size(output.type));
@@ -90,28 +90,29 @@ bool RequestMemory::arrange_results(const BoundPlan& bound, ArenaLayout& arena, 
     if (foreign) check_room(model_.outputs()[i], output_buffers_[i].bytes, bytes);
     sizes_.push_back(foreign || !output.on_device() ? 0 : bytes);
   }
-  if (outputs_.arrange(sizes_)) ++version_;
+  const bool has_new_outputs = outputs_.arrange(sizes_);
 
   const ArenaLayout::Change change = arena.fit(plan, bound.values(), is_new_shape);
   const bool is_lost =
       arena_.reserve(model_.context(), arena.layout().blocks,
                      exact_ || change == ArenaLayout::Change::shrunk, "the activations") ||
       change != ArenaLayout::Change::none;
-  if (is_lost) ++version_;
+  if (is_lost || has_new_outputs) ++version_;
 
   const auto list_ports = [](const std::vector<ForeignBuffer>& foreign, const Transfers& own,
-                             std::vector<Placement>& blocks) {
+                             size_t first, std::vector<Placement>& blocks) {
     blocks.clear();
     for (size_t i = 0; i < foreign.size(); ++i) {
       cl_mem buffer = foreign[i].buffer();
-      blocks.push_back(buffer != nullptr ? Placement{buffer} : own.placement(i));
+      blocks.push_back(buffer != nullptr ? Placement{buffer} : own.placement(first + i));
     }
   };
-  list_ports(input_buffers_, inputs_, placements_.input);
-  list_ports(output_buffers_, outputs_, placements_.output);
+  list_ports(input_buffers_, inputs_, 0, placements_.input);
+  list_ports(output_buffers_, outputs_, 1, placements_.output);
+  placements_.status = outputs_.placement(0);
   arena_.list_placements(placements_.arena);
   placements_.arena_layout = &arena.layout();
-  return is_lost;
+  return is_lost || (has_new_outputs && plan.status_bytes() > 0);
 }
 
 void RequestMemory::release() {

@@ -24,7 +24,7 @@ class RequestMemory {
 
   // These two make room for a run of the plan. Each may lose what its memory held.
   void arrange_inputs(const Plan& plan, std::span<const Tensor> inputs);
-  // The outputs and the activations. True when the arena no longer holds what it did.
+  // The outputs, the status and the activations. True when one of the last two is lost.
   bool arrange_results(const BoundPlan& bound, ArenaLayout& arena, bool is_new_shape);
   // For the plan and sizes last arranged. They are the same for those again while `version` is.
   const Placements& placements() const { return placements_; }
@@ -36,6 +36,9 @@ class RequestMemory {
 
   Transfers& inputs() { return inputs_; }
   Transfers& outputs() { return outputs_; }
+  // What the last run left in host memory.
+  const std::byte* staged_status() const { return outputs_.staged(0); }
+  const std::byte* staged_output(size_t index) const { return outputs_.staged(index + 1); }
 
  private:
   struct ForeignBuffer {
@@ -48,7 +51,8 @@ class RequestMemory {
   const LoadedModel& model_;
   bool exact_;
   Transfers inputs_;
-  Transfers outputs_;
+  Transfers
+      outputs_;  // The status comes first, so that it stays in place and needs no copy of its own.
   DeviceBlocks arena_;
   std::vector<ForeignBuffer> input_buffers_;
   std::vector<ForeignBuffer> output_buffers_;

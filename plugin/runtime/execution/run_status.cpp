@@ -12,14 +12,22 @@ void UnfitHalves::widen(Target& target, const Log& log) const {
             sprint("{}. That part of the model runs in f32 from now on", what()));
 }
 
-void RunStatus::check(const Plan& plan, const std::byte* bytes, ErrorKind kind) {
-  if (plan.status_bytes() == 0) return;
-  before_.resize(plan.watches.size());
+void RunStatus::enqueue_reset(cl_command_queue queue, Placement block) {
+  if (zeros_.empty()) return;
+  check_cl(clEnqueueWriteBuffer(queue, block.buffer, CL_FALSE, block.offset, zeros_.size(),
+                                zeros_.data(), 0, nullptr, nullptr),
+           "reset the run's status");
+  before_.assign(plan_->watches.size(), {});
+}
+
+void RunStatus::check(const std::byte* bytes, ErrorKind kind) {
+  if (zeros_.empty()) return;
+  const Plan& plan = *plan_;
   std::string message;
   std::vector<int32_t> origins;
   for (size_t i = 0; i < plan.watches.size(); ++i) {
     WatchReport report;
-    std::memcpy(&report, bytes + sizeof(int32_t) + i * sizeof(report), sizeof(report));
+    std::memcpy(&report, bytes + watch_offset(i), sizeof(report));
     const bool underflows =
         report.tiny_runs != before_[i].tiny_runs && report.normal_runs == before_[i].normal_runs;
     before_[i] = report;

@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "kernel_selector/devices/target.hpp"
 #include "plugin/compiler/plan.hpp"
+#include "plugin/runtime/device/memory.hpp"
 
 namespace embercl {
 
@@ -24,14 +25,20 @@ class UnfitHalves : public Error {
   std::vector<int32_t> origins_;
 };
 
-// Follows one state block from run to run.
+// Follows one plan's status block from run to run.
 class RunStatus {
  public:
-  // `bytes` are the plan's `status_bytes` after a run. Throws UnfitHalves, or else a fault as
-  // `kind`. The block is then of no more use.
-  void check(const Plan& plan, const std::byte* bytes, ErrorKind kind);
+  // The plan must outlast it, and it the queue's work.
+  explicit RunStatus(const Plan& plan) : plan_(&plan), zeros_(plan.status_bytes()) {}
+
+  // Needed before the first run in a block, and after one that was not checked or did not pass.
+  void enqueue_reset(cl_command_queue queue, Placement block);
+  // `bytes` are those of the block after a run. Throws UnfitHalves, or else a fault as `kind`.
+  void check(const std::byte* bytes, ErrorKind kind);
 
  private:
+  const Plan* plan_;
+  std::vector<std::byte> zeros_;
   std::vector<WatchReport> before_;
 };
 

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/stopwatch.hpp"
+#include "plugin/runtime/execution/run_status.hpp"
 
 namespace embercl {
 namespace {
@@ -140,16 +141,24 @@ DeviceBlocks WeightLoader::finish(std::shared_ptr<Executable> executable, Progra
   if (!bound.resize({})) fail(ErrorKind::internal, "a kernel for the weights is not built");
   first_run = programs.begin_first_run(bound.first_launches());
   const Plan& plan = bound.plan();
-  std::vector<std::byte> status(plan.status_bytes());
+  RunStatus status(plan);
+  std::vector<std::byte> report(plan.status_bytes());
+  const cl::Buffer status_block = context_.new_buffer(report.size(), "the status");
+  placements_.status = {status_block()};
   FinishOnExit pending(queue_());
+  status.enqueue_reset(queue_(), placements_.status);
   for (size_t step = first_launch_; step < plan.steps.size(); ++step) {
     if (const auto* upload = std::get_if<Upload>(&plan.steps[step]))
       enqueue_upload(queue_(), {upload->source, placements_.find(upload->destination, {})});
     bound.enqueue_step(queue_(), step);
   }
-  bound.enqueue_status_read(queue_(), status.data());
+  if (!report.empty()) {
+    check_cl(clEnqueueReadBuffer(queue_(), status_block(), CL_FALSE, 0, report.size(),
+                                 report.data(), 0, nullptr, nullptr),
+             "prepare the weights");
+  }
   pending.finish("prepare the weights");
-  bound.check_status(status.data(), ErrorKind::invalid_model);
+  status.check(report.data(), ErrorKind::invalid_model);
   return std::move(weights_);
 }
 

@@ -155,12 +155,8 @@ TEST(Fusion, NoKernelTakesMoreThan1024BytesOfArguments) {
   const Plan plan = plan_of(test);
   for (const Step& step : plan.steps) {
     const auto& launch = std::get<Launch>(step);
-    size_t bytes = 0;
-    for (const Argument& argument : launch.arguments) {
-      const bool is_tensor = std::holds_alternative<Location>(argument);
-      const int64_t size = std::holds_alternative<Sizes>(argument) ? 64 : is_tensor ? 8 : 4;
-      bytes = round_up(int64_t(bytes), size) + (is_tensor ? 2 : 1) * size;
-    }
+    const size_t bytes = round_up(8 * std::ssize(launch.tensors), 64) +
+                         64 * packed_arguments(launch.words.size(), launch.tensors.size());
     EXPECT_LE(bytes, 1024U) << join(launch.work->nodes);
   }
 }

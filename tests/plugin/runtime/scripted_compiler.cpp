@@ -10,26 +10,26 @@ namespace {
 
 const KernelSource test_kernel{"scripted", R"(
 __kernel __attribute__((reqd_work_group_size(16, 1, 1))) void scripted(
-    __global char* x_block, ulong x_offset, __global char* y_block, ulong y_offset,
-    __global char* state_block, ulong state_offset, int count, int scale_bits, int bias_bits,
-    int delay, int checked) {
+    __global char* x_block, __global char* y_block, __global char* status_block, uint16 words) {
+  const int count = words.s0, scale_bits = words.s1, bias_bits = words.s2;
+  const int delay = words.s3, checked = words.s4;
+  const ulong x_offset = words.s6, y_offset = words.s8, status_offset = words.sa;
   const int i = get_global_id(0);
   if (i >= count) return;
   const float x = ((__global float*)(x_block + x_offset))[i];
   float idle = x;
   for (int round = 0; round < delay; ++round) idle = idle * 0.5f + 1.0f;
   if (delay > 0 && idle < 0) return;  // Never, but NVIDIA's compiler drops even a volatile loop.
-  if (checked && x < 0) *(__global int*)(state_block + state_offset) = 1;
+  if (checked && x < 0) *(__global int*)(status_block + status_offset) = 1;
   ((__global float*)(y_block + y_offset))[i] = x * as_float(scale_bits) + as_float(bias_bits);
 })"};
 
 void add_test_launch(Plan& plan, Location x, Location y, int64_t count, float scale, float bias,
                      int32_t delay, bool checked) {
-  std::vector<Argument> arguments{x, y, Location{Space::state}};
-  arguments.insert(arguments.end(), {int32_t(count), std::bit_cast<int32_t>(scale),
-                                     std::bit_cast<int32_t>(bias), delay, int32_t(checked)});
+  const Sizes words{count, std::bit_cast<int32_t>(scale), std::bit_cast<int32_t>(bias), delay,
+                    checked};
   plan.kernels = {test_kernel};
-  plan.steps.emplace_back(Launch{0, ceil_div(count, 16), 16, std::move(arguments)});
+  plan.steps.emplace_back(Launch{0, ceil_div(count, 16), 16, {x, y, {Space::status}}, words});
 }
 
 class ScriptedPlanner : public Planner {
@@ -100,7 +100,6 @@ void add_affine(Plan& plan, Location x, Location y, int64_t count, float scale, 
 }
 
 void add_checked_copy(Plan& plan, Location x, Location y, int64_t count) {
-  plan.state.resize(4);
   plan.faults = {"negative"};
   add_test_launch(plan, x, y, count, 1, 0, 0, true);
 }

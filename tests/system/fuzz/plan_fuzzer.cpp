@@ -41,6 +41,7 @@ void check_plan(const Plan& plan, const std::vector<uint64_t>& weight_blocks) {
       require(end <= uint64_t(plan.arena.at(start.block).bytes.at(plan.example)));
     if (start.space == Space::weight) require(end <= weight_blocks.at(start.block));
     if (start.space == Space::state) require(end <= plan.state.size());
+    if (start.space == Space::status) require(end < plan.status_bytes());
   };
   for (const Step& step : plan.steps) {
     if (const auto* upload = std::get_if<Upload>(&step)) {
@@ -54,9 +55,7 @@ void check_plan(const Plan& plan, const std::vector<uint64_t>& weight_blocks) {
       check_range(table->destination, table->bytes.at(plan.example));
       continue;
     }
-    for (const Argument& argument : std::get<Launch>(step).arguments) {
-      if (const auto* location = std::get_if<Location>(&argument)) check_range(*location, 0);
-    }
+    for (const Location& tensor : std::get<Launch>(step).tensors) check_range(tensor, 0);
   }
 }
 
