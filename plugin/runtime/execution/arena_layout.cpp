@@ -24,11 +24,12 @@ ArenaLayout::Change ArenaLayout::fit(const Plan& plan, SizeValues values, bool i
     return Change::none;
   } else {
     // Shapes that creep up, as in text generation, should not move the tensors at every run.
+    // One that leaps may need all the memory there is.
     for (size_t i = 0; i < rooms_.size(); ++i) {
       const Size size = plan.arena[i].bytes;
       const int64_t bytes = size.at(values);
-      const int64_t ample =
-          std::min(bytes + (size.is_fixed() ? 0 : bytes / 4), plan.max_block_bytes);
+      const int64_t spare = size.is_fixed() ? 0 : std::min(bytes, rooms_[i].bytes) / 4;
+      const int64_t ample = std::min(bytes + spare, plan.max_block_bytes);
       rooms_[i].bytes = std::max({rooms_[i].bytes, bytes, ample});
     }
   }
