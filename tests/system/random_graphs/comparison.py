@@ -29,7 +29,7 @@ class Options:
 class Run:
     label: str
     feeds: dict
-    expected: list | None  # None where the CPU provider refuses the inputs.
+    expected: list | None  # None where the CPU provider refuses the inputs, or should.
 
 
 @dataclasses.dataclass
@@ -73,6 +73,11 @@ def _nodes_on_cpu(session):
     }
 
 
+def _cpu_session(model):
+    source = model.SerializeToString()
+    return ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
+
+
 def _reference_run(cpu, label, feeds):
     try:
         return Run(label, feeds, cpu.run(None, feeds))
@@ -80,17 +85,38 @@ def _reference_run(cpu, label, feeds):
         return Run(label, feeds, None)
 
 
+def _has_defined_results(model, feeds):
+    """The CPU provider lets two faults pass: a cast of NaN or infinity to an integer, and an empty
+    tensor of the wrong shape in a Concat, whose part of the output it leaves unwritten."""
+    nodes = [node for node in model.graph.node if node.op_type in ("Cast", "Concat")]
+    probe = onnx.ModelProto()
+    probe.CopyFrom(model)
+    names = {name for node in nodes for name in (*node.input, *node.output)}
+    names -= {port.name for port in model.graph.output}
+    probe.graph.output.extend(onnx.ValueInfoProto(name=name) for name in sorted(names))
+    cpu = _cpu_session(probe)
+    values = dict(zip((port.name for port in cpu.get_outputs()), cpu.run(None, feeds), strict=True))
+    for node in nodes:
+        inputs, output = [values[name] for name in node.input], values[node.output[0]]
+        if sum(array.size for array in inputs) != output.size:
+            return False
+        if output.dtype.kind in "iu" and not np.isfinite(inputs[0]).all():
+            return False
+    return True
+
+
 def _reference_runs(seed, sample, options):
     """The graph's runs in their order, with the CPU provider's results."""
     choices = random.Random(seed)
-    source = sample.model.SerializeToString()
-    cpu = ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
+    cpu = _cpu_session(sample.model)
     runs = [_reference_run(cpu, f"run {i}", feeds) for i, feeds in enumerate(sample.feeds)]
     if not options.optimize:  # The host's rewrites take extents of one name to be equal.
         index = choices.randrange(RUNS)
         feeds = with_one_change(sample.model, sample.feeds[index], choices)
         changed = _reference_run(cpu, f"run {index} with one extent changed", feeds)
         # The graph was not written for these inputs, and may divide by an extent that is now 0.
+        if changed.expected is not None and not _has_defined_results(sample.model, feeds):
+            changed.expected = None
         if all(np.isfinite(output).all() for output in changed.expected or []):
             runs.insert(index + 1, changed)
     # Back to the first plan, after others may have patched it or moved the arena.

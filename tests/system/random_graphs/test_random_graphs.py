@@ -10,6 +10,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import numpy as np
+import onnx
 import pytest
 
 from support import sessions
@@ -60,6 +61,23 @@ def test_a_plan_that_is_kept_for_other_shapes_is_a_fault(monkeypatch):
     monkeypatch.setattr(comparison, "_plugin_session", session_with_one_plan)
     (outcome,) = compare([1], Options(optimize=True))
     assert outcome.fault.startswith("in run 1,")
+
+
+@pytest.mark.parametrize(
+    ("node", "good", "bad"),
+    [
+        ("Cast <to = 7> (a)", np.ones((2, 1)), np.full((2, 1), np.nan)),
+        ("Concat <axis = 1> (b, a)", np.ones((2, 0)), np.ones((0, 1))),
+    ],
+)
+def test_a_result_that_onnx_leaves_undefined_is_no_reference(node, good, bad):
+    model = onnx.parser.parse_model(
+        '<ir_version: 10, opset_import: ["": 22]> g (float[?, ?] a, float[?, ?] b) => (int64 n)'
+        f"{{ y = {node} n = Size (y) }}"
+    )
+    for a, is_defined in ((good, True), (bad, False)):
+        feeds = {"a": a.astype(np.float32), "b": np.ones((2, 1), np.float32)}
+        assert comparison._has_defined_results(model, feeds) == is_defined
 
 
 def test_extents_take_the_turns_that_mislead_a_plan():
