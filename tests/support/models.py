@@ -48,7 +48,7 @@ NAMES = (*_RECIPES, "minilm")
 DOWNLOADED = ("resnet50", "minilm")
 
 
-def _root():
+def root():
     return Path(os.environ.get("EMBERCL_TEST_MODELS") or Path.home() / ".cache" / "embercl-tests")
 
 
@@ -56,7 +56,7 @@ def _folder():
     """Named after the code that writes the models, so that an edit never meets a stale file."""
     sources = (builder.__file__, networks.__file__, __file__)
     digest = hashlib.sha256(b"".join(Path(source).read_bytes() for source in sources))
-    return _root() / digest.hexdigest()[:12]
+    return root() / digest.hexdigest()[:12]
 
 
 def path(name):
@@ -76,7 +76,7 @@ def path(name):
 
 def exported(name, exporter):
     """The .onnx file and example inputs of a network in export_models.py. It needs PyTorch."""
-    folder, stem = _root() / "exported", f"{name}.{exporter}"
+    folder, stem = root() / "exported", f"{name}.{exporter}"
     if not (folder / f"{stem}.npz").exists():
         folder.mkdir(parents=True, exist_ok=True)
         script = Path(__file__).with_name("export_models.py")
@@ -86,7 +86,7 @@ def exported(name, exporter):
 
 def from_optimum(repository, task):
     """The folder that Optimum exports a published model to. It needs PyTorch."""
-    folder = _root() / "optimum" / repository.split("/")[1]
+    folder = root() / "optimum" / repository.split("/")[1]
     if not folder.exists():
         partial = folder.with_name(f"{folder.name}.partial")
         options = ["--model", repository, "--task", task, "--no-post-process", partial]
