@@ -24,6 +24,11 @@ void lower_size(Lowering& op) {
   op.set_output(0, op.builder.of_elements(DataType::i64, {}, {op.input(0).count()}));
 }
 
+Extent count_but_for_zeros(Extents shape) {
+  std::erase(shape, Extent(0));
+  return element_count(shape);
+}
+
 void lower_reshape(Lowering& op) {
   const View& input = op.input(0);
   Extents shape = op.extents(1);
@@ -35,7 +40,14 @@ void lower_reshape(Lowering& op) {
   }
   if (const auto free = std::ranges::find(shape, Extent(-1)); free != shape.end()) {
     *free = 1;
-    *free = input.count() / std::max<Extent>(element_count(shape), 1);
+    const Extent others = element_count(shape);
+    if (others < 1) {
+      // ONNX leaves this open, and ONNX Runtime divides the extents that are not zero.
+      *free =
+          op.flag("allowzero") ? count_but_for_zeros(input.shape) / count_but_for_zeros(shape) : 0;
+    } else {
+      *free = input.count() / others;
+    }
   }
   op.set_output(0, op.builder.reshape(input, shape));
 }

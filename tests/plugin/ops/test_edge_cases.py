@@ -36,6 +36,7 @@ RUN = [
     Node("ReduceMean", reals(0, 3), [0]),
     Node("ArgMax", reals()),
     Node("Squeeze", reals(1, 3), [0, -2]),
+    Node("Reshape", reals(0, 6), np.array([0, -1, 2]), allowzero=1),
     Node("Pad", reals(2, 3), [1, 2, 1, 0], None, [1, -1]),
     Node("Slice", reals(5), [3], [2**63 - 1], [0], [-1]),
     Node("Tile", reals(2, *[1] * 19), [1] * 19 + [3]),
