@@ -1,10 +1,12 @@
 #include "base/data_type.hpp"
 
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
 #include "base/error.hpp"
+#include "base/shape.hpp"
 
 namespace embercl {
 namespace {
@@ -38,6 +40,11 @@ std::string type_name(DataType type) {
 
 size_t type_size(DataType type) { return is_listed(type) ? type_facts[size_t(type)].size : 0; }
 
+int64_t byte_size(DataType type, int64_t count) {
+  return has_four_bits(type) ? count - count / 2
+                             : checked_multiply(count, int64_t(type_size(type)));
+}
+
 bool is_device_type(DataType type) { return is_listed(type) && type_facts[size_t(type)].on_device; }
 
 std::string type_refusal(DataType type) {
@@ -67,6 +74,13 @@ uint16_t float_to_half(float value) {
   // A fraction that rounds up to 2048 carries into the exponent field, as it should.
   return sign |
          (((exponent + 14) << 10) + int(std::nearbyint(std::ldexp(magnitude, 10 - exponent))));
+}
+
+float bf16_to_float(uint16_t bits) { return std::bit_cast<float>(uint32_t{bits} << 16); }
+
+uint16_t float_to_bf16(float value) {
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return std::isnan(value) ? 0x7fc0 : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
 }
 
 }  // namespace embercl

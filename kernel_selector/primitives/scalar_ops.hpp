@@ -24,6 +24,8 @@ enum class Op {
   remainder,
   multiply_add,  // With one rounding.
   next_after,
+  from_bf16,  // These two take the 16 bits as a whole number in a float.
+  to_bf16,
   power,
   fixed_point_power,  // Of a positive i64, to an exponent below 64 in units of 2^-57.
   minimum,

@@ -8,6 +8,7 @@
 #include "plugin/compiler/schedule.hpp"
 #include "plugin/compiler/weights.hpp"
 #include "plugin/ops/evaluate.hpp"
+#include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/support.hpp"
 
 namespace embercl {
@@ -29,19 +30,17 @@ void own_attributes(Body& body) {
   for (Node& node : body.nodes) {
     for (auto& [key, attribute] : node.attributes) {
       if (auto* tensor = std::get_if<Tensor>(&attribute)) *tensor = tensor->clone();
-      if (auto* nested = std::get_if<std::shared_ptr<const Body>>(&attribute)) {
-        Body copy = **nested;
-        own_attributes(copy);
-        *nested = std::make_shared<const Body>(std::move(copy));
-      }
     }
+    edit_nested_bodies(node, own_attributes);
   }
 }
 
 PlanOutput bind_output(Builder& builder, const Value& value, const std::optional<View>& view,
                        size_t index) {
   if (!view) fail(ErrorKind::invalid_model, "nothing computes the output \"{}\"", value.name);
-  const DataType type = is_float(view->type) && is_float(value.type) ? value.type : view->type;
+  const DataType held = held_type(value.type);
+  const bool is_as_declared = held == view->type || (is_float(held) && is_float(view->type));
+  const DataType type = is_as_declared ? value.type : view->type;
   PlanOutput planned{type, sizes_of(view->shape)};
   if (view->count() == 0) {
     planned.known = Tensor{type, {0}};
@@ -55,10 +54,11 @@ PlanOutput bind_output(Builder& builder, const Value& value, const std::optional
     }
   } else {
     builder.start({sprint("output \"{}\"", value.name)});
-    const View output = builder.allocate(type, view->shape);
+    const StoredForm form = stored_form(type, view->shape);
+    const View output = builder.allocate(form.type, form.shape);
     builder.buffer(output).role = Buffer::Role::output;
     builder.buffer(output).index = index;
-    builder.fill({{output, load(*view)}});
+    builder.fill({{output, stored_elements(builder, *view, type)}});
   }
   return planned;
 }

@@ -36,7 +36,7 @@ bool passes_values_on(const Node& node) {
 
 // Whether an input's error counts as it is, however large the input.
 bool needs_absolute_accuracy(const Node& node, const Graph& graph, size_t input) {
-  if (node.is("Cast")) return !is_float(DataType(node.get<int64_t>("to")));
+  if (node.is("Cast")) return !is_float(held_type(DataType(node.get<int64_t>("to"))));
   if (node.is("CastLike")) return input == 0 && !is_float(declared_type(node, graph, 1));
   if (node.is("GridSample")) return input == 1;
   return is_among(node.op, "Sin Cos Tan Floor Ceil Round Mod Equal OneHot");
@@ -51,7 +51,7 @@ class HalfAnalysis {
       : graph_(graph), makings_(graph.values.size()), is_delicate_(graph.values.size()) {
     flatten(graph, nodes_);
     for (const ValueId input : graph.inputs) {
-      const DataType type = graph.values[input].type;
+      const DataType type = held_type(graph.values[input].type);
       makings_[input] =
           is_float(type) || type_size(type) == 1 ? Makings::signals : Makings::positions;
     }
@@ -79,6 +79,7 @@ class HalfAnalysis {
     for (const ValueId value : data_read(node)) mixture = std::max(mixture, makings_[value]);
     if (mixture == Makings::constants) return mixture;
     // An index picks elements, and leaves no trace of its own size in them.
+    if (node.op == "GatherCodes") return Makings::signals;
     const bool looks_up = node.op.starts_with("Gather") && node.input(0) != no_value;
     if (looks_up)
       return makings_[node.inputs[0]] == Makings::positions ? Makings::positions : Makings::signals;

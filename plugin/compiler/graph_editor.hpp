@@ -23,6 +23,10 @@ class GraphEditor {
 
   // Whether the value depends on no input.
   bool is_constant(ValueId value) const { return value != no_value && is_constant_[value]; }
+  // Whether it does, and is there before `place`.
+  bool is_constant_before(ValueId value, const Node& place) const {
+    return is_constant(value) && (producers_[value] == nullptr || producers_[value] < &place);
+  }
   // The value itself, or what Identity nodes copied it from, and the tensor stored for that.
   ValueId original(ValueId value) const;
   const Tensor* stored(ValueId value) const;

@@ -5,6 +5,13 @@
 
 namespace embercl {
 
+// Lowering sees only the types that hold i4, u4 and bf16. So this rewrites the nodes whose meaning
+// depends on an input's narrow type, to say it themselves.
+void spell_out_narrow_types(Graph& graph);
+
+// Has products and lookups read constant codes, in place of the floats that those are widened to.
+void keep_weights_compressed(Graph& graph);
+
 // Scales a convolution's weights and bias in place of the BatchNormalization after it.
 void fold_batch_normalization(Graph& graph);
 
@@ -26,6 +33,8 @@ std::vector<bool> find_rough_math(const Graph& graph);
 std::vector<bool> find_allowed_halves(const Graph& graph);
 
 inline void simplify_graph(Graph& graph) {
+  spell_out_narrow_types(graph);
+  keep_weights_compressed(graph);
   fold_batch_normalization(graph);
   recognize_normalization(graph);
   merge_projections(graph);

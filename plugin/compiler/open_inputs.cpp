@@ -4,6 +4,7 @@
 
 #include "plugin/compiler/plan_key.hpp"
 #include "plugin/ops/evaluate.hpp"
+#include "plugin/ops/narrow_types.hpp"
 
 namespace embercl {
 namespace {
@@ -61,12 +62,16 @@ std::vector<View> open_inputs(const Graph& graph, std::span<const Tensor> inputs
       shape[axis] = extent.resolved();
     }
     const bool is_open = !elements.empty();
-    views.push_back(is_open ? builder.of_elements(inputs[i].type, shape, elements)
-                            : builder.allocate(inputs[i].type, shape));
-    Buffer& buffer = builder.buffer(views.back());
+    const StoredForm form = stored_form(inputs[i].type, shape);
+    const View stored = is_open ? builder.of_elements(form.type, shape, elements)
+                                : builder.allocate(form.type, form.shape);
+    Buffer& buffer = builder.buffer(stored);
     buffer.role = Buffer::Role::input;
     buffer.index = i;
-    if (reads_values[i] && !is_open) buffer.known = inputs[i];
+    if (reads_values[i] && !is_open) buffer.known = as_stored(inputs[i]);
+    builder.start({sprint("input \"{}\"", graph.values[graph.inputs[i]].name)},
+                  {.needed_on_host = reads_values[i]});
+    views.push_back(widen(builder, stored, inputs[i].type, shape));
   }
   return views;
 }

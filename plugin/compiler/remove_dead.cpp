@@ -5,20 +5,28 @@
 #include "plugin/compiler/passes.hpp"
 
 namespace embercl {
+namespace {
 
-void remove_dead_nodes(Graph& graph) {
-  std::vector<bool> is_needed(graph.values.size());
-  for (const ValueId output : graph.outputs) is_needed[output] = true;
+void remove_dead_from(Body& body, std::vector<bool>& is_needed) {
+  for (const ValueId output : body.outputs) is_needed[output] = true;
   std::vector<Node> kept;
-  for (auto node = graph.nodes.rbegin(); node != graph.nodes.rend(); ++node) {
+  for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
     if (std::ranges::none_of(node->outputs,
                              [&](ValueId value) { return value != no_value && is_needed[value]; }))
       continue;
+    edit_nested_bodies(*node, [&](Body& inner) { remove_dead_from(inner, is_needed); });
     for (const ValueId value : values_read(*node)) is_needed[value] = true;
     kept.push_back(std::move(*node));
   }
   std::ranges::reverse(kept);
-  graph.nodes = std::move(kept);
+  body.nodes = std::move(kept);
+}
+
+}  // namespace
+
+void remove_dead_nodes(Graph& graph) {
+  std::vector<bool> is_needed(graph.values.size());
+  remove_dead_from(graph, is_needed);
 }
 
 void remove_dead_primitives(PrimitiveGraph& graph) {

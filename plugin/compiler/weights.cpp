@@ -4,6 +4,7 @@
 #include <map>
 #include <utility>
 
+#include "base/shared_bytes.hpp"
 #include "plugin/compiler/graph_passes.hpp"
 #include "plugin/compiler/memory_planner.hpp"
 #include "plugin/compiler/passes.hpp"
@@ -17,6 +18,8 @@ namespace {
 // Constants up to these sizes stay on the host, where they become scalars or take part in shapes.
 constexpr int64_t max_host_floats = 8;
 constexpr int64_t max_host_integers = 1024;
+// Smaller tensors may be equal by chance, which must not change a kernel.
+constexpr int64_t least_shared_bytes = 1 << 20;
 
 class WeightPreparation {
  public:
@@ -65,16 +68,27 @@ class WeightPreparation {
  private:
   bool is_constant(ValueId value) const { return bindings_.views[value].has_value(); }
 
+  // A host that folds the Reshape of tied codes hands them over twice.
   void bind_constants() {
+    std::map<std::string_view, BufferId> codes;
     for (size_t value = 0; value < graph_.values.size(); ++value) {
       const std::optional<Tensor> constant = std::exchange(graph_.values[value].constant, {});
-      if (constant && is_device_type(constant->type))
-        bindings_.views[value] = builder_.constant(*constant);
+      if (!constant || !is_device_type(held_type(constant->type))) continue;
+      builder_.start({sprint("constant \"{}\"", graph_.values[value].name)},
+                     {.needed_on_host = bindings_.needed_on_host[value]});
+      bindings_.views[value] = builder_.constant(*constant);
+      if (constant->type != DataType::u8 || constant->count() < least_shared_bytes) continue;
+      View& view = *bindings_.views[value];
+      view.buffer = codes.try_emplace(as_text({constant->bytes()}), view.buffer).first->second;
     }
   }
 
   void keep_inputs_of(const Node& node) {
-    Node unpacked = node;
+    for (const Body* body : nested_bodies(node)) {
+      for (const Node& inner : body->nodes) keep_inputs_of(inner);
+      for (const ValueId output : body->outputs) keep_value(output);
+    }
+    std::vector<ValueId> unpacked = node.inputs;
     if (find_operator(node)->pack != nullptr && node.input(1) != no_value &&
         is_constant(node.input(1))) {
       // Nodes that share weights and pack them alike share the result.
@@ -89,9 +103,10 @@ class WeightPreparation {
       }
       if (!packed_.contains(key)) packed_.emplace(key, keep_on_device(pack(node)));
       prepared_.bindings.packed[first] = packed_.at(key);
-      packed_values_.push_back(std::exchange(unpacked.inputs[1], no_value));
+      packed_values_.push_back(std::exchange(unpacked[1], no_value));
     }
-    for (const ValueId value : values_read(unpacked)) keep_value(value);
+    std::erase(unpacked, no_value);
+    for (const ValueId value : unpacked) keep_value(value);
   }
 
   View pack(const Node& node) {

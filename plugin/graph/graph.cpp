@@ -42,6 +42,16 @@ std::vector<const Body*> nested_bodies(const Node& node) {
   return bodies;
 }
 
+void edit_nested_bodies(Node& node, const std::function<void(Body&)>& edit) {
+  for (auto& [key, attribute] : node.attributes) {
+    auto* nested = std::get_if<std::shared_ptr<const Body>>(&attribute);
+    if (nested == nullptr) continue;
+    Body copy = **nested;
+    edit(copy);
+    *nested = std::make_shared<const Body>(std::move(copy));
+  }
+}
+
 std::vector<ValueId> values_read(const Node& node) {
   std::vector<ValueId> read = node.inputs;
   for (const Body* body : nested_bodies(node)) {

@@ -1,6 +1,7 @@
 // A network as every host and reader hands it over. Operators and attributes are ONNX's.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -99,6 +100,9 @@ struct Graph : Body {
 };
 
 std::vector<const Body*> nested_bodies(const Node& node);
+
+// Calls `edit` on a copy of each nested body, which then takes its place.
+void edit_nested_bodies(Node& node, const std::function<void(Body&)>& edit);
 
 // Every value that the node reads, in its nested bodies too. May hold repeats.
 std::vector<ValueId> values_read(const Node& node);

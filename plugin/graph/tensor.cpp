@@ -37,6 +37,11 @@ int64_t Tensor::integer_at(int64_t index) const {
       return element_at<uint8_t>(*this, index);
     case DataType::i8:
       return element_at<int8_t>(*this, index);
+    case DataType::u4:
+    case DataType::i4: {
+      const int code = element_at<uint8_t>(*this, index / 2) >> (index % 2 * 4) & 15;
+      return type == DataType::i4 && code >= 8 ? code - 16 : code;
+    }
     case DataType::u16:
       return element_at<uint16_t>(*this, index);
     case DataType::i16:
@@ -48,6 +53,7 @@ int64_t Tensor::integer_at(int64_t index) const {
     case DataType::u64:
     case DataType::i64:
       return element_at<int64_t>(*this, index);
+    case DataType::bf16:
     case DataType::f16:
     case DataType::f32:
     case DataType::f64: {
@@ -61,6 +67,8 @@ int64_t Tensor::integer_at(int64_t index) const {
 
 double Tensor::real_at(int64_t index) const {
   switch (type) {
+    case DataType::bf16:
+      return bf16_to_float(element_at<uint16_t>(*this, index));
     case DataType::f16:
       return half_to_float(element_at<uint16_t>(*this, index));
     case DataType::f32:

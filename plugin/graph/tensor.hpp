@@ -30,13 +30,13 @@ struct Tensor {
   }
 
   int64_t count() const { return element_count(shape); }
-  size_t byte_size() const { return checked_multiply(count(), int64_t(type_size(type))); }
+  size_t byte_size() const { return embercl::byte_size(type, count()); }
   std::span<const std::byte> bytes() const { return {data, byte_size()}; }
 
   // A tensor with its own copy of the bytes.
   Tensor clone() const;
 
-  // One element, converted. For device types and f64.
+  // One element, converted. For device types, narrow ones and f64.
   int64_t integer_at(int64_t index) const;
   double real_at(int64_t index) const;
 };

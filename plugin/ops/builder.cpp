@@ -5,6 +5,7 @@
 
 #include "base/error.hpp"
 #include "plugin/ops/evaluate.hpp"
+#include "plugin/ops/narrow_types.hpp"
 
 namespace embercl {
 namespace {
@@ -73,9 +74,10 @@ View Builder::allocate(DataType type, const Extents& shape, const Axes& order) {
 }
 
 View Builder::constant(const Tensor& tensor) {
-  View view = allocate(tensor.type, extents_of(tensor.shape));
-  buffer(view).known = tensor;
-  return view;
+  const Tensor stored = as_stored(tensor);
+  const View view = allocate(stored.type, extents_of(stored.shape));
+  buffer(view).known = stored;
+  return widen(*this, view, tensor.type, extents_of(tensor.shape));
 }
 
 View Builder::of_elements(DataType type, const Extents& shape, const Extents& elements) {

@@ -80,6 +80,7 @@ class Builder {
 
   // A new buffer that is not yet written. `order` is as for `dense_view`.
   View allocate(DataType type, const Extents& shape, const Axes& order = {});
+  // In the type that holds the tensor's.
   View constant(const Tensor& tensor);
   // Both are row-major. The second's elements are not known to planning unless all arguments are
   // fixed.

@@ -1,15 +1,18 @@
 // Operators on weights that are stored as codes of a few bits, with a scale for each block. The
 // codes stay on the device as the model has them.
+#include "plugin/ops/compressed.hpp"
+
+#include <algorithm>
 #include <bit>
 
+#include "plugin/ops/gather.hpp"
+#include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
 namespace {
 
 using Coding = CompressedMatMul::Coding;
-
-constexpr int64_t largest_block = int64_t{1} << 30;
 
 // In row-major order, from where kernels can load whole words.
 View as_rows(Lowering& op, size_t index, DataType type, Extent rows, Extent columns) {
@@ -48,9 +51,11 @@ struct Matrix {
 View multiply_codes(Lowering& op, const Matrix& matrix, int bits, Coding coding,
                     const std::optional<View>& levels) {
   const View& left = op.input(0);
-  std::vector<View> inputs{
-      left, as_rows(op, 1, DataType::u8, matrix.n, matrix.blocks * matrix.block * bits / 8),
-      as_rows(op, 2, left.type, matrix.n, matrix.blocks)};
+  const int64_t least = code_row_bytes(matrix.k, matrix.block, bits);
+  const int64_t bytes =
+      op.input(1).count() == matrix.n * least ? least : matrix.blocks * matrix.block * bits / 8;
+  std::vector<View> inputs{left, as_rows(op, 1, DataType::u8, matrix.n, bytes),
+                           as_rows(op, 2, left.type, matrix.n, matrix.blocks)};
   if (levels) inputs.push_back(*levels);
   View output = op.builder.allocate(left.type, matrix.product_shape(left));
   op.builder.emit({.operation = CompressedMatMul{bits, matrix.block, coding},
@@ -80,32 +85,23 @@ void lower_matmul_n_bits(Lowering& op) {
                                   matrix.product_shape(op.input(0))));
 }
 
-// What bitsandbytes' codes stand for: its FP4, and the NormalFloat of Dettmers et al., "QLoRA".
-std::vector<float> bnb4_levels(bool is_normal_float) {
-  if (is_normal_float) {
-    return {-1.0F,        -0.69619280F, -0.52507305F, -0.39491749F, -0.28444138F, -0.18477343F,
-            -0.09105004F, 0.0F,         0.07958030F,  0.16093020F,  0.24611230F,  0.33791524F,
-            0.44070983F,  0.56261700F,  0.72295684F,  1.0F};
-  }
+// What bitsandbytes' codes stand for: its FP4, or nf4.
+View bnb4_levels(Lowering& op) {
   std::vector<float> levels;
   for (const float sign : {1.0F, -1.0F}) {
     for (const float twelfths : {0.0F, 0.0625F, 8.0F, 12.0F, 4.0F, 6.0F, 2.0F, 3.0F})
       levels.push_back(sign * twelfths / 12);
   }
-  return levels;
+  if (op.flag("quant_type")) levels.assign(normal_floats.begin(), normal_floats.end());
+  return op.builder.constant(Tensor::from_values(DataType::f32, {16}, levels));
 }
 
 void lower_matmul_bnb4(Lowering& op) {
-  const View levels = op.builder.constant(
-      Tensor::from_values(DataType::f32, {16}, bnb4_levels(op.flag("quant_type"))));
-  op.set_output(0, multiply_codes(op, Matrix(op), 4, Coding::listed, levels));
+  op.set_output(0, multiply_codes(op, Matrix(op), 4, Coding::listed, bnb4_levels(op)));
 }
 
-// Element `position` of a row of `table`, whose bytes hold several each from their low bits on.
-Expr fetch_code(const View& table, const Expr& row, const Expr& position, int bits) {
-  const Expr byte = fetch(table, row * table.strides[0] + position / (8 / bits));
-  return apply(Op::shift_right, {cast(byte, DataType::i32), position % (8 / bits) * bits}) &
-         ((1 << bits) - 1);
+Expr code_at(const View& table, const Expr& row, const Expr& position, int bits) {
+  return fetch_code(table, row * table.strides[0], position, bits);
 }
 
 // An index out of range is no error here: it gives zeros.
@@ -128,10 +124,10 @@ void lower_gather_block_quantized(Lowering& op) {
   const Expr row = cast(index, DataType::i32) * inner + coordinate(flat, 1);
   const Expr position = coordinate(flat, 2);
   const Expr code =
-      fetch_code(as_rows(op, 0, DataType::u8, rows, data.extent(-1)), row, position, bits);
+      code_at(as_rows(op, 0, DataType::u8, rows, data.extent(-1)), row, position, bits);
   const Expr zero = op.has_input(3)
-                        ? fetch_code(as_rows(op, 3, DataType::u8, rows, ceil_div(blocks * bits, 8)),
-                                     row, position / block, bits)
+                        ? code_at(as_rows(op, 3, DataType::u8, rows, ceil_div(blocks * bits, 8)),
+                                  row, position / block, bits)
                         : Expr(1 << (bits - 1));
   const View scales = as_rows(op, 2, op.input(2).type, rows, blocks);
   const Expr value =
@@ -144,11 +140,54 @@ void lower_gather_block_quantized(Lowering& op) {
       0, op.builder.reshape(op.builder.map(select(exists, value, 0), flat, all_axes(3)), shape));
 }
 
+// Gathers rows of what MatMulNBits or MatMulBnb4 would multiply by. Blocks may have any size, and
+// one row of scales or zero points may serve all.
+void lower_gather_codes(Lowering& op) {
+  const int bits = int(op.integer("bits", 4));
+  const int64_t n = op.node.get<int64_t>("N");
+  Extents shape = op.input(0).shape;
+  shape.push_back(1);
+  const Expr row = checked_index(op, op.builder.reshape(op.input(0), shape), n);
+  shape.back() = op.node.get<int64_t>("K");
+  const Expr position = coordinate(shape, int(shape.size()) - 1);
+  const Expr block = position / op.node.get<int64_t>("block_size");
+  const auto for_each_row = [&](size_t index) {
+    return broadcast(op.input(index), {n, op.input(index).extent(1)});
+  };
+  const auto number_at = [&](const View& numbers) {
+    return fetch(numbers, row * numbers.strides[0] + block * numbers.strides[1]);
+  };
+
+  Expr level;
+  if (op.node.has("quant_type")) {
+    level =
+        fetch(bnb4_levels(op), code_at(op.input(1), row, apply(Op::bit_xor, {position, 1}), bits));
+  } else {
+    const Expr zero = !op.has_input(3) ? Expr(1 << (bits - 1))
+                      : op.input(3).type == DataType::u8
+                          ? code_at(for_each_row(3), row, block, bits)
+                          : number_at(for_each_row(3));
+    level = cast(code_at(op.input(1), row, position, bits), DataType::f32) -
+            (is_float(zero->type) ? zero : cast(zero, DataType::f32));
+  }
+  op.set_output(
+      0, op.builder.map(level * number_at(for_each_row(2)), shape, all_axes(int(shape.size()))));
+}
+
+void lower_pack_codes(Lowering& op) {
+  const View& codes = op.input(0, 1);
+  const int bits = int(op.integer("bits", 4));
+  const Extent bytes = op.node.has("bytes") ? Extent(op.node.get<int64_t>("bytes"))
+                                            : ceil_div(codes.extent(-1), 8 / bits);
+  op.set_output(0, pack_codes(op.builder, codes, bits, bytes, op.flag("high_first")));
+}
+
 std::string check_codes(const Node& node, int64_t usual_block = 0) {
   const auto bits = node.get<int64_t>("bits", 4);
   if (bits != 2 && bits != 4 && bits != 8) return sprint("bits={} is not supported", bits);
   const auto block = node.get<int64_t>("block_size", usual_block);
-  const bool suits = block >= 16 && block <= largest_block && std::has_single_bit(uint64_t(block));
+  const bool suits = block >= smallest_code_block && block <= largest_code_block &&
+                     std::has_single_bit(uint64_t(block));
   return suits ? "" : sprint("block_size={} is not supported", block);
 }
 
@@ -182,10 +221,37 @@ std::string check_gather_block_quantized(const Node& node, const Graph& graph) {
   if (node.get<int64_t>("gather_axis", 0) != 0 ||
       (axis != -1 && shape && axis != std::ssize(*shape) - 1))
     return "only rows whose blocks lie along the last axis can be gathered";
+  if (node.input(0) != no_value && has_four_bits(graph.values[node.input(0)].type) &&
+      node.get<int64_t>("bits", 4) != 4)
+    return "data of four bits needs bits=4";
   return check_codes(node, 128);
 }
 
 }  // namespace
+
+int64_t code_row_bytes(int64_t k, int64_t block, int bits) {
+  constexpr int64_t widest_load = 16;
+  const int64_t least = round_up(ceil_div(k * bits, 8), widest_load);
+  return block < smallest_code_block ? least
+                                     : std::min(least, ceil_div(round_up(k, block) * bits, 8));
+}
+
+View pack_codes(Builder& builder, const View& codes, int bits, Extent bytes, bool high_first) {
+  expect(codes.type == DataType::i8 || codes.type == DataType::u8, "codes cannot have the type {}",
+         type_name(codes.type));
+  Extents shape = codes.shape;
+  shape.back() = bytes;
+  Extents strides = codes.strides;
+  strides.back() = 0;
+  const Expr row_start = linear_index(shape, strides);
+  const Expr byte = packed_byte(shape, bits, [&](const Expr& place) {
+    const Expr position = high_first ? apply(Op::bit_xor, {place, 8 / bits - 1}) : place;
+    const Expr code = cast(fetch(codes, row_start + position * codes.stride(-1)), DataType::i32);
+    const int shift = codes.type == DataType::i8 ? 1 << (bits - 1) : 0;
+    return select(position < codes.extent(-1), code + shift, 0);
+  });
+  return builder.map(cast(byte, DataType::u8), shape, all_axes(codes.rank()));
+}
 
 void add_compressed_operators(OperatorTable& table) {
   // The accuracy level is only a permission to round the input.
@@ -205,7 +271,9 @@ void add_compressed_operators(OperatorTable& table) {
       .lower = lower_gather_block_quantized,
       .attributes = "bits block_size gather_axis quantize_axis",
       .check = check_gather_block_quantized,
-      .limits = "u8 data, gathered along the first axis, with blocks along the last"};
+      .limits = "Gathers along the first axis, with blocks along the last"};
+  table["embercl.GatherCodes"] = {.lower = lower_gather_codes, .folds = true};
+  table["embercl.PackCodes"] = {.lower = lower_pack_codes, .folds = true};
 }
 
 }  // namespace embercl

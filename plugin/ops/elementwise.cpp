@@ -4,6 +4,7 @@
 
 #include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/formulas.hpp"
+#include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/operator.hpp"
 
 namespace embercl {
@@ -187,12 +188,12 @@ void lower_cast(Lowering& op, DataType type) {
   if (op.input(0).type == type) {
     op.set_output(0, op.input(0));
   } else {
-    op.set_output(0, cast(op.load(0), type));
+    op.set_output(0, cast_to_held(op.load(0), type));
   }
 }
 
 std::string check_cast(const Node& node, const Graph& /*graph*/) {
-  return type_refusal(DataType(node.get<int64_t>("to")));
+  return type_refusal(held_type(DataType(node.get<int64_t>("to"))));
 }
 
 void add_arithmetic(OperatorTable& table) {

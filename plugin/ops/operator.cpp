@@ -55,7 +55,8 @@ std::string check_no_inputs_from(const Node& node, size_t first) {
 }
 
 DataType declared_type(const Node& node, const Graph& graph, size_t index) {
-  return node.input(index) == no_value ? DataType::undefined : graph.values[node.input(index)].type;
+  if (node.input(index) == no_value) return DataType::undefined;
+  return held_type(graph.values[node.input(index)].type);
 }
 
 const Operator* find_operator(const Node& node) {

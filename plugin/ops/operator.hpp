@@ -55,8 +55,12 @@ bool is_among(std::string_view word, std::string_view words);
 std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices);
 // For `Operator::check`: refuses a node that has any input from this position on.
 std::string check_no_inputs_from(const Node& node, size_t first);
-// The type that the model declares for an input. Undefined if it does not, or leaves the input out.
+// The type that holds an input, as the model declares it. Undefined if it does not, or leaves the
+// input out.
 DataType declared_type(const Node& node, const Graph& graph, size_t index);
+
+// Of the operators that only the compiler's passes write. No model may use them.
+inline constexpr std::string_view compiler_domain = "embercl";
 
 using OperatorTable = std::map<std::string, Operator, std::less<>>;
 

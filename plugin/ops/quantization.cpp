@@ -2,6 +2,7 @@
 #include "plugin/ops/convolution.hpp"
 #include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/matmul.hpp"
+#include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/reduction.hpp"
 
@@ -13,11 +14,14 @@ Expr as_i32(const Expr& value) { return cast(value, DataType::i32); }
 
 // Rounds to even, shifts and saturates. NaN gives the lowest value, as on the CPU.
 Expr to_quantized(const Expr& steps, const Expr& zero_point, DataType type) {
-  if (is_float(type) || type_size(type) > 2)
+  const DataType held = held_type(type);
+  if (is_float(held) || type_size(held) > 2)
     fail(ErrorKind::unsupported, "quantizing to {} is not supported", type_name(type));
   const Expr value = apply(Op::round, {steps}) + as_f32(zero_point);
-  const Expr lowest = double(lowest_value(type).integer);
-  return cast(select(value > lowest, minimum(value, highest_value(type).integer), lowest), type);
+  const int unused_bits = has_four_bits(type) ? 4 : 0;
+  const Expr lowest = double(lowest_value(held).integer >> unused_bits);
+  const Expr highest = highest_value(held).integer >> unused_bits;
+  return cast(select(value > lowest, minimum(value, highest), lowest), held);
 }
 
 // A scale or zero point: one for all, or one for each index of `axis` in a tensor of this rank.
@@ -52,19 +56,20 @@ DataType output_type(const Lowering& op, DataType fallback) {
 }
 
 void lower_quantize(Lowering& op) {
-  const DataType type = op.has_input(2) ? op.input(2).type : output_type(op, DataType::u8);
+  const DataType type = output_type(op, op.has_input(2) ? op.input(2).type : DataType::u8);
   const Expr steps = exact_quotient(as_f32(op.load(0)), as_f32(per_block(op, 1)));
   op.set_output(0, op.builder.map(to_quantized(steps, per_block(op, 2), type), op.input(0).shape));
 }
 
 void lower_dequantize(Lowering& op) {
   const Expr steps = as_f32(as_i32(op.load(0)) - as_i32(per_block(op, 2)));
-  const Expr value = cast(steps * as_f32(per_block(op, 1)), output_type(op, op.input(1).type));
+  const Expr value =
+      cast_to_held(steps * as_f32(per_block(op, 1)), output_type(op, op.input(1).type));
   op.set_output(0, op.builder.map(value, op.input(0).shape));
 }
 
 std::string check_linear_quantization(const Node& node, const Graph& /*graph*/) {
-  const auto type = DataType(node.get<int64_t>("output_dtype", 0));
+  const DataType type = held_type(DataType(node.get<int64_t>("output_dtype", 0)));
   if (type != DataType::undefined && !is_device_type(type)) return type_refusal(type);
   const auto precision = DataType(node.get<int64_t>("precision", 0));
   return precision == DataType::undefined || precision == DataType::f32

@@ -14,7 +14,8 @@ class SupportCheck {
   // Nodes must come in order. The host runs a refused node, and so knows its outputs.
   std::string visit(const Node& node) {
     const Operator* definition = find_operator(node);
-    if (definition == nullptr) return "the operator is not supported";
+    if (definition == nullptr || node.domain == compiler_domain)
+      return "the operator is not supported";
     std::string reason = refusal(node, *definition);
     if (!reason.empty()) return reason;
 
@@ -45,7 +46,7 @@ class SupportCheck {
     for (const ValueId id : values) {
       if (id == no_value) continue;
       const Value& value = graph_.values[id];
-      if (value.type != DataType::undefined && !is_device_type(value.type)) {
+      if (value.type != DataType::undefined && !is_device_type(held_type(value.type))) {
         return sprint("\"{}\" has the type {}, which is not supported", value.name,
                       type_name(value.type));
       }
@@ -66,7 +67,7 @@ class SupportCheck {
     }
     if (definition.floats_only && node.input(0) != no_value) {
       const DataType type = graph_.values[node.input(0)].type;
-      if (type != DataType::undefined && !is_float(type))
+      if (type != DataType::undefined && !is_float(held_type(type)))
         return sprint("the type {} is not supported here", type_name(type));
     }
     for (size_t i = 0; i < node.inputs.size(); ++i) {

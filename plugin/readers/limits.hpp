@@ -19,7 +19,6 @@ inline constexpr size_t onnx_file_bytes = UINT32_MAX;       // External data is 
 inline constexpr size_t xml_bytes = size_t(64) << 20;
 inline constexpr size_t xml_tags = 4'000'000;
 inline constexpr size_t xml_nesting = 3 * nesting;  // An If takes three levels.
-inline constexpr int64_t widening = 4;  // Copies of IR constants, over the size of their file.
 
 }  // namespace embercl::limits
 

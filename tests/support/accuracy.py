@@ -4,6 +4,7 @@ import numpy as np
 
 F32_BOUND = 1e-4
 F16_BOUND = 1e-2
+WEIGHT_BOUND = 1.15  # A compressed model's bytes on the device, over those of its files.
 
 
 def relative_error(actual, expected):

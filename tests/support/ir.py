@@ -26,10 +26,14 @@ def convert(source, path, compress=False):
     return save(ov.convert_model(source), path, compress)
 
 
-def reference(path, inputs):
-    """The outputs of OpenVINO's CPU plugin, in f32."""
+def exact_model(path):
+    """The model on OpenVINO's CPU plugin, with its activations and its state in f32."""
     config = {"INFERENCE_PRECISION_HINT": "f32", "DYNAMIC_QUANTIZATION_GROUP_SIZE": "0"}
-    model = ov.Core().compile_model(path, "CPU", config)
+    return ov.Core().compile_model(path, "CPU", config | {"KV_CACHE_PRECISION": "f32"})
+
+
+def reference(path, inputs):
+    model = exact_model(path)
     results = model(inputs)
     return [np.array(results[index]) for index in range(len(model.outputs))]
 

@@ -35,8 +35,8 @@ def _settings(optimize):
     return settings
 
 
-def cpu_session(model):
-    settings = _settings(optimize=True)
+def cpu_session(model, *, optimize=True):
+    settings = _settings(optimize)
     settings.log_severity_level = 3
     return ort.InferenceSession(_source(model), settings, providers=["CPUExecutionProvider"])
 

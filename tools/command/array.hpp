@@ -19,7 +19,7 @@ struct Array {
 };
 
 inline size_t byte_size(DataType type, const Shape& shape) {
-  return checked_multiply(element_count(shape), int64_t(type_size(type)));
+  return embercl::byte_size(type, element_count(shape));
 }
 
 inline std::string_view bytes_of(const TensorView& tensor) {

@@ -15,8 +15,10 @@ namespace embercl::command {
 namespace {
 
 DataType type_named(const std::string& name, const std::string& input) {
-  for (auto type = int32_t(DataType::f32); type <= int32_t(DataType::u64); ++type) {
-    if (type_name(DataType(type)) == name && type_size(DataType(type)) > 0) return DataType(type);
+  for (auto type = int32_t(DataType::f32); type <= int32_t(DataType::i4); ++type) {
+    const bool is_known =
+        is_device_type(held_type(DataType(type))) || DataType(type) == DataType::f64;
+    if (is_known && type_name(DataType(type)) == name) return DataType(type);
   }
   fail(ErrorKind::unsupported, "cannot generate the input \"{}\", whose type is {}", input, name);
 }
@@ -26,7 +28,7 @@ DataType type_named(const std::string& name, const std::string& input) {
 // hides a whole row. The same name always gets the same elements.
 Array generate_array(const std::string& name, DataType type, const Shape& shape) {
   Array array{type, shape, std::string(byte_size(type, shape), '\0')};
-  const size_t size = type_size(type);
+  const size_t size = embercl::byte_size(type, 1);
   const size_t row_length = shape.empty() ? 1 : shape.back();
   std::mt19937_64 random(digest_bytes(name).low);
   for (size_t index = 0; index * size < array.bytes.size(); ++index) {
@@ -41,6 +43,8 @@ Array generate_array(const std::string& name, DataType type, const Shape& shape)
       store(double(real));
     } else if (type == DataType::f16) {
       store(float_to_half(real));
+    } else if (type == DataType::bf16) {
+      store(float_to_bf16(real));
     } else {
       store(uint8_t(index % row_length == 0 ? 1 : bits & 1));
     }

@@ -42,12 +42,14 @@ struct TypeName {
   DataType type;
 };
 
-constexpr std::array<TypeName, 13> type_names{{
+constexpr std::array<TypeName, 15> type_names{{
     {"f32", "fp32", DataType::f32},
     {"f16", "fp16", DataType::f16},
     {"f64", "fp64", DataType::f64},
     {"bf16", "bf16", DataType::bf16},
     {"boolean", "bool", DataType::boolean},
+    {"i4", "i4", DataType::i4},
+    {"u4", "u4", DataType::u4},
     {"i8", "i8", DataType::i8},
     {"i16", "i16", DataType::i16},
     {"i32", "i32", DataType::i32},

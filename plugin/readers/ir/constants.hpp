@@ -14,17 +14,18 @@ class ConstantReader {
   explicit ConstantReader(WeightFiles& files)
       : files_(files), name_(files.model_name_with("bin")) {}
 
-  // Points into the file, except that bf16, i4 and u4 are widened to types that kernels have.
+  // Points into the file. Of nf4 it gives the codes, as u4.
   Tensor read(const Attributes& data);
 
  private:
   SharedBytes read_bytes(const Attributes& data, int64_t size);
-  void count_widened(int64_t size);
 
   WeightFiles& files_;
   std::string name_;
-  int64_t bytes_seen_ = 0;  // The furthest end of a constant so far.
-  int64_t bytes_widened_ = 0;
 };
+
+inline bool holds_normal_floats(const Attributes& data) {
+  return data.word("element_type") == "nf4";
+}
 
 }  // namespace embercl::ir

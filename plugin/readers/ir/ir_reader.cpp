@@ -115,7 +115,10 @@ class GraphAssembly {
     if (layer.type != "Const" && layer.type != "Parameter") return;
     if (values.size() != 1) fail(ErrorKind::invalid_model, "it must have one output");
     Value& value = graph_.values[values[0]];
-    if (layer.type == "Const") {
+    if (layer.type == "Const" && holds_normal_floats(layer.data)) {
+      value.type = DataType::f32;
+      look_up_normal_floats(scope, layer, values[0]);
+    } else if (layer.type == "Const") {
       value.set_constant(constants_.read(layer.data));
     } else if (scope.branch != nullptr) {
       const auto input = scope.branch->inputs.find(layer.id);
@@ -133,6 +136,18 @@ class GraphAssembly {
     }
   }
 
+  void look_up_normal_floats(Scope& scope, const Layer& layer, ValueId floats) {
+    const Tensor levels = Tensor::from_values<float>(DataType::f32, {std::ssize(normal_floats)},
+                                                     {normal_floats.begin(), normal_floats.end()});
+    Translation translation(layer, opset_number(layer), {}, graph_, scope.body.nodes);
+    const ValueId codes = graph_.add_constant(layer.name, constants_.read(layer.data));
+    translation.add("Gather",
+                    {graph_.add_constant("", levels), translation.cast(codes, DataType::i32)});
+    scope.body.nodes.back().outputs[0] = floats;
+    node_count_ += 2;
+    name_bytes_ += 3 * layer.name.size();
+  }
+
   Operand operand(const Scope& scope, Source source) const {
     const Layer& layer = scope.network.layers[source.layer];
     const ValueId value = scope.value(source);
@@ -142,7 +157,7 @@ class GraphAssembly {
     // Only where the conversion keeps the numbers, as that of a compressed constant does.
     const Value& original = graph_.values[scope.value(layer.inputs[0])];
     const DataType type = graph_.values[value].type;
-    const bool widens = is_float(type) == is_float(original.type) &&
+    const bool widens = is_float(type) == is_float(held_type(original.type)) && !is_narrow(type) &&
                         type_size(type) > type_size(original.type) && !is_unsigned(type);
     return {value, widens || type == original.type ? original.constant : std::nullopt};
   }

@@ -20,7 +20,7 @@ std::vector<ValueId> Translation::inputs() const {
 bool Translation::holds_integers(size_t index) const {
   const DataType held = type(index);
   if (held == DataType::undefined) refuse("the type of input {} must be known", index);
-  return !is_float(held) && held != DataType::f64 && held != DataType::bf16;
+  return !is_float(held) && held != DataType::f64;
 }
 
 Shape Translation::extents(size_t index) const {
@@ -92,7 +92,7 @@ ValueId Translation::number(double value, ValueId like) {
   const ValueId real =
       graph_.add_constant("", Tensor::from_values<float>(DataType::f32, {}, {float(value)}));
   // With a declared type the result depends on no input, and so is computed once.
-  const DataType type = graph_.values[like].type;
+  const DataType type = held_type(graph_.values[like].type);
   if (type == DataType::undefined) return add("CastLike", {real, like});
   return type == DataType::f32 ? real : cast(real, type);
 }

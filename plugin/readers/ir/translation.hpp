@@ -45,7 +45,7 @@ class Translation {
   // These throw when the input is missing, or the file does not say what is asked.
   ValueId input(size_t index) const { return operand(index).value; }
   std::vector<ValueId> inputs() const;
-  DataType type(size_t index) const { return graph_.values[input(index)].type; }
+  DataType type(size_t index) const { return held_type(graph_.values[input(index)].type); }
   bool holds_integers(size_t index) const;
   bool has_rank(size_t index) const { return graph_.values[input(index)].shape.has_value(); }
   Shape extents(size_t index) const;

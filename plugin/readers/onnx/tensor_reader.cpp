@@ -84,9 +84,9 @@ SharedBytes owned_bytes(std::vector<std::byte> bytes) {
   return {*storage, storage};
 }
 
-// Integer fields also hold the bits of the narrow floating-point types.
+// Integer fields also hold the bits of the narrow floating-point types, and pairs of four bits.
 SharedBytes narrowed_integers(const TensorRecord& record) {
-  const size_t size = type_size(record.type);
+  const size_t size = byte_size(record.type, 1);
   if (record.type == DataType::f32 || record.type == DataType::f64 || size > sizeof(int64_t)) {
     fail(ErrorKind::invalid_model, "its type is {}, but it holds integers", type_name(record.type));
   }
@@ -117,7 +117,8 @@ SharedBytes stored_elements(const TensorRecord& record, size_t size, const Tenso
   }
   if (!record.raw.empty()) return {std::as_bytes(std::span(record.raw)), source.model_owner};
   if (!record.integers.empty()) return narrowed_integers(record);
-  if (!record.reals.empty() && is_device_type(record.type) && record.type != DataType::f32) {
+  if (!record.reals.empty() && is_device_type(held_type(record.type)) &&
+      record.type != DataType::f32) {
     fail(ErrorKind::invalid_model, "its type is {}, but it holds floats", type_name(record.type));
   }
   if (record.reals.size() != 1) return joined_runs(record.reals);

@@ -87,7 +87,7 @@ void check_input(const Value& input, DataType type, std::span<const int64_t> sha
     fail(ErrorKind::invalid_argument, "the input \"{}\" must have type {}, but has {}", input.name,
          type_name(input.type), type_name(type));
   }
-  if (type_size(type) == 0) {
+  if (type_size(held_type(type)) == 0) {
     fail(ErrorKind::unsupported, "the input \"{}\" has the unsupported type {}", input.name,
          type_name(type));
   }
@@ -168,7 +168,7 @@ std::optional<std::vector<InputSpace>> input_spaces(std::span<const Value> input
         if ((*shape)[axis].extent != seen[axis]) (*shape)[axis].extent = -1;
       }
     }
-    if (!shape || !is_device_type(space.type)) return std::nullopt;
+    if (!shape || !is_device_type(held_type(space.type))) return std::nullopt;
     space.shape = std::move(*shape);
     space.ranges.resize(space.shape.size());
     spaces.push_back(std::move(space));

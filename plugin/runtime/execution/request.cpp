@@ -108,7 +108,7 @@ void Request::State::set_input(size_t index, DataType type, std::span<const int6
   check_not_running();
   const Value& port = port_at(model->inputs(), "input", index);
   check_input(port, type, shape);
-  const int64_t bytes = checked_multiply(element_count(shape), int64_t(type_size(type)));
+  const int64_t bytes = byte_size(type, element_count(shape));
   if (data == nullptr && bytes > 0) {
     if (buffer == nullptr) {
       fail(ErrorKind::invalid_argument, "the input \"{}\" has no data", port.name);

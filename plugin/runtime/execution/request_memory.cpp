@@ -83,9 +83,10 @@ bool RequestMemory::arrange_results(const BoundPlan& bound, ArenaLayout& arena, 
   sizes_.assign(1, plan.status_bytes());
   for (size_t i = 0; i < output_buffers_.size(); ++i) {
     const PlanOutput& output = plan.outputs.at(i);
-    auto bytes = int64_t(type_size(output.type));
+    int64_t count = 1;
     for (const Size extent : output.shape)
-      bytes = checked_multiply(bytes, extent.at(bound.values()));
+      count = checked_multiply(count, extent.at(bound.values()));
+    const int64_t bytes = byte_size(output.type, count);
     const bool foreign = output_buffer(i) != nullptr;
     if (foreign) check_room(model_.outputs()[i], output_buffers_[i].bytes, bytes);
     sizes_.push_back(foreign || !output.on_device() ? 0 : bytes);

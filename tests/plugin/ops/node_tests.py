@@ -20,7 +20,7 @@ from typing import NamedTuple
 
 import numpy as np
 import onnx
-from onnx import numpy_helper
+from onnx import TensorProto, helper, numpy_helper
 
 sys.path.insert(0, str(Path(__file__).parents[2]))
 from support.device import print_device
@@ -30,6 +30,9 @@ VERDICTS = ("passed", "refused", "wrong", "failed", "crashed")
 # Those of ONNX's own test runner.
 RELATIVE_TOLERANCE = 1e-3
 ABSOLUTE_TOLERANCE = 1e-7
+
+# No .npy file holds these, and floats hold all of their values.
+NARROW_TYPES = (TensorProto.BFLOAT16, TensorProto.INT4, TensorProto.UINT4)
 
 
 class Outcome(NamedTuple):
@@ -42,7 +45,34 @@ def read_tensor(path, port):
     if not port.type.HasField("tensor_type"):
         return None
     array = numpy_helper.to_array(onnx.load_tensor(path))
+    if port.type.tensor_type.elem_type in NARROW_TYPES:
+        return array.astype(np.float32)
     return array if array.dtype.kind in "biuf" and array.dtype.isbuiltin == 1 else None
+
+
+def with_float_ports(path, folder):
+    """The model, or a copy in the folder that has a Cast at each port of a narrow type."""
+    model = onnx.load(path)
+    graph = model.graph
+    narrow = [
+        p for p in (*graph.input, *graph.output) if p.type.tensor_type.elem_type in NARROW_TYPES
+    ]
+    for port in narrow:
+        inner, tensor = f"{port.name} inside", port.type.tensor_type
+        for node in graph.node:
+            for names in node.input, node.output:
+                names[:] = [inner if name == port.name else name for name in names]
+        if port in graph.input:
+            graph.node.insert(
+                0, helper.make_node("Cast", [port.name], [inner], to=tensor.elem_type)
+            )
+        else:
+            graph.node.append(helper.make_node("Cast", [inner], [port.name], to=TensorProto.FLOAT))
+        tensor.elem_type = TensorProto.FLOAT
+    if narrow:
+        path = Path(folder) / path.name
+        onnx.save(model, path)
+    return path
 
 
 def difference(actual, expected):
@@ -84,10 +114,10 @@ def judge_error(command, model, run):
 
 
 def run_test(command, folder):
-    model = folder / "model.onnx"
-    graph = onnx.load(model).graph
+    graph = onnx.load(folder / "model.onnx").graph
     data = folder / "test_data_set_0"
     with tempfile.TemporaryDirectory() as scratch:
+        model = with_float_ports(folder / "model.onnx", scratch)
         flags = ["--output-dir", scratch]
         for index, port in enumerate(graph.input):
             array = read_tensor(data / f"input_{index}.pb", port)

@@ -33,7 +33,9 @@ TEST(OperatorPage, ListsTheOperatorTable) {
   const size_t start = page.str().find(table_heading);
   ASSERT_NE(start, std::string::npos);
   std::string expected = page.str().substr(0, start + table_heading.size());
-  for (const auto& [name, definition] : operator_table()) expected += row_of(name, definition);
+  for (const auto& [name, definition] : operator_table()) {
+    if (!name.starts_with(compiler_domain)) expected += row_of(name, definition);
+  }
 
   if (std::getenv("EMBERCL_UPDATE_DOCS") != nullptr) std::ofstream(OPERATORS_PAGE) << expected;
   EXPECT_EQ(page.str(), expected) << "Run this test with EMBERCL_UPDATE_DOCS=1 to rewrite the page";

@@ -1,8 +1,5 @@
 """Published models whose values leave the range of halves, under precision=f16 in each host."""
 
-import subprocess
-import wave
-
 import numpy as np
 import pytest
 from tokenizers import Tokenizer
@@ -10,6 +7,7 @@ from tokenizers import Tokenizer
 from support import ir, models
 from support.accuracy import F16_BOUND, relative_error
 from support.sessions import cpu_session, plugin_session
+from support.speech import ENGLISH_WITHOUT_TIMES, whisper_inputs
 
 pytestmark = [pytest.mark.slow, pytest.mark.download]
 
@@ -85,21 +83,7 @@ def test_t5_gives_the_same_translation(in_halves):
     assert_same_text(in_halves, folder, inputs, prompt=[0], end=1, words="Das Haus ist wunderbar")
 
 
-def spoken(text, path):
-    """Samples at 16 kHz."""
-    subprocess.run(["espeak-ng", "-s", "140", "-w", path, text], check=True)
-    with wave.open(str(path)) as file:
-        samples = np.frombuffer(file.readframes(file.getnframes()), np.int16) / 2**15
-        step = file.getframerate() / 16000
-    return np.interp(np.arange(0, len(samples), step), np.arange(len(samples)), samples)
-
-
 def test_whisper_gives_the_same_transcript(in_halves, tmp_path):
-    from transformers import WhisperFeatureExtractor
-
     folder = models.from_optimum("openai/whisper-tiny", "automatic-speech-recognition")
-    extract = WhisperFeatureExtractor.from_pretrained(folder)
-    samples = spoken(SENTENCE, tmp_path / "speech.wav")
-    inputs = dict(extract(samples, sampling_rate=16000, return_tensors="np"))
-    english_without_times = [50258, 50259, 50359, 50363]
-    assert_same_text(in_halves, folder, inputs, english_without_times, end=50257, words="wonderful")
+    inputs = whisper_inputs(folder, SENTENCE, tmp_path)
+    assert_same_text(in_halves, folder, inputs, ENGLISH_WITHOUT_TIMES, end=50257, words="wonderful")

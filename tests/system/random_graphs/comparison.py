@@ -73,9 +73,9 @@ def _nodes_on_cpu(session):
     }
 
 
-def _cpu_session(model):
+def _cpu_session(model, optimize=False):
     source = model.SerializeToString()
-    return ort.InferenceSession(source, _settings(False), providers=["CPUExecutionProvider"])
+    return ort.InferenceSession(source, _settings(optimize), providers=["CPUExecutionProvider"])
 
 
 def _reference_run(cpu, label, feeds):
@@ -89,6 +89,10 @@ def _has_defined_results(model, feeds):
     """The CPU provider lets two faults pass: a cast of NaN or infinity to an integer, and an empty
     tensor of the wrong shape in a Concat, whose part of the output it leaves unwritten."""
     nodes = [node for node in model.graph.node if node.op_type in ("Cast", "Concat")]
+    # The host cannot return bf16.
+    casts = (node for node in nodes if node.op_type == "Cast")
+    narrow = {node.output[0] for node in casts if node.attribute[0].i == onnx.TensorProto.BFLOAT16}
+    nodes = [node for node in nodes if narrow.isdisjoint([*node.input, *node.output])]
     probe = onnx.ModelProto()
     probe.CopyFrom(model)
     names = {name for node in nodes for name in (*node.input, *node.output)}
@@ -110,7 +114,13 @@ def _reference_runs(seed, sample, options):
     choices = random.Random(seed)
     cpu = _cpu_session(sample.model)
     runs = [_reference_run(cpu, f"run {i}", feeds) for i, feeds in enumerate(sample.feeds)]
-    if not options.optimize:  # The host's rewrites take extents of one name to be equal.
+    if options.optimize:
+        # The host may put -1 in a Reshape's shape, which fails on an empty tensor.
+        rewritten = _cpu_session(sample.model, optimize=True)
+        for run in runs:
+            if _reference_run(rewritten, run.label, run.feeds).expected is None:
+                run.expected = None
+    else:  # The host's rewrites take extents of one name to be equal.
         index = choices.randrange(RUNS)
         feeds = with_one_change(sample.model, sample.feeds[index], choices)
         changed = _reference_run(cpu, f"run {index} with one extent changed", feeds)

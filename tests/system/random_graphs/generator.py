@@ -7,12 +7,20 @@ import onnx
 from onnx import TensorProto, helper
 
 from support.builder import Builder
-from system.random_graphs import arithmetic, decoders, movement, ranges, shaping, windows
+from system.random_graphs import (
+    arithmetic,
+    compression,
+    decoders,
+    movement,
+    ranges,
+    shaping,
+    windows,
+)
 from system.random_graphs.draft import Draft
 from system.random_graphs.extents import RUNS, count, is_mostly_empty
 
 STEPS = movement.STEPS | arithmetic.STEPS | windows.STEPS | shaping.STEPS | ranges.STEPS
-STEPS |= decoders.STEPS
+STEPS |= decoders.STEPS | compression.STEPS
 
 
 @dataclasses.dataclass

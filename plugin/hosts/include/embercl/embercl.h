@@ -56,7 +56,10 @@ enum {
   EMBERCL_F16 = 10,
   EMBERCL_F64 = 11,
   EMBERCL_U32 = 12,
-  EMBERCL_U64 = 13
+  EMBERCL_U64 = 13,
+  EMBERCL_BF16 = 16,
+  EMBERCL_U4 = 21, /* These two come two to a byte, the first in its low bits. */
+  EMBERCL_I4 = 22
 };
 
 typedef int32_t embercl_log_level;
@@ -124,7 +127,7 @@ EMBERCL_API const char* embercl_version(void);
 /* The message of this thread's last failure, valid until its next one. */
 EMBERCL_API const char* embercl_last_error(void);
 EMBERCL_API void embercl_free(char* text);
-/* Bytes per element, or 0 for an unknown type. */
+/* Bytes per element, or 0 for an unknown type and for those of four bits. */
 EMBERCL_API size_t embercl_type_size(embercl_type type);
 
 /* The OpenCL devices, best first. Fails, saying what to install, when there is none. */

@@ -65,7 +65,10 @@ struct TensorView {
     for (const int64_t extent : shape) product *= static_cast<size_t>(extent);
     return product;
   }
-  size_t byte_size() const { return count() * embercl_type_size(type); }
+  size_t byte_size() const {
+    if (type == EMBERCL_U4 || type == EMBERCL_I4) return (count() + 1) / 2;
+    return count() * embercl_type_size(type);
+  }
 };
 
 struct Port {

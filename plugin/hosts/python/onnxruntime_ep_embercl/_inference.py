@@ -1,7 +1,6 @@
 """The C API on NumPy arrays, with the names that OpenVINO gives its calls."""
 
 import contextlib
-import ctypes
 import itertools
 import os
 import threading
@@ -16,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from . import _c_api as c_api
+from ._arrays import TYPE_CODES, copy_of, dtype_of, stored_elements
 from ._c_api import Error, call, encode
 
 Array = NDArray[Any]
@@ -23,8 +23,6 @@ Inputs = Mapping[Any, ArrayLike] | Sequence[ArrayLike] | Array
 Shapes = Mapping[str, Sequence[int]]
 Ranges = Mapping[str, Sequence[int | tuple[int, int]]]
 Bytes = bytes | bytearray | memoryview | Array
-
-_TYPE_CODES = {name: code for code, name in c_api.TYPE_NAMES.items()}
 
 
 @dataclass(frozen=True)
@@ -170,7 +168,7 @@ class CompiledModel:
             call(f"model_{role}", self._handle, index, byref(port))
             yield Port(
                 c_api.decode(port.name),
-                np.dtype(c_api.TYPE_NAMES[port.type]) if port.type in c_api.TYPE_NAMES else None,
+                dtype_of(port.type),
                 tuple(port.shape[: port.rank]) if port.rank >= 0 else None,
             )
 
@@ -227,13 +225,14 @@ class _Request:
 
     def submit(self, function: str, arrays: dict[int, Array]) -> None:
         """Sets the inputs, and calls `function` while they are alive."""
+        stored = {}
         for index, array in arrays.items():
-            if array.dtype.name not in _TYPE_CODES:
+            code = TYPE_CODES.get(array.dtype.name)
+            if code is None:
                 raise Error(f"input {index} has the type {array.dtype}, which is not supported")
             shape = (c_int64 * array.ndim)(*array.shape)
-            tensor = c_api.Tensor(
-                _TYPE_CODES[array.dtype.name], array.ndim, shape, array.ctypes.data
-            )
+            stored[index] = stored_elements(array, code)
+            tensor = c_api.Tensor(code, array.ndim, shape, stored[index].ctypes.data)
             call("request_set_input", self.handle, index, byref(tensor))
         call(function, self.handle)
 
@@ -242,10 +241,7 @@ class _Request:
         for index in range(count):
             tensor = c_api.Tensor()
             call("request_output", self.handle, index, byref(tensor))
-            array = np.empty(tensor.shape[: tensor.rank], c_api.TYPE_NAMES[tensor.type])
-            if array.size > 0:
-                ctypes.memmove(array.ctypes.data, tensor.data, array.nbytes)
-            arrays.append(array)
+            arrays.append(copy_of(tensor))
         return arrays
 
 

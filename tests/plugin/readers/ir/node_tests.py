@@ -20,7 +20,15 @@ import numpy as np
 import onnx
 
 sys.path.insert(0, str(Path(__file__).parents[3]))
-from plugin.ops.node_tests import DATA, VERDICTS, Outcome, call, difference, read_tensor
+from plugin.ops.node_tests import (
+    DATA,
+    VERDICTS,
+    Outcome,
+    call,
+    difference,
+    read_tensor,
+    with_float_ports,
+)
 from support import ir, sessions
 from support.device import print_device
 
@@ -80,7 +88,7 @@ def run_test(command, folder):
     expected = [read_tensor(data / f"output_{i}.pb", p) for i, p in enumerate(graph.output)]
     with tempfile.TemporaryDirectory() as scratch:
         model = Path(scratch, "model.xml")
-        if not openvino_is_right(source, model, inputs, expected):
+        if not openvino_is_right(with_float_ports(source, scratch), model, inputs, expected):
             return None
         return run_ir(command, model, inputs, expected)
 

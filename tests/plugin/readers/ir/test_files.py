@@ -146,7 +146,11 @@ FAULTS = {
     "bad number": (replaced('offset="0"', 'offset="zero"'), "Const layer", '"offset" holds "zero"'),
     "negative offset": (replaced('offset="0"', 'offset="-8"'), "Const layer", "offset is -8"),
     "wrong size": (replaced('size="24"', 'size="20"'), "Const layer", "need 24 bytes"),
-    "unknown type": (replaced('element_type="f16"', 'element_type="nf4"'), "Const layer", "nf4"),
+    "unknown type": (
+        replaced('element_type="f16"', 'element_type="f8e4m3"'),
+        "Const layer",
+        "f8e4m3",
+    ),
     "huge input": (replaced(r"1\.\.8,2,6", "9999999,9999999"), '"a"', "past the limit"),
     "overflow": (replaced('shape="2, 6"', f'shape="{2**62}, 6"'), "Const layer"),
     "many axes": (replaced(r"1\.\.8,2,6", "1," * 40 + "1"), '"a"', "32 dimensions"),
