@@ -18,6 +18,12 @@ std::string lower_case(std::string_view text) {
   return lowered;
 }
 
+std::string upper_case(std::string_view text) {
+  std::string upper(text);
+  for (char& c : upper) c = c >= 'a' && c <= 'z' ? char(c - 'a' + 'A') : c;
+  return upper;
+}
+
 std::string_view trimmed(std::string_view text, std::string_view junk) {
   text.remove_prefix(std::min(text.find_first_not_of(junk), text.size()));
   return text.substr(0, text.find_last_not_of(junk) + 1);

@@ -27,8 +27,9 @@ std::string join(const Range& items, std::string_view separator = ", ") {
   return text;
 }
 
-// Changes ASCII letters only.
+// These change ASCII letters only.
 std::string lower_case(std::string_view text);
+std::string upper_case(std::string_view text);
 
 // Without any of `junk` at either end.
 std::string_view trimmed(std::string_view text, std::string_view junk = " \t\r\n");

@@ -107,7 +107,7 @@ INLINE void store_staged(__local const real* staged, Tile tile, int first_row, f
     UNROLLED(i, RUNS_IN_FLIGHT) {
       if (rows[i] < m && columns[i] < n) {
         tail_store(values[i], tile.batch, rows[i], columns[i], ARGUMENTS);
-#if WATCHES_HALVES
+#if TAIL_WATCHES
         *largest = largest_finite(*largest, values[i], TAIL_WIDTH);
 #endif
       }
@@ -146,8 +146,8 @@ KERNEL {
     store_staged(memory, tile, tile.row + first_row, &largest, ARGUMENTS);
     if (STAGED_ROWS == TILE_M) break;
   }
-#if WATCHES_HALVES
-  report_halves(largest, SUMS, tile_index * GROUP_SIZE + get_local_id(0), watched_share,
-                TENSOR(watch));
+#if TAIL_WATCHES
+  report_halves(largest, SUMS, tile_index * GROUP_SIZE + get_local_id(0), tail_share,
+                TENSOR(tail_watch));
 #endif
 }

@@ -42,7 +42,10 @@ INLINE void widen_codes(int column, uint first, float* to, int count, PARAMETERS
 #if CODING == LISTED_CODES
     to[i] = TENSOR(levels)[words[0] >> (i ^ 1) * CODE_BITS & CODE_MASK] * scale;
 #else
-    to[i] = ((words[i * CODE_BITS / 32] >> i * CODE_BITS % 32 & CODE_MASK) - zero) * scale;
+    // 2^23 plus the code. GPUs convert integers at a fraction of the speed at which they subtract.
+    const float raised =
+        as_float((words[i * CODE_BITS / 32] >> i * CODE_BITS % 32 & CODE_MASK) | 0x4b000000);
+    to[i] = (CODING == REAL_ZEROS ? raised - 0x1p23f - zero : raised - (0x1p23f + zero)) * scale;
 #endif
   }
 }

@@ -45,7 +45,9 @@ INLINE bool left_offset(Row row, Column column, int* offset, PARAMETERS) {
 // One TILE_M x TILE_N piece of the output, and the operands of its matrix in the batch.
 typedef struct {
   int batch, row, column;
+#if !PROLOGUE
   __global const element* left;
+#endif
 #if !COMPRESSED
   __global const element* right;
 #endif
@@ -56,7 +58,9 @@ INLINE Tile tile_at(int index, PARAMETERS) {
   tile.column = TAKE_REMAINDER(index, tiles_n) * TILE_N;
   tile.row = TAKE_REMAINDER(index, tiles_m) * TILE_M;
   tile.batch = index;
+#if !PROLOGUE
   tile.left = TENSOR(left) + left_batch_offset(index, ARGUMENTS);
+#endif
 #if !COMPRESSED
   tile.right = TENSOR(right) + right_batch_offset(index, ARGUMENTS);
 #endif

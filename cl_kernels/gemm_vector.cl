@@ -1,42 +1,40 @@
 // The matrix multiply for a few rows, where the time goes to reading the right operand once.
 //
-// A work-group computes a TILE_M x TILE_N tile. Each work-item takes four of its columns and one
-// in every SLICES steps along k, and a tree in local memory adds the slices.
+// Neighbouring work-items take neighbouring columns, PART_N each, and one in every LANES steps
+// along k. The loads of STAGES such steps are under way at once. gemm_few.cl has the rest.
 
-#define ACROSS (TILE_N / 4)
-#define SLICES (GROUP_SIZE / ACROSS)
+#define ACROSS (TILE_N / PART_N)
 
 KERNEL {
   UNPACK_ARGUMENTS
-  __local real4 shared[TILE_M][GROUP_SIZE];
+  DECLARE_LOCAL_MEMORY(memory);
+#if PROLOGUE
+  compute_left(memory, ARGUMENTS);
+#endif
   const Tile tile = tile_at(get_group_id(0), ARGUMENTS);
-  const int id = get_local_id(0);
-  __global const element* right = tile.right + min(tile.column + id % ACROSS * 4, (n - 1) & ~3);
+  const int lane = get_local_id(0) / ACROSS;
+  const int first_column = get_local_id(0) % ACROSS * PART_N;
 
-  real4 sums[TILE_M];
-  real4 lost[TILE_M];
-  UNROLLED(i, TILE_M) sums[i] = lost[i] = 0;
-  _Pragma("unroll 8") for (int step = id / ACROSS; step < k; step += SLICES) {
-    const real4 b = load_four(right + step * right_pitch);
-    UNROLLED(i, TILE_M) {
-      const real a = load_one(tile.left + left_row(tile.row + i, ARGUMENTS) + step);
-      ACCUMULATE(real4, sums[i], lost[i], a * b);
+  real sums[SUMS];
+  real lost[SUMS];
+  UNROLLED(i, SUMS) sums[i] = lost[i] = 0;
+  ROLLED for (uint first = lane; first < k; first += STAGES * LANES) {
+    real a[STAGES][TILE_M];
+    real b[STAGES][PART_N];
+    UNROLLED(stage, STAGES) {
+      // Clamped and not skipped, so that no branch keeps the loads apart.
+      const int step = min(first + stage * LANES, (uint)k - 1);
+      UNROLLED(j, PART_N / RIGHT_RUN) {
+        const int column = min(tile.column + first_column + j * RIGHT_RUN, (n - 1) & -RIGHT_RUN);
+        load_run(tile.right + step * right_pitch + column, b[stage] + j * RIGHT_RUN, RIGHT_RUN);
+      }
+      UNROLLED(i, TILE_M) load_left(tile, i, step, a[stage] + i, 1, memory, ARGUMENTS);
+    }
+    UNROLLED(stage, STAGES) {
+      if (first + stage * LANES >= k) continue;
+      UNROLLED(i, SUMS)
+        ACCUMULATE(real, sums[i], lost[i], a[stage][i / PART_N] * b[stage][i % PART_N]);
     }
   }
-
-  UNROLLED(i, TILE_M) shared[i][id] = sums[i];
-  LOCAL_BARRIER();
-  ROLLED for (int distance = GROUP_SIZE / 2; distance >= ACROSS; distance /= 2) {
-    if (id < distance) {
-      UNROLLED(i, TILE_M) shared[i][id] += shared[i][id + distance];
-    }
-    LOCAL_BARRIER();
-  }
-
-  const int row = id / TILE_N;
-  const int column = id % TILE_N;
-  if (row < TILE_M && tile.row + row < m && tile.column + column < n) {
-    const real sum = ((__local const real*)shared[row])[column];
-    tail(&sum, tile.batch, tile.row + row, tile.column + column, ARGUMENTS);
-  }
+  finish_tile(sums, tile, lane, first_column, memory, ARGUMENTS);
 }

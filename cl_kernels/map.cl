@@ -1,8 +1,17 @@
-// Any elementwise computation, copy or gather: the tail is all there is.
-// Each work-item stores one run of TAIL_WIDTH elements.
+// Any elementwise computations, copies or gathers: the tails are all there is.
+//
+// PARTS lists PART(tail, width) for each. They take the work-items in turn, and each work-item
+// stores one run of `width` elements.
+
+#define PART(tail, width)                \
+  if (run < tail##_runs) {               \
+    tail(0, run * width, ARGUMENTS);     \
+    return;                              \
+  }                                      \
+  run -= tail##_runs;
 
 KERNEL {
   UNPACK_ARGUMENTS
-  const int run = get_global_id(0);
-  if (run < runs) tail(0, run * TAIL_WIDTH, ARGUMENTS);
+  int run = get_global_id(0);
+  PARTS
 }

@@ -13,6 +13,7 @@ struct DeviceFacts {
   int64_t max_work_group_size = 1;  // In a one-dimensional launch.
   int64_t local_memory_bytes = 0;
   int64_t max_allocation_bytes = 0;
+  int64_t max_argument_bytes = 1024;  // Of a kernel. OpenCL promises this many.
   // The compute capability times ten (90 for an H100) where NVIDIA's driver compiles the kernels
   // and vendor paths are on. Otherwise 0.
   int nvidia_sm = 0;

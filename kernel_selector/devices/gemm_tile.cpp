@@ -12,7 +12,7 @@ std::string GemmTile::name() const {
     case GemmEngine::direct:
       return "direct";
     case GemmEngine::vector:
-      return sprint("vector_{}", n);
+      return m == 1 ? sprint("vector_1x{}x{}", n, k) : sprint("vector_{}", n);
     case GemmEngine::dot:
       return sprint("dot_{}x{}x{}", m, n, k);
     case GemmEngine::fma:
@@ -28,7 +28,7 @@ int GemmTile::group_size() const {
     case GemmEngine::direct:
       return 1;
     case GemmEngine::vector:
-      return 256;
+      return parts * k;
     case GemmEngine::dot:
       return parts * k / int(compressed_run);
     case GemmEngine::fma:
@@ -47,7 +47,8 @@ int GemmTile::staged_pitch() const { return n + (engine == GemmEngine::fma ? 4 :
 
 int64_t GemmTile::local_bytes() const {
   if (engine == GemmEngine::direct) return 0;
-  if (!is_staged()) return group_size() * part_m * part_n * 4;
+  // As gemm_few.cl declares it.
+  if (!is_staged()) return (group_size() / (n / part_n) * (m * n + 1) + group_size()) * 4;
   const int operands =
       engine == GemmEngine::fma ? stages * k * (m + 4 + n) * 4 : stages * k * (m + n) * 2;
   return std::max(operands, staged_rows() * staged_pitch() * 4);

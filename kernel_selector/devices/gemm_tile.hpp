@@ -20,10 +20,10 @@ struct GemmTile {
   int m;
   int n;
   int k;
-  // The share of a work-item (dot, fma), a warp (mma) or a warp group (wgmma).
+  // The share of a work-item (vector, dot, fma), a warp (mma) or a warp group (wgmma).
   int part_m;
   int part_n;
-  int stages;
+  int stages;  // How many steps along k are loaded ahead.
   // How many work-groups should fit on one compute unit.
   int residency;
   // Multiply-adds a cycle on one compute unit. At 0, only tuning picks the tile: each default tile

@@ -8,13 +8,20 @@ namespace embercl {
 namespace {
 
 constexpr std::array cpu_tiles{direct_tile};
-constexpr std::array cpu_dot_tiles{GemmTile{GemmEngine::dot, 1, 4, 8, 1, 4, 0, 1, 1}};
+constexpr std::array cpu_dot_tiles{GemmTile{GemmEngine::dot, 1, 4, 8, 1, 4, 1, 1, 1}};
 
 // clang-format off
 constexpr std::array portable_tiles{
     //       engine                m    n   k  part_m part_n stages residency  rate
-    GemmTile{GemmEngine::vector,   4,  16,  4,     4,     4,     0,     4,       1},
-    GemmTile{GemmEngine::vector,   4,   8,  4,     4,     4,     0,     4,       1},
+    GemmTile{GemmEngine::vector,   1,  64, 32,     1,     8,     8,     4,       1},
+    GemmTile{GemmEngine::vector,   1,  64, 64,     1,     8,     8,     4,       0},
+    GemmTile{GemmEngine::vector,   1,  32, 64,     1,     8,     8,     4,       0},
+    GemmTile{GemmEngine::vector,   1,  32, 128,    1,     8,     8,     4,       0},
+    GemmTile{GemmEngine::vector,   1,  16, 128,    1,     8,     8,     4,       1},
+    GemmTile{GemmEngine::vector,   1,  16, 256,    1,     8,     8,     4,       0},
+    GemmTile{GemmEngine::vector,   1,   8, 256,    1,     8,     8,     4,       0},
+    GemmTile{GemmEngine::vector,   4,  16, 64,     4,     4,     8,     4,       1},
+    GemmTile{GemmEngine::vector,   4,   8, 128,    4,     4,     8,     4,       1},
     GemmTile{GemmEngine::fma,    128, 128, 16,     8,     8,     2,     2,       0},
     GemmTile{GemmEngine::fma,    128,  64, 16,     8,     8,     2,     3,      82},
     GemmTile{GemmEngine::fma,    128,  32, 16,     8,     4,     2,     4,       0},
@@ -24,9 +31,16 @@ constexpr std::array portable_tiles{
 };
 
 constexpr std::array portable_dot_tiles{
-    GemmTile{GemmEngine::dot,      1,  16, 256,     1,     4,     0,     4,       1},
-    GemmTile{GemmEngine::dot,      1,   4, 256,     1,     1,     0,     4,       1},
-    GemmTile{GemmEngine::dot,      4,   8, 256,     4,     2,     0,     4,       1},
+    GemmTile{GemmEngine::dot,      1,  64, 256,     1,     8,     2,     4,       0},
+    GemmTile{GemmEngine::dot,      1,  32, 256,     1,     4,     4,     4,       1},
+    GemmTile{GemmEngine::dot,      1,  32, 512,     1,     4,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,  16, 512,     1,     4,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,  16, 1024,    1,     4,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,   8, 256,     1,     1,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,   8, 512,     1,     2,     4,     4,       1},
+    GemmTile{GemmEngine::dot,      1,   8, 1024,    1,     4,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,   4, 512,     1,     1,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      4,   8, 256,     4,     2,     2,     4,       1},
 };
 
 constexpr std::array sm_80_tiles{
@@ -60,6 +74,8 @@ constexpr Profile any_gpu{.tiles = portable_tiles,
                           .longest_lane = 256,
                           .shortest_split = 64,
                           .shortest_part = 16,
+                          .most_joined_maps = 8,
+                          .longest_prologue = 8192,
                           .large_depthwise = 8192};
 
 constexpr Profile any_cpu = [] {
@@ -68,6 +84,8 @@ constexpr Profile any_cpu = [] {
   profile.dot_tiles = cpu_dot_tiles;
   profile.largest_group = 64;
   profile.busy_items = 64;
+  profile.most_joined_maps = 1;
+  profile.longest_prologue = 0;
   return profile;
 }();
 

@@ -43,6 +43,11 @@ struct Profile {
   int64_t shortest_split;  // A lane with fewer steps is not worth a second launch.
   int64_t shortest_part;   // In steps of a lane, after such a split.
 
+  // Where a launch costs more than a small kernel's work. Each mixture of maps is a kernel to
+  // build.
+  int64_t most_joined_maps;
+  int64_t longest_prologue;
+
   int64_t large_depthwise;  // Outputs for each compute unit, from which sharing columns pays.
 };
 
@@ -51,6 +56,6 @@ const Profile& profile_of(const DeviceFacts& device);
 
 // These need nothing of the device. The first takes any type, and the second compressed weights.
 inline constexpr GemmTile direct_tile{GemmEngine::direct, 4, 16, 4, 4, 16, 0, 1, 1};
-inline constexpr GemmTile direct_dot_tile{GemmEngine::dot, 4, 4, 8, 4, 4, 0, 1, 1};
+inline constexpr GemmTile direct_dot_tile{GemmEngine::dot, 4, 4, 8, 4, 4, 1, 1, 1};
 
 }  // namespace embercl

@@ -8,6 +8,7 @@
 namespace embercl {
 
 Selection select_for(const Map& map, const Primitive& primitive, const Target& target);
+Selection select_for_maps(std::span<const Primitive> maps, const Target& target);
 Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target);
 Selection select_for(const CompressedMatMul& matmul, const Primitive& primitive,
                      const Target& target);

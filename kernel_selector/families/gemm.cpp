@@ -24,6 +24,23 @@ std::string wgmma_statement(int n, bool transposes_right) {
       n, join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1, int(transposes_right), join(operands));
 }
 
+// As gemm_few.cl numbers them.
+int prologue_kind(const Primitive& multiply) {
+  if (!multiply.prologue) return 0;
+  const Normalize* normalize = multiply.prologue->as<Normalize>();
+  return normalize == nullptr ? 1 : normalize->kind == Normalize::Kind::root_mean_square ? 2 : 3;
+}
+
+void write_prologue(KernelWriter& kernel, const Primitive& prologue) {
+  const Extents& shape = prologue.output.shape;
+  kernel.define("LEFT_SIZE", prologue_room(shape[0]));
+  write_source(kernel, prologue.tail, shape, {1}, 4, "left_tail");
+  if (const Normalize* normalize = prologue.as<Normalize>()) {
+    write_source(kernel, prologue.source, shape, {1}, 4, "left_source");
+    kernel.scalar("epsilon", Scalar{0, normalize->epsilon}, DataType::f32);
+  }
+}
+
 class GemmWriter {
  public:
   // `window` is null unless the rows are gathered.
@@ -41,7 +58,9 @@ class GemmWriter {
                 .k = compression_ != nullptr ? primitive.inputs[0].extent(-1)
                                              : primitive.inputs[1].extent(-2),
                 .windowed = window != nullptr,
-                .code_bits = compression_ != nullptr ? compression_->bits : 0};
+                .code_bits = compression_ != nullptr ? compression_->bits : 0,
+                .has_prologue = primitive.prologue != nullptr};
+    if (problem_.has_prologue) problem_.m = 1;
   }
 
   // `has_few_rows` says that it will not be used for more.
@@ -69,7 +88,8 @@ class GemmWriter {
     };
     const Extent is_chosen = if_chosen([](int) { return 1; });
     if (!tile.is_staged()) {
-      selection.dispatches.push_back(untiled(tile, is_chosen));
+      selection.dispatches.push_back(tile.engine == GemmEngine::direct ? direct(tile, is_chosen)
+                                                                       : few(tile, is_chosen));
       return;
     }
     const Extent splits = choice.pick([&](size_t i) { return choice.variants[i].splits; });
@@ -106,7 +126,8 @@ class GemmWriter {
     kernel.define("TILE_N", tile.n);
     kernel.define("TILE_K", tile.k);
     kernel.define("WINDOWED", window_ != nullptr);
-    kernel.input("left", left);
+    kernel.define("PROLOGUE", prologue_kind(primitive_));
+    if (!problem_.has_prologue) kernel.input("left", left);
     kernel.input("right", right);
     kernel.integer("m", problem_.m);
     kernel.integer("n", problem_.n);
@@ -140,22 +161,27 @@ class GemmWriter {
     kernel.include("gemm_codes.cl");
   }
 
-  Dispatch untiled(const GemmTile& tile, Extent is_chosen) const {
-    const bool is_direct = tile.engine == GemmEngine::direct;
-    const int64_t group_size = is_direct
-                                   ? group_size_for(target_.device, target_.device.is_cpu ? 1 : 64)
-                                   : tile.group_size();
-    KernelWriter kernel = start(tile, group_size, is_direct ? 4 : 1);
-    const Extent tiles = problem_.tiles(tile);
-    kernel.word("tiles", tiles);
-    if (tile.engine == GemmEngine::dot) {
-      kernel.define("PART_N", tile.part_n);
-      kernel.include("gemm_dot.cl");
-    } else {
-      kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
-      kernel.include(is_direct ? "gemm_direct.cl" : "gemm_vector.cl");
-    }
-    return kernel.finish((is_direct ? ceil_div(tiles, group_size) : tiles) * is_chosen);
+  Dispatch direct(const GemmTile& tile, Extent is_chosen) const {
+    const int64_t group_size = group_size_for(target_.device, target_.device.is_cpu ? 1 : 64);
+    KernelWriter kernel = start(tile, group_size, 4);
+    kernel.word("tiles", problem_.tiles(tile));
+    kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
+    kernel.include("gemm_direct.cl");
+    return kernel.finish(ceil_div(problem_.tiles(tile), group_size) * is_chosen);
+  }
+
+  Dispatch few(const GemmTile& tile, Extent is_chosen) const {
+    KernelWriter kernel = start(tile, tile.group_size(), 1);
+    if (problem_.has_prologue) write_prologue(kernel, *primitive_.prologue);
+    const auto steps = uint64_t(ceil_div(problem_.k.fixed().value_or(INT32_MAX), tile.k));
+    kernel.define("STAGES", std::min<uint64_t>(tile.stages, std::bit_ceil(steps)));
+    kernel.define("PART_N", tile.part_n);
+    kernel.define("LOCAL_BYTES", round_up(problem_.local_bytes(tile), int64_t{16}));
+    kernel.define("RIGHT_RUN", std::min(tile.part_n, natural_width(problem_.type)));
+    kernel.word("tiles", problem_.tiles(tile));
+    kernel.include("gemm_few.cl");
+    kernel.include(tile.engine == GemmEngine::dot ? "gemm_dot.cl" : "gemm_vector.cl");
+    return kernel.finish(problem_.tiles(tile) * is_chosen);
   }
 
   Dispatch tiled(const GemmTile& tile, Extent splits, Extent groups, bool only_combines) const {
@@ -225,6 +251,20 @@ std::optional<Extent> row_pitch(const View& left, int batch_rank) {
   shape.push_back(left.extent(-1));
   const std::optional<View> matrix = try_reshape(left, shape);
   return matrix ? std::optional(matrix->stride(-2)) : std::nullopt;
+}
+
+bool takes_prologue(const Primitive& multiply, const DeviceFacts& device) {
+  const View& left = multiply.inputs[0];
+  const auto* compression = multiply.as<CompressedMatMul>();
+  const int64_t k = left.extent(-1).fixed().value_or(0);
+  return is_float(left.type) && k > 0 && k <= profile_of(device).longest_prologue &&
+         (compression != nullptr || same(k, multiply.inputs[1].extent(-2))) &&
+         has_tile({.type = left.type,
+                   .m = 1,
+                   .k = k,
+                   .code_bits = compression != nullptr ? compression->bits : 0,
+                   .has_prologue = true},
+                  device);
 }
 
 Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target) {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <bit>
 #include <cmath>
 #include <limits>
 
@@ -11,7 +12,6 @@ namespace embercl {
 namespace {
 
 constexpr std::array split_counts{1, 2, 3, 4, 6, 8, 12, 16};
-constexpr int64_t most_vector_rows = 8 * few_rows;
 constexpr double last_resort = std::numeric_limits<double>::max();
 
 bool is_direct(const GemmTile& tile) {
@@ -19,18 +19,21 @@ bool is_direct(const GemmTile& tile) {
 }
 bool is_for_few_rows(const GemmTile& tile) { return !tile.is_staged() && !is_direct(tile); }
 
+int64_t most_rows(const GemmTile& tile) { return 8 * tile.m; }
+
 bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts& device) {
+  if (problem.has_prologue && (tile.m > 1 || tile.group_size() < 16)) return false;
   if (is_direct(tile)) return true;
   // An sm_90a kernel declares its local memory in PTX, past the limit that OpenCL reports.
   const bool fits =
       tile.group_size() <= device.max_work_group_size &&
-      (tile.engine == GemmEngine::wgmma || tile.local_bytes() <= device.local_memory_bytes);
+      (tile.engine == GemmEngine::wgmma || problem.local_bytes(tile) <= device.local_memory_bytes);
   return fits && type_size(problem.type) <= 4 &&
          (tile.is_staged() ||
-          (!problem.windowed && problem.m.fixed().value_or(1) <= most_vector_rows));
+          (!problem.windowed && problem.m.fixed().value_or(1) <= most_rows(tile)));
 }
 
-// The last takes any number of rows.
+// Without a prologue, the last takes any number of rows.
 std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const DeviceFacts& device) {
   const Profile& profile = profile_of(device);
   const auto for_type = problem.type == DataType::f16 ? profile.half_tiles : profile.tiles.first(0);
@@ -43,7 +46,7 @@ std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const De
   }
   for (const GemmTile& tile : for_type) tiles.push_back(&tile);
   std::erase_if(tiles, [&](const GemmTile* tile) { return !can_run(*tile, problem, device); });
-  if (tiles.empty() || is_for_few_rows(*tiles.back()))
+  if (!problem.has_prologue && (tiles.empty() || is_for_few_rows(*tiles.back())))
     tiles.push_back(is_compressed ? &direct_dot_tile : &direct_tile);
   return tiles;
 }
@@ -52,14 +55,15 @@ std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const De
 std::vector<bool> find_defaults(const std::vector<const GemmTile*>& tiles,
                                 const GemmProblem& problem) {
   const bool takes_vector =
-      problem.has_few_rows && std::ranges::any_of(tiles, [](const GemmTile* tile) {
-        return is_for_few_rows(*tile) && tile->m >= few_rows;
+      problem.has_few_rows && std::ranges::any_of(tiles, [&](const GemmTile* tile) {
+        return is_for_few_rows(*tile) && tile->rate > 0 &&
+               tile->m >= problem.m.fixed().value_or(few_rows);
       });
   std::vector<bool> is_default;
   bool takes_any_rows = takes_vector;
   for (const GemmTile* tile : tiles) {
     if (is_for_few_rows(*tile)) {
-      is_default.push_back(problem.m.fixed().value_or(1) <= few_rows);
+      is_default.push_back(tile->rate > 0 && problem.m.fixed().value_or(1) <= tile->m);
       continue;
     }
     // Gathering twice the rows for each work-item costs the tall tile its lead.
@@ -98,7 +102,7 @@ std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_
   const int64_t tiles = batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
   if (is_direct(tile)) return last_resort;
   if (is_for_few_rows(tile)) {
-    if (m > tile.m) return m > most_vector_rows ? std::nullopt : std::optional(HUGE_VAL);
+    if (m > tile.m) return m > most_rows(tile) ? std::nullopt : std::optional(HUGE_VAL);
     // Of those with the fewest rows, the widest that gives every compute unit work, or else the
     // narrowest.
     return (tiles >= device.compute_units ? -tile.n : tile.n) - 256.0 / tile.m;
@@ -116,6 +120,17 @@ std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_
 
 }  // namespace
 
+int64_t prologue_room(Extent k) { return int64_t(std::bit_ceil(uint64_t(pin(k)))); }
+
+int64_t GemmProblem::local_bytes(const GemmTile& tile) const {
+  const int64_t for_prologue = has_prologue ? 4 * (prologue_room(k) + tile.group_size() + 16) : 0;
+  return std::max(tile.local_bytes(), for_prologue);
+}
+
+bool has_tile(const GemmProblem& problem, const DeviceFacts& device) {
+  return !runnable_tiles(problem, device).empty();
+}
+
 int64_t most_split_groups(const GemmTile& tile, const DeviceFacts& device) {
   return 3 * device.compute_units * tile.residency;
 }
@@ -123,11 +138,11 @@ int64_t most_split_groups(const GemmTile& tile, const DeviceFacts& device) {
 GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
   const std::vector<const GemmTile*> tiles = runnable_tiles(problem, target.device);
   const std::vector<bool> is_default = find_defaults(tiles, problem);
-  Menu menu{sprint("{} {} batch={{}} m={{}} n={{}} k={{}}",
+  Menu menu{sprint("{}{} {} batch={{}} m={{}} n={{}} k={{}}",
                    problem.code_bits > 0 ? sprint("gemm_{}bit", problem.code_bits)
                    : problem.windowed    ? "convolution"
                                          : "gemm",
-                   type_name(problem.type))};
+                   problem.has_prologue ? "_after_prologue" : "", type_name(problem.type))};
   std::vector<GemmVariant> variants;
   for (size_t i = 0; i < tiles.size(); ++i) {
     const std::string name = tiles[i]->name();

@@ -18,14 +18,19 @@ struct GemmProblem {
   Extent m;
   Extent n;
   Extent k;
-  bool windowed = false;      // A convolution whose rows are gathered from the input.
-  int code_bits = 0;          // Of a compressed right operand.
+  bool windowed = false;  // A convolution whose rows are gathered from the input.
+  int code_bits = 0;      // Of a compressed right operand.
+  bool has_prologue = false;
   bool has_few_rows = false;  // For every shape that runs it.
 
   Extent tiles(const GemmTile& tile) const {
     return batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
   }
+  int64_t local_bytes(const GemmTile& tile) const;
 };
+
+// How many floats a work-group keeps for a prologue of this length.
+int64_t prologue_room(Extent k);
 
 struct GemmVariant {
   const GemmTile* tile;
@@ -36,6 +41,8 @@ struct GemmChoice : Choice {
   std::vector<GemmVariant> variants;  // As in the menu. Those of a tile are together.
 };
 
+// Only a prologue can leave a problem without one.
+bool has_tile(const GemmProblem& problem, const DeviceFacts& device);
 GemmChoice choose_gemm(const GemmProblem& problem, const Target& target);
 
 // A multiply is split into no more work-groups than this.

@@ -28,6 +28,12 @@ bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_
 // divides the first reduced extent.
 Extent reduction_parts(const Primitive& primitive, const DeviceFacts& device);
 
+// Whether a MatMul or a CompressedMatMul of one row can have a prologue.
+bool takes_prologue(const Primitive& multiply, const DeviceFacts& device);
+
+// At least what a tail over so many axes adds to the arguments of its kernel, with its store.
+int64_t most_argument_bytes(const Expr& tail, int axes);
+
 // Wider windows are left to Convolution. The inputs of a Depthwise have one type and are row-major.
 inline constexpr int64_t max_depthwise_width = 32;
 

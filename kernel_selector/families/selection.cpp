@@ -7,7 +7,9 @@
 
 namespace embercl {
 
-std::vector<Selection> select_kernels(const Primitive& primitive, const Target& target) {
+std::vector<Selection> select_kernels(std::span<const Primitive> primitives, const Target& target) {
+  if (primitives.size() > 1) return {select_for_maps(primitives, target)};
+  const Primitive& primitive = primitives.front();
   std::vector<Selection> selections = std::visit(
       [&](const auto& operation) -> std::vector<Selection> {
         return {select_for(operation, primitive, target)};

@@ -1,6 +1,7 @@
 // Chooses the kernel for a primitive.
 #pragma once
 
+#include <span>
 #include <string>
 #include <vector>
 
@@ -21,8 +22,8 @@ struct Selection {
   Extents flops;        // Their product.
 };
 
-// For any shape, one of these is active if the primitive is. Its inputs must be laid out as
-// operand_layout.hpp asks, and its output not be empty.
-std::vector<Selection> select_kernels(const Primitive& primitive, const Target& target);
+// Takes a primitive and those that join it. For any shape, one of these is active if the primitive
+// is. Its inputs must be laid out as operand_layout.hpp asks, and its output not be empty.
+std::vector<Selection> select_kernels(std::span<const Primitive> primitives, const Target& target);
 
 }  // namespace embercl

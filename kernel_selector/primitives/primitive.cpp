@@ -1,5 +1,8 @@
 #include "kernel_selector/primitives/primitive.hpp"
 
+#include <algorithm>
+#include <iterator>
+
 namespace embercl {
 
 Scalar neutral_value(Reduce::Kind kind, DataType type) {
@@ -19,12 +22,23 @@ Scalar neutral_value(Reduce::Kind kind, DataType type) {
 
 std::vector<View> views_read(const Primitive& primitive) {
   std::vector<View> views = primitive.inputs;
+  if (primitive.prologue) {
+    views.erase(views.begin());
+    std::ranges::copy(views_read(*primitive.prologue), std::back_inserter(views));
+  }
   for (const Expr& expr : {primitive.source, primitive.tail}) {
     for (const Term* term : terms_of(expr)) {
       if (term->view.buffer >= 0) views.push_back(term->view);
     }
   }
   return views;
+}
+
+void change_views(Primitive& primitive, const std::function<View(const View&)>& change) {
+  for (View& input : primitive.inputs) input = change(input);
+  primitive.source = change_views(primitive.source, change);
+  primitive.tail = change_views(primitive.tail, change);
+  primitive.output = change(primitive.output);
 }
 
 }  // namespace embercl

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <array>
+#include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
@@ -144,7 +146,12 @@ struct Primitive {
   int32_t origin = -1;             // Numbers the node whose operation it is.
   bool in_halves = false;          // A multiply of floats that takes its inputs as halves.
   HalfWatch watch = HalfWatch::none;
-  Extent is_active = 1;  // 0 for the shapes at which other primitives do its work.
+  int32_t watch_index = 0;  // Numbers its report.
+  Extent is_active = 1;     // 0 for the shapes at which other primitives do its work.
+  // Of a multiply of one row: a Map or a Normalize of shape [k], which each work-group computes in
+  // place of reading the first input.
+  std::shared_ptr<const Primitive> prologue;
+  bool joins_previous = false;  // A Map that shares the launch of the one before it.
 
   template <class T>
   const T* as() const {
@@ -159,5 +166,8 @@ struct Primitive {
 
 // Every view of memory that the primitive reads. May hold repeats.
 std::vector<View> views_read(const Primitive& primitive);
+
+// Replaces every view that it reads or writes. It has no prologue yet.
+void change_views(Primitive& primitive, const std::function<View(const View&)>& change);
 
 }  // namespace embercl

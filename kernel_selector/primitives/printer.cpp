@@ -104,7 +104,13 @@ std::string primitive_text(const Primitive& primitive) {
   std::string text = sprint("{} = {}", view_text(primitive.output),
                             std::visit(OperationText(), primitive.operation));
   if (!same(primitive.is_active, 1)) text += " if " + formula(primitive.is_active);
+  if (primitive.joins_previous) text += ", in the same launch";
   text += sprint("\n  for {}\n", join(primitive.nodes));
+  if (const Primitive* prologue = primitive.prologue.get()) {
+    text +=
+        sprint("  prologue {}\n{}{}", std::visit(OperationText(), prologue->operation),
+               expr_text(prologue->source, "    source "), expr_text(prologue->tail, "    tail "));
+  }
   for (const View& input : primitive.inputs) text += sprint("  input {}\n", view_text(input));
   return text + expr_text(primitive.source, "  source ") + expr_text(primitive.tail, "  tail ");
 }

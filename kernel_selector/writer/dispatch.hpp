@@ -15,6 +15,9 @@ inline constexpr BufferId counter_buffer = -4;  // `Selection::counters` int32s,
 inline constexpr BufferId watch_buffer = -5;    // Where a `HalfWatch` reports.
 inline constexpr BufferId fault_buffer = -6;    // Where a bad value is reported.
 
+// Each watch has so many int32s there.
+inline constexpr int64_t watch_words = 3;
+
 // The widest vector that a kernel loads, and so the size of `zero_buffer`.
 inline constexpr int64_t max_vector_bytes = 64;
 

@@ -95,6 +95,7 @@ class ExprWriter {
         addressing_(name, shape, views_, group_ranks),
         width_(divides(width, addressing_.inner_extent()) ? width : 1) {
     addressing_.pass_arguments(kernel);
+    kernel.define(upper_case(name) + "_WIDTH", width_);
   }
 
   int width() const { return width_; }
@@ -120,47 +121,48 @@ class ExprWriter {
                statements, variables_.at(terms_.back())));
   }
 
-  void write_store(DataType result_type, HalfWatch watch) {
+  void write_store(DataType result_type, const Primitive& primitive) {
     const size_t view = load_count_;
     const DataType type = views_[view].type;
-    kernel_.output("output", views_[view]);
+    kernel_.output(name_ + "_output", views_[view]);
     const char* narrowed = type == DataType::f16 ? "float_to_half(value[lane])" : "value[lane]";
-    const std::string start = "TENSOR(output) + " + addressing_.offset(view);
+    const std::string start = sprint("TENSOR({}_output) + {}", name_, addressing_.offset(view));
     const std::string store = sprint(
         "{} stored[{}];\n  UNROLLED(lane, {}) stored[lane] = {};\n  {}", storage_type_code(type),
         width_, width_, narrowed,
         addressing_.is_vector(view, width_) ? VectorCode(type, width_).store("stored", start)
                                             : sprint("UNROLLED(lane, {})({})[{}] = stored[lane];",
                                                      width_, start, lane_offset(view)));
-    const std::string watching = write_watch(view, watch);
-    kernel_.append(
-        sprint("INLINE void tail_store(const tail_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
-               "INLINE void tail(const {3}* result, {0}, PARAMETERS) {{\n"
-               "  tail_value value[TAIL_WIDTH];\n"
-               "  tail_compute(result, value, {4}, ARGUMENTS);\n"
-               "  tail_store(value, {4}, ARGUMENTS);\n"
-               "{5}"
-               "}}\n",
-               addressing_.coordinate_parameters(), addressing_.split_coordinates(), store,
-               value_type_code(result_type), addressing_.coordinate_arguments(), watching));
+    const std::string watching = write_watch(view, primitive);
+    kernel_.append(sprint(
+        "INLINE void {6}_store(const {6}_value* value, {0}, PARAMETERS) {{\n{1}  {2}\n}}\n"
+        "INLINE void {6}(const {3}* result, {0}, PARAMETERS) {{\n"
+        "  {6}_value value[{7}];\n"
+        "  {6}_compute(result, value, {4}, ARGUMENTS);\n"
+        "  {6}_store(value, {4}, ARGUMENTS);\n"
+        "{5}"
+        "}}\n",
+        addressing_.coordinate_parameters(), addressing_.split_coordinates(), store,
+        value_type_code(result_type), addressing_.coordinate_arguments(), watching, name_, width_));
   }
 
  private:
   // Returns the lines of `tail` that watch its run. A kernel that calls `tail_store` itself must
-  // watch for itself, if WATCHES_HALVES.
-  std::string write_watch(size_t view, HalfWatch watch) {
-    kernel_.define("WATCHES_HALVES", watch != HalfWatch::none);
-    if (watch == HalfWatch::none) return "";
+  // watch for itself, if TAIL_WATCHES.
+  std::string write_watch(size_t view, const Primitive& primitive) {
+    kernel_.define(upper_case(name_) + "_WATCHES", primitive.watch != HalfWatch::none);
+    if (primitive.watch == HalfWatch::none) return "";
     constexpr int64_t sampled_runs = 128;
     constexpr int64_t all = std::numeric_limits<int32_t>::max();
     const Extent share = lesser(all, all * sampled_runs / views_[view].count());
     kernel_.include("half_watch.cl");
-    kernel_.output("watch", {watch_buffer, DataType::i32});
-    kernel_.word("watched_share", watch == HalfWatch::overflow ? 0 : share);
+    kernel_.output(name_ + "_watch",
+                   {watch_buffer, DataType::i32, {}, {}, watch_words * primitive.watch_index});
+    kernel_.word(name_ + "_share", primitive.watch == HalfWatch::overflow ? 0 : share);
     return sprint(
-        "{}  report_halves(largest_finite(0, value, TAIL_WIDTH), TAIL_WIDTH, {}, watched_share,\n"
-        "                TENSOR(watch));\n",
-        addressing_.split_coordinates(), addressing_.offset(view));
+        "{0}  report_halves(largest_finite(0, value, {1}), {1}, {2}, {3}_share, "
+        "TENSOR({3}_watch));\n",
+        addressing_.split_coordinates(), width_, addressing_.offset(view), name_);
   }
 
   std::string lane_offset(size_t view) const {
@@ -237,20 +239,18 @@ class ExprWriter {
 }  // namespace
 
 int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
-                 const std::vector<int>& group_ranks, int width) {
-  ExprWriter writer(kernel, "source", source, shape, nullptr, group_ranks, width);
-  kernel.define("SOURCE_WIDTH", writer.width());
+                 const std::vector<int>& group_ranks, int width, const std::string& name) {
+  ExprWriter writer(kernel, name, source, shape, nullptr, group_ranks, width);
   writer.write_compute(DataType::f32);
   return writer.width();
 }
 
 int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
-               const std::vector<int>& group_ranks, int width) {
-  ExprWriter writer(kernel, "tail", primitive.tail, primitive.output.shape, &primitive.output,
+               const std::vector<int>& group_ranks, int width, const std::string& name) {
+  ExprWriter writer(kernel, name, primitive.tail, primitive.output.shape, &primitive.output,
                     group_ranks, width);
-  kernel.define("TAIL_WIDTH", writer.width());
   writer.write_compute(result_type);
-  writer.write_store(result_type, primitive.watch);
+  writer.write_store(result_type, primitive);
   return writer.width();
 }
 

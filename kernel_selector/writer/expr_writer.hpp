@@ -3,6 +3,7 @@
 // Each function takes one coordinate for each entry of `group_ranks` (see Addressing), and handles
 // a run of elements along the last. The run is `width` long where the shape allows, and else 1:
 // the writers return its length. `result` and `value` are private arrays of that length.
+// Where a kernel has several, `name` takes the place of "source" or "tail" in all that is defined.
 #pragma once
 
 #include <vector>
@@ -14,7 +15,8 @@ namespace embercl {
 // Defines SOURCE_WIDTH, the type source_value and
 //   void source_compute(const T* result, source_value* value, int c0, ..., PARAMETERS)
 int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
-                 const std::vector<int>& group_ranks, int width);
+                 const std::vector<int>& group_ranks, int width,
+                 const std::string& name = "source");
 
 // Defines TAIL_WIDTH, the type tail_value and
 //   void tail_compute(const T* result, tail_value* value, int c0, ..., PARAMETERS)
@@ -22,6 +24,6 @@ int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
 //   void tail(const T* result, int c0, ..., PARAMETERS), which does both.
 // T is the type that `result_type` is computed in.
 int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
-               const std::vector<int>& group_ranks, int width);
+               const std::vector<int>& group_ranks, int width, const std::string& name = "tail");
 
 }  // namespace embercl

@@ -81,6 +81,12 @@ std::string KernelWriter::pack(Extent word) {
   return word_code(words_.size() - 1);
 }
 
+std::string KernelWriter::pack_long(Extent number) {
+  const std::string high = pack(computed("high_word", std::array{number},
+                                         [](std::span<const int64_t> in) { return in[0] >> 32; }));
+  return sprint("(ulong){} << 32 | {}", high, pack(number));
+}
+
 void KernelWriter::integer(std::string_view name, Extent value) {
   if (value > std::numeric_limits<int32_t>::max() || value < std::numeric_limits<int32_t>::min()) {
     fail(ErrorKind::unsupported, "the size {} is past the limit of 2^31 - 1", value);
@@ -97,9 +103,7 @@ void KernelWriter::scalar(std::string_view name, Extent bits, DataType type) {
     packed_parameter(is_float(type) ? "float" : "int", name, pack(bits));
     return;
   }
-  const std::string high = pack(computed("high_word", std::array{bits},
-                                         [](std::span<const int64_t> in) { return in[0] >> 32; }));
-  packed_parameter("long", name, sprint("(ulong){} << 32 | {}", high, pack(bits)));
+  packed_parameter("long", name, pack_long(bits));
 }
 
 void KernelWriter::divisor(std::string_view name, Extent value) {
@@ -109,10 +113,18 @@ void KernelWriter::divisor(std::string_view name, Extent value) {
 }
 
 void KernelWriter::tensor(std::string_view name, std::string_view type, BufferArgument argument) {
+  parameters_.push_back(sprint("__global {0} {1}_base, ulong {1}_bytes", type, name));
+  names_.push_back(sprint("{0}_base, {0}_bytes", name));
+  for (size_t i = 0; shares_buffers_ && i < tensors_.size(); ++i) {
+    if (tensors_[i].buffer != argument.buffer || tensor_types_[i] != type) continue;
+    sharing_ +=
+        sprint(" __global {0} {1}_base = {2}_base; const ulong {1}_bytes = {2}_bytes + ({3});",
+               type.substr(0, type.find('*') + 1), name, tensor_names_[i],
+               pack_long(argument.byte_offset - tensors_[i].byte_offset));
+    return;
+  }
   tensor_names_.emplace_back(name);
-  pointers_.push_back(sprint("__global {} {}_base", type, name));
-  parameters_.insert(parameters_.end(), {pointers_.back(), sprint("ulong {}_bytes", name)});
-  names_.insert(names_.end(), {sprint("{}_base", name), sprint("{}_bytes", name)});
+  tensor_types_.emplace_back(type);
   tensors_.push_back(argument);
 }
 
@@ -137,11 +149,17 @@ void KernelWriter::element_type(DataType type) {
   include("element.cl");
 }
 
-void KernelWriter::include(std::string_view file) { parts_.push_back({true, std::string(file)}); }
+void KernelWriter::include(std::string_view file) {
+  KernelRecipe::Part part{true, std::string(file)};
+  if (std::ranges::count(parts_, part) == 0) parts_.push_back(std::move(part));
+}
 
 Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   if (groups.fixed()) check_launch_size(pin(groups), group_size_);
-  std::vector<std::string> signature = pointers_;
+  std::vector<std::string> signature;
+  signature.reserve(tensors_.size());
+  for (size_t i = 0; i < tensors_.size(); ++i)
+    signature.push_back(sprint("__global {} {}_base", tensor_types_[i], tensor_names_[i]));
   for (size_t i = 0; i < packed_arguments(words_.size(), tensors_.size()); ++i)
     signature.push_back(sprint("uint16 packed{}", i));
   std::string unpacking = unpacking_;
@@ -152,9 +170,10 @@ Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   }
   KernelRecipe recipe{family_, {}, std::move(options)};
   recipe.parts.push_back(
-      {false, sprint("{}#define PARAMETERS {}\n#define ARGUMENTS {}\n#define SIGNATURE {}\n"
-                     "#define UNPACK_ARGUMENTS{}\n",
-                     defines_, join(parameters_), join(names_), join(signature), unpacking)});
+      {false,
+       sprint("{}#define PARAMETERS {}\n#define ARGUMENTS {}\n#define SIGNATURE {}\n"
+              "#define UNPACK_ARGUMENTS{}\n",
+              defines_, join(parameters_), join(names_), join(signature), unpacking + sharing_)});
   recipe.parts.insert(recipe.parts.end(), parts_.begin(), parts_.end());
   return {std::move(recipe), groups, group_size_, tensors_, words_, faults_};
 }

@@ -42,13 +42,15 @@ class KernelWriter {
   // TENSOR(name) then points at the view's first element.
   void input(std::string_view name, const View& view);
   void output(std::string_view name, const View& view);
+  // From now on, views of one buffer take one argument. The source then depends on which those are.
+  void share_buffers() { shares_buffers_ = true; }
   // Adds TENSOR(name) and name_code, for reporting a fault.
   void fault(std::string_view name, std::string message);
 
   // Defines `element` and `real` as the type's stored and computed forms, for element.cl.
   void element_type(DataType type);
 
-  // Source text follows the order of these calls.
+  // Source text follows the order of these calls. A file is included once.
   void include(std::string_view file);
   void append(std::string code) { parts_.push_back({false, std::move(code)}); }
 
@@ -58,6 +60,7 @@ class KernelWriter {
   void packed_parameter(std::string_view type, std::string_view name, std::string_view value);
   // Returns the code that reads the word.
   std::string pack(Extent word);
+  std::string pack_long(Extent number);
   void tensor(std::string_view name, std::string_view type, BufferArgument argument);
 
   std::string family_;
@@ -68,8 +71,10 @@ class KernelWriter {
   std::vector<std::string> parameters_;
   std::vector<std::string> names_;
   std::string unpacking_;
+  bool shares_buffers_ = false;
+  std::string sharing_;  // Unpacks the tensors that have no argument of their own.
   std::vector<std::string> tensor_names_;
-  std::vector<std::string> pointers_;  // The declaration of each tensor's buffer.
+  std::vector<std::string> tensor_types_;
   std::vector<BufferArgument> tensors_;
   Extents words_;
   std::vector<FaultArgument> faults_;

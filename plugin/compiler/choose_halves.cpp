@@ -149,14 +149,10 @@ class HalfChoice {
   }
 
   void update_types(Primitive& primitive) const {
-    const auto as_stored = [&](View view) {
+    change_views(primitive, [&](View view) {
       if (view.buffer >= 0) view.type = graph_.buffers[view.buffer].type;
       return view;
-    };
-    for (View& input : primitive.inputs) input = as_stored(input);
-    primitive.source = change_views(primitive.source, as_stored);
-    primitive.tail = change_views(primitive.tail, as_stored);
-    primitive.output = as_stored(primitive.output);
+    });
   }
 
   PrimitiveGraph& graph_;

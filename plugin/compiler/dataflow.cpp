@@ -24,11 +24,13 @@ size_t Dataflow::owner(size_t index) const {
 
 std::optional<size_t> Dataflow::only_reader(size_t writer) const {
   const BufferId buffer = graph_.primitives[writer].output.buffer;
+  return writers_[buffer].size() == 1 ? only_reader_of(buffer) : std::nullopt;
+}
+
+std::optional<size_t> Dataflow::only_reader_of(BufferId buffer) const {
   const std::vector<size_t>& readers = readers_[buffer];
-  if (graph_.buffers[buffer].role != Buffer::Role::temporary || writers_[buffer].size() != 1 ||
-      readers.empty()) {
+  if (graph_.buffers[buffer].role != Buffer::Role::temporary || readers.empty())
     return std::nullopt;
-  }
   const size_t reader = owner(readers.front());
   const bool alone =
       std::ranges::all_of(readers, [&](size_t other) { return owner(other) == reader; });
@@ -57,6 +59,18 @@ void Dataflow::compact() {
     if (!is_merged(i)) kept.push_back(std::move(graph_.primitives[i]));
   }
   graph_.primitives = std::move(kept);
+}
+
+std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
+  std::vector<bool> follows;
+  follows.reserve(graph.buffers.size());
+  for (const Buffer& buffer : graph.buffers) follows.push_back(buffer.role == Buffer::Role::input);
+  for (const Primitive& primitive : graph.primitives) {
+    for (const View& view : views_read(primitive)) {
+      if (follows[view.buffer]) follows[primitive.output.buffer] = true;
+    }
+  }
+  return follows;
 }
 
 std::optional<View> reindex(const View& view, const View& from, const View& to) {

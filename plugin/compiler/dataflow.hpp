@@ -17,6 +17,10 @@ class Dataflow {
   // The primitive for which `reader` is that.
   std::optional<size_t> only_writer(size_t reader, const View& view) const;
 
+  const std::vector<size_t>& writers(BufferId buffer) const { return writers_[buffer]; }
+  // The one primitive that reads a temporary, if there is such a one.
+  std::optional<size_t> only_reader_of(BufferId buffer) const;
+
   // Records that `into` now does the work of `from`, which comes before it.
   void merge(size_t from, size_t into);
   bool is_merged(size_t index) const { return merged_into_[index] != index; }
@@ -31,6 +35,9 @@ class Dataflow {
   std::vector<std::vector<size_t>> writers_;
   std::vector<size_t> merged_into_;
 };
+
+// By buffer: whether its elements depend on those of an input.
+std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph);
 
 // `from` and `to` are two dense views of the same memory, and `view` has the shape of `from`. Gives
 // the view that has the shape of `to` and pairs each element of memory as `view` did, if strides

@@ -1,6 +1,8 @@
-// Both passes go from the last primitive to the first. So a value that is used twice, as in GELU,
-// has one reader by the time its writer is looked at.
+// The passes on pairs go from the last primitive to the first. So a value that is used twice, as in
+// GELU, has one reader by the time its writer is looked at.
 #include <algorithm>
+#include <iterator>
+#include <utility>
 
 #include "plugin/compiler/dataflow.hpp"
 #include "plugin/compiler/passes.hpp"
@@ -77,17 +79,42 @@ bool extend_tail(const Primitive& writer, Primitive& map) {
   return true;
 }
 
-// By buffer.
-std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
-  std::vector<bool> follows;
-  follows.reserve(graph.buffers.size());
-  for (const Buffer& buffer : graph.buffers) follows.push_back(buffer.role == Buffer::Role::input);
-  for (const Primitive& primitive : graph.primitives) {
-    for (const View& view : views_read(primitive)) {
-      if (follows[view.buffer]) follows[primitive.output.buffer] = true;
-    }
+// The part of the reader that takes what the writer puts into `whole`, with the writer's value.
+std::optional<Primitive> reader_of_piece(Primitive reader, const View& whole,
+                                         const Primitive& writer) {
+  if (writer.as<Map>() == nullptr || writer.output.rank() != whole.rank()) return std::nullopt;
+  const Axes order = inverse(memory_order(whole));
+  const auto as_read = [&](const View& view) {
+    return permute(permute(view, memory_order(writer.output)), order);
+  };
+  const View piece = as_read(writer.output);
+  const auto differs = [&](int axis) { return !same(piece.shape[axis], whole.shape[axis]); };
+  const Axes axes = all_axes(whole.rank());
+  const auto axis = std::ranges::find_if(axes, differs);
+  if (axis == axes.end() || !divides(whole.strides[*axis], piece.offset - whole.offset))
+    return std::nullopt;
+  const Extent start = (piece.offset - whole.offset) / whole.strides[*axis];
+  const auto cut = [&](const View& view) { return slice(view, *axis, start, piece.shape[*axis]); };
+  if (!same(cut(whole), piece)) return std::nullopt;
+  reader.tail =
+      substitute(change_loads(reader.tail, cut), whole.buffer, change_loads(writer.tail, as_read));
+  reader.output = cut(reader.output);
+  reader.nodes.insert(reader.nodes.begin(), writer.nodes.begin(), writer.nodes.end());
+  return reader.tail ? std::optional(std::move(reader)) : std::nullopt;
+}
+
+// Empty unless the map can be done piece by piece, each with its writer.
+std::vector<Primitive> in_pieces(const PrimitiveGraph& graph, const Primitive& map, BufferId buffer,
+                                 std::span<const size_t> writers) {
+  const std::optional<View> whole = only_view(map, map.tail, buffer);
+  if (!whole || !is_dense(*whole) || !same(whole->count(), graph.buffers[buffer].count)) return {};
+  std::vector<Primitive> pieces;
+  for (const size_t writer : writers) {
+    std::optional<Primitive> piece = reader_of_piece(map, *whole, graph.primitives[writer]);
+    if (!piece) return {};
+    pieces.push_back(std::move(*piece));
   }
-  return follows;
+  return pieces;
 }
 
 template <class Rule>
@@ -113,6 +140,29 @@ void fuse_at_stores(PrimitiveGraph& graph) {
     return follows_inputs[writer.output.buffer] == follows_inputs[reader.output.buffer] &&
            extend_tail(writer, reader);
   });
+}
+
+void fuse_at_concatenations(PrimitiveGraph& graph) {
+  const Dataflow dataflow(graph);
+  std::vector<std::vector<Primitive>> pieces(graph.primitives.size());
+  const auto is_split = [&](size_t index) { return !pieces[index].empty(); };
+  for (size_t reader = 0; reader < pieces.size(); ++reader) {
+    const Primitive& map = graph.primitives[reader];
+    if (map.as<Map>() == nullptr) continue;
+    for (const View& view : views_read(map)) {
+      const std::vector<size_t>& writers = dataflow.writers(view.buffer);
+      if (is_split(reader) || writers.size() < 2 ||
+          dataflow.only_reader_of(view.buffer) != reader || std::ranges::any_of(writers, is_split))
+        continue;
+      pieces[reader] = in_pieces(graph, map, view.buffer, writers);
+    }
+  }
+  std::vector<Primitive> before = std::exchange(graph.primitives, {});
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    if (!is_split(i)) graph.primitives.push_back(std::move(before[i]));
+    std::ranges::move(pieces[i], std::back_inserter(graph.primitives));
+  }
+  remove_dead_primitives(graph);
 }
 
 void fuse_at_loads(PrimitiveGraph& graph) {

@@ -23,6 +23,16 @@ void choose_layouts(PrimitiveGraph& graph, const Target& target);
 // Merges each remaining map into the load of the reduction or normalization after it.
 void fuse_at_loads(PrimitiveGraph& graph);
 
+// Has what writes a temporary write the output that is a copy of it. Later primitives read it
+// there.
+void store_in_outputs(PrimitiveGraph& graph);
+
+// Does a map that reads a concatenation of maps piece by piece, and so never stores that.
+void fuse_at_concatenations(PrimitiveGraph& graph);
+
+// Computes once what several maps compute alike, such as the mask of each layer.
+void merge_equal_maps(PrimitiveGraph& graph);
+
 // Stores as halves the floats for which that pays and is safe.
 void choose_halves(PrimitiveGraph& graph);
 
@@ -38,6 +48,12 @@ void split_reductions(PrimitiveGraph& graph, const Target& target);
 // Writes every tail of bias, residual and clamp in one form, so that they share one program.
 void standardize_tails(PrimitiveGraph& graph);
 
+// Has a multiply do the map or normalization before it, at the shapes where it has one row.
+void add_prologues(PrimitiveGraph& graph, const Target& target);
+
+// Gives neighbouring maps that do not depend on each other one launch.
+void join_maps(PrimitiveGraph& graph, const Target& target);
+
 inline void optimize(PrimitiveGraph& graph, const Target& target) {
   remove_dead_primitives(graph);
   fuse_at_stores(graph);
@@ -46,11 +62,16 @@ inline void optimize(PrimitiveGraph& graph, const Target& target) {
   choose_layouts(graph, target);
   fuse_at_stores(graph);
   fuse_at_loads(graph);
+  store_in_outputs(graph);
+  fuse_at_concatenations(graph);
+  merge_equal_maps(graph);
   choose_halves(graph);
   convert_operands(graph, target);
   watch_halves(graph);
   split_reductions(graph, target);
   standardize_tails(graph);
+  add_prologues(graph, target);
+  join_maps(graph, target);
 }
 
 }  // namespace embercl

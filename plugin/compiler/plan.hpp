@@ -10,6 +10,7 @@
 
 #include "kernel_selector/families/menu.hpp"
 #include "kernel_selector/primitives/size_program.hpp"
+#include "kernel_selector/writer/dispatch.hpp"
 #include "kernel_selector/writer/kernel_source.hpp"
 #include "plugin/graph/tensor.hpp"
 #include "plugin/ops/builder.hpp"
@@ -109,6 +110,8 @@ struct WatchReport {
   uint32_t tiny_runs = 0;
   uint32_t normal_runs = 0;
 };
+
+static_assert(sizeof(WatchReport) == watch_words * sizeof(int32_t));
 
 constexpr size_t watch_offset(size_t watch) {
   return sizeof(int32_t) + watch * sizeof(WatchReport);

@@ -1,7 +1,10 @@
 #include "plugin/compiler/schedule.hpp"
 
 #include <algorithm>
+#include <functional>
+#include <iterator>
 #include <map>
+#include <utility>
 
 #include "base/error.hpp"
 #include "kernel_selector/families/selection.hpp"
@@ -35,13 +38,21 @@ bool is_fixed(const Dispatch& dispatch) {
          std::ranges::all_of(dispatch.tensors, stays);
 }
 
-// One selection of one primitive.
+// One selection for a primitive and those that join it.
 struct Task {
-  const Primitive* primitive;
-  std::vector<View> views;  // Those that it reads, then its output.
+  std::span<const Primitive> primitives;
+  std::vector<View> views;  // Those that they read and write.
   Selection selection;
   Location scratch{Space::state};
-  Location watch;
+  Repeat repeat = Repeat::once;
+
+  std::vector<std::string> nodes() const {
+    std::vector<std::string> all;
+    for (const Primitive& primitive : primitives)
+      all.insert(all.end(), primitive.nodes.begin(), primitive.nodes.end());
+    all.erase(std::unique(all.begin(), all.end()), all.end());
+    return all;
+  }
 };
 
 class Scheduler {
@@ -56,7 +67,11 @@ class Scheduler {
         locations_(graph.buffers.size()) {}
 
   Plan run() {
-    for (const Primitive& primitive : graph_.primitives) add_tasks(primitive);
+    const auto end = graph_.primitives.end();
+    for (auto first = graph_.primitives.begin(); first != end;) {
+      const auto last = std::find_if_not(first + 1, end, std::mem_fn(&Primitive::joins_previous));
+      add_tasks({std::exchange(first, last), last});
+    }
     add_watches();
     zero_location_ = add_state(std::vector<std::byte>(max_vector_bytes));
     int64_t counters = 0;
@@ -75,9 +90,12 @@ class Scheduler {
   }
 
  private:
-  void add_tasks(const Primitive& primitive) {
-    std::vector<View> views = views_read(primitive);
-    views.push_back(primitive.output);
+  void add_tasks(std::span<const Primitive> primitives) {
+    std::vector<View> views;
+    for (const Primitive& primitive : primitives) {
+      std::ranges::move(views_read(primitive), std::back_inserter(views));
+      views.push_back(primitive.output);
+    }
     try {
       for (const View& view : views) {
         plan_.has_halves = plan_.has_halves || view.type == DataType::f16;
@@ -87,10 +105,10 @@ class Scheduler {
              "a tensor of {} bytes is larger than the device's largest allocation, {}", bytes,
              target_.device.max_allocation_bytes);
       }
-      for (Selection& selection : select_kernels(primitive, target_))
-        tasks_.push_back({&primitive, views, std::move(selection)});
+      for (Selection& selection : select_kernels(primitives, target_))
+        tasks_.push_back({primitives, views, std::move(selection)});
     } catch (const Error& error) {
-      fail(error.kind(), "{}: {}", join(primitive.nodes), error.what());
+      fail(error.kind(), "{}: {}", join(Task{primitives}.nodes()), error.what());
     }
   }
 
@@ -108,8 +126,7 @@ class Scheduler {
       for (const View& operand : primitive.inputs)
         multiplied_by.emplace(operand.buffer, primitive.origin);
     }
-    for (Task& task : tasks_) {
-      const Primitive& primitive = *task.primitive;
+    for (const Primitive& primitive : graph_.primitives) {
       if (primitive.watch == HalfWatch::none) continue;
       const BufferId buffer = primitive.output.buffer;
       const std::vector<std::string>& nodes = primitive.nodes;
@@ -117,8 +134,8 @@ class Scheduler {
                   {graph_.buffers[buffer].origin}};
       const auto [first, last] = multiplied_by.equal_range(buffer);
       for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
-      task.watch = {Space::status, 0, int64_t(watch_offset(plan_.watches.size()))};
-      plan_.watches.push_back(std::move(watch));
+      plan_.watches.resize(std::max<size_t>(plan_.watches.size(), primitive.watch_index + 1));
+      plan_.watches[primitive.watch_index] = std::move(watch);
     }
   }
 
@@ -133,12 +150,14 @@ class Scheduler {
       }
     }
     for (const Task& task : tasks_) {
-      Repeat& repeat = repeats_[task.primitive->output.buffer];
+      Repeat repeat = Repeat::once;
       for (const View& view : task.views) repeat = std::max(repeat, repeats_[view.buffer]);
       for (const Dispatch& dispatch : task.selection.dispatches) {
         if (repeat == Repeat::once && !is_fixed(dispatch)) repeat = Repeat::each_shape;
       }
+      for (const Primitive& primitive : task.primitives) repeats_[primitive.output.buffer] = repeat;
     }
+    for (Task& task : tasks_) task.repeat = repeats_[task.primitives.front().output.buffer];
   }
 
   Location add_to_arena(Extent bytes, size_t step) {
@@ -159,8 +178,7 @@ class Scheduler {
         ArenaTensor& tensor = plan_.arena[arena_[view.buffer].block];
         tensor.last_use = std::max(tensor.last_use, step);
         // It must outlast the runs that do not write it.
-        if (repeats_[view.buffer] < repeats_[task.primitive->output.buffer])
-          tensor = {tensor.bytes, 0, tasks_.size()};
+        if (repeats_[view.buffer] < task.repeat) tensor = {tensor.bytes, 0, tasks_.size()};
       }
       if (!same(task.selection.scratch_bytes, 0))
         task.scratch = add_to_arena(task.selection.scratch_bytes, step);
@@ -194,7 +212,8 @@ class Scheduler {
   Location locate(const BufferArgument& argument, const Task& task) {
     if (argument.buffer == zero_buffer) return zero_location_;
     if (argument.buffer == fault_buffer) return {Space::status};
-    if (argument.buffer == watch_buffer) return task.watch;
+    if (argument.buffer == watch_buffer)
+      return {Space::status, 0, size_of(argument.byte_offset + watch_offset(0))};
     if (argument.buffer == counter_buffer) return counter_location_;
     if (argument.buffer == scratch_buffer) return task.scratch;
     std::optional<Location>& placed = locations_[argument.buffer];
@@ -205,7 +224,7 @@ class Scheduler {
   void add_launches(const Task& task) {
     const Selection& selection = task.selection;
     const auto work = std::make_shared<const Work>(
-        Work{task.primitive->nodes, selection.choice.menu, selection.variant,
+        Work{task.nodes(), selection.choice.menu, selection.variant,
              sizes_of(selection.choice.sizes), size_of(selection.choice.variant),
              sizes_of(selection.flops), size_of(bytes_moved(task.views))});
     for (const Dispatch& dispatch : selection.dispatches) {
@@ -215,7 +234,7 @@ class Scheduler {
                     .groups = size_of(dispatch.groups),
                     .group_size = size_t(dispatch.group_size),
                     .words = sizes_of(dispatch.words),
-                    .repeat = repeats_[task.primitive->output.buffer],
+                    .repeat = task.repeat,
                     .work = work};
       for (const BufferArgument& tensor : dispatch.tensors)
         launch.tensors.push_back(locate(tensor, task));

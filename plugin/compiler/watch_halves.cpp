@@ -33,9 +33,11 @@ bool is_short_softmax(const Primitive& primitive) {
 }  // namespace
 
 void watch_halves(PrimitiveGraph& graph) {
+  int32_t count = 0;
   for (Primitive& primitive : graph.primitives) {
     if (!graph.buffers[primitive.output.buffer].stands_in || stays_among_halves(primitive))
       continue;
+    primitive.watch_index = count++;
     primitive.watch =
         is_short_softmax(primitive) ? HalfWatch::overflow : HalfWatch::overflow_and_underflow;
   }

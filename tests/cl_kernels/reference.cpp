@@ -218,8 +218,10 @@ Array reduction(const Node& node, const Array& x, const Shape& axes) {
 }
 
 Row normalized(const Node& node, Row row) {
-  const bool standardizes = node.is("LayerNormalization");
-  const double centre = standardizes ? sum_of(row) / double(row.size()) : max_of(row);
+  const bool standardizes = node.op.ends_with("Normalization");
+  const double centre = node.is("RMSNormalization") ? 0
+                        : standardizes              ? sum_of(row) / double(row.size())
+                                                    : max_of(row);
   double total = 0;
   for (double& value : row) {
     value -= centre;
@@ -241,7 +243,8 @@ Array normalization(const Node& node, const Operands& operands) {
   for (const Shape& positions : rows_along(result.shape, axes, kept)) {
     Row row = normalized(node, values_at(operands[0], positions));
     for (size_t i = 0; i < row.size(); ++i) {
-      if (operands.size() > 1) row[i] = row[i] * operands[1].values[i] + operands[2].values[i];
+      if (operands.size() > 1) row[i] *= operands[1].values[i];
+      if (operands.size() > 2) row[i] += operands[2].values[i];
       result.values[positions[i]] = row[i];
     }
   }
@@ -307,7 +310,8 @@ Array evaluate_node(const Node& node, const Operands& x) {
   if (node.op.starts_with("Arg")) return reduction(node, x[0], {node.get<int64_t>("axis")});
   if (node.op.starts_with("Reduce"))
     return reduction(node, x[0], {x[1].values.begin(), x[1].values.end()});
-  if (node.op.ends_with("Softmax") || node.is("LayerNormalization")) return normalization(node, x);
+  if (node.op.ends_with("Softmax") || node.op.ends_with("Normalization"))
+    return normalization(node, x);
   return elementwise(node, x);
 }
 

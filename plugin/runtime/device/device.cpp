@@ -30,6 +30,7 @@ DeviceFacts query_facts(cl_device_id id, bool is_cpu) {
   facts.max_work_group_size =
       int64_t(std::min(item_size, device_value<size_t>(id, CL_DEVICE_MAX_WORK_GROUP_SIZE)));
   facts.local_memory_bytes = device_value<cl_long>(id, CL_DEVICE_LOCAL_MEM_SIZE);
+  facts.max_argument_bytes = int64_t(device_value<size_t>(id, CL_DEVICE_MAX_PARAMETER_SIZE));
   facts.max_allocation_bytes = device_value<cl_long>(id, CL_DEVICE_MAX_MEM_ALLOC_SIZE);
   return facts;
 }

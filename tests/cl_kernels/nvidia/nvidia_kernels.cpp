@@ -27,6 +27,13 @@ TestGraph compressed_layer(int64_t m) {
   return test;
 }
 
+TestGraph normalized_row() {
+  TestGraph test(DataType::f16);
+  const ValueId row = test.node("RMSNormalization", {test.input({1, 512}), test.weight({512})});
+  test.output(test.node("MatMul", {row, test.weight({512, 256})}));
+  return test;
+}
+
 TestGraph convolution(int64_t channels) {
   TestGraph test(DataType::f16);
   const ValueId pixels = test.transpose(test.input({1, 14, 14, channels}), {0, 3, 1, 2});
@@ -112,7 +119,7 @@ nlohmann::json sources() {
   }
   list.add(80, "dense f32", dense_layer(DataType::f32, 64, 64, 512), "fma_64x32x16_split2");
   list.add(80, "attention f32", attention(DataType::f32));
-  list.add(90, "one row", dense_layer(DataType::f16, 1, 256, 512));
+  list.add(90, "one row", normalized_row());
   list.add(90, "one row, compressed", compressed_layer(1));
   list.add(90, "other families", other_families());
   return list.json();

@@ -18,6 +18,13 @@ ValueId lengths(TestGraph& test, const std::vector<int32_t>& values) {
   return test.input(Tensor::from_values(DataType::i32, {std::ssize(values)}, values));
 }
 
+// Its kernels take as many bytes of arguments as NVIDIA's.
+Target roomy_target() {
+  Target target = gpu_target();
+  target.device.max_argument_bytes = 4352;
+  return target;
+}
+
 // With every option that adds to the score.
 void add_group_query_attention(TestGraph& test) {
   const auto past = [&] { return test.open(test.input({2, 2, 6, 16}), 2, "past"); };
@@ -33,10 +40,10 @@ void add_group_query_attention(TestGraph& test) {
        {"softcap", 30.0F}}));
 }
 
-TEST(Decoder, GroupQueryAttentionIsARotationTwoAppendsAndOneAttention) {
+TEST(Decoder, GroupQueryAttentionIsARotationBothAppendsAndOneAttention) {
   TestGraph test;
   add_group_query_attention(test);
-  EXPECT_EQ(families(plan_of(test)), "map map map attention");
+  EXPECT_EQ(families(plan_of(test, roomy_target())), "map map attention");
 }
 
 TEST(Decoder, LengthsDoNotKeepAttentionFromHalves) {
@@ -80,6 +87,88 @@ TEST(Decoder, WrittenOutRmsNormalizationIsOneLaunch) {
     test.output(test.node("Mul", {test.weight({32}), scaled}));
     EXPECT_EQ(families(plan_of(test)), "normalize") << form;
   }
+}
+
+// As Optimum exports a layer of Llama, with 4 heads of 16 in 2 groups.
+class WrittenOutDecoder {
+ public:
+  WrittenOutDecoder(int layers, int64_t tokens)
+      : x_(test.open(test.input({1, tokens, 64}), 1, "tokens")),
+        cosines_(test.open(test.input({tokens, 16}), 0, "tokens")),
+        sines_(test.open(test.input({tokens, 16}), 0, "tokens")),
+        visible_(test.node("Less",
+                           {test.open(test.open(test.input({tokens, 9 + tokens}), 0, "tokens"), 1),
+                            test.number(0)})) {
+    for (int i = 0; i < layers; ++i) add_layer();
+    test.output(x_);
+  }
+
+  TestGraph test;
+
+ private:
+  ValueId times(ValueId input, int64_t depth, int64_t width) {
+    return test.node("MatMul", {input, test.weight({depth, width})});
+  }
+  ValueId normalized() { return test.node("RMSNormalization", {x_, test.weight({64})}); }
+  ValueId reshaped(ValueId input, const Shape& shape) {
+    return test.node("Reshape", {input, test.integers(shape)});
+  }
+  ValueId heads(ValueId input, int64_t count) {
+    return test.transpose(reshaped(times(input, 64, 16 * count), {1, -1, count, 16}), {0, 2, 1, 3});
+  }
+  ValueId rotated(ValueId input) {
+    const auto half = [&](int64_t start) {
+      return test.node(
+          "Slice", {input, test.integers({start}), test.integers({start + 8}), test.integers({3})});
+    };
+    const ValueId turned =
+        test.node("Concat", {test.node("Neg", {half(8)}), half(0)}, {{"axis", int64_t{3}}});
+    return test.node("Add",
+                     {test.node("Mul", {input, cosines_}), test.node("Mul", {turned, sines_})});
+  }
+  ValueId after_past(ValueId fresh) {
+    const ValueId past = test.open(test.input({1, 2, 9, 16}), 2, "past");
+    const ValueId present = test.node("Concat", {past, fresh}, {{"axis", int64_t{2}}});
+    test.output(present);
+    const ValueId apart = test.node("Unsqueeze", {present, test.integers({2})});
+    return reshaped(test.node("Expand", {apart, test.integers({1, 1, 2, 1, 1})}), {1, 4, -1, 16});
+  }
+
+  void add_layer() {
+    ValueId input = normalized();
+    const ValueId queries = rotated(heads(input, 4));
+    const ValueId keys = test.transpose(after_past(rotated(heads(input, 2))), {0, 1, 3, 2});
+    const ValueId values = after_past(heads(input, 2));
+    const ValueId mask = test.node("Where", {visible_, test.number(0), test.number(-1000)});
+    const ValueId scores = test.node("Add", {test.node("MatMul", {queries, keys}), mask});
+    const ValueId mixed = test.node("MatMul", {test.node("Softmax", {scores}), values});
+    x_ = test.node("Add",
+                   {x_, times(reshaped(test.transpose(mixed, {0, 2, 1, 3}), {1, -1, 64}), 64, 64)});
+    input = normalized();
+    const ValueId gate = times(input, 64, 96);
+    const ValueId opened = test.node("Mul", {gate, test.node("Sigmoid", {gate})});
+    x_ = test.node("Add", {x_, times(test.node("Mul", {opened, times(input, 64, 96)}), 96, 64)});
+  }
+
+  ValueId x_;
+  ValueId cosines_;
+  ValueId sines_;
+  ValueId visible_;
+};
+
+TEST(Decoder, AWrittenOutLayerTakesSixLaunchesForATokenAndNineForAPrompt) {
+  for (const auto& [tokens, expected] :
+       {std::pair{1, "gemm map attention gemm gemm gemm"},
+        {5, "normalize gemm map attention gemm normalize gemm map gemm"}}) {
+    // The first is the mask of both layers.
+    EXPECT_EQ(families(plan_of(WrittenOutDecoder(2, tokens).test, roomy_target())),
+              sprint("map {0} {0}", expected));
+  }
+}
+
+TEST(Decoder, JoinedMapsKeepToTheArgumentsThatTheDeviceTakes) {
+  const Plan plan = plan_of(WrittenOutDecoder(1, 1).test);
+  for (const Step& step : plan.steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);
 }
 
 TEST(Decoder, RepeatedHeadsOfKeysAndValuesAreNotCopied) {

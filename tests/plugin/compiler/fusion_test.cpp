@@ -155,9 +155,7 @@ TEST(Fusion, NoKernelTakesMoreThan1024BytesOfArguments) {
   const Plan plan = plan_of(test);
   for (const Step& step : plan.steps) {
     const auto& launch = std::get<Launch>(step);
-    const size_t bytes = round_up(8 * std::ssize(launch.tensors), 64) +
-                         64 * packed_arguments(launch.words.size(), launch.tensors.size());
-    EXPECT_LE(bytes, 1024U) << join(launch.work->nodes);
+    EXPECT_LE(argument_bytes(launch), 1024) << join(launch.work->nodes);
   }
 }
 

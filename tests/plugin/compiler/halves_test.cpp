@@ -20,7 +20,7 @@ std::string stores(const Plan& plan) {
   for (const LaunchReport& launch : launches_of(plan)) {
     const KernelSource& kernel =
         *std::ranges::find(plan.kernels, launch.kernel, &KernelSource::name);
-    const bool halves = kernel.text.find("ushort* restrict output_base") != std::string::npos;
+    const bool halves = kernel.text.find("ushort* restrict tail_output_base") != std::string::npos;
     names.push_back(
         sprint("{}:{}", kernel.name.substr(0, kernel.name.rfind('_')), halves ? "f16" : "f32"));
   }

@@ -28,6 +28,11 @@ inline std::string families(const Plan& plan) {
   return join(names, " ");
 }
 
+inline int64_t argument_bytes(const Launch& launch) {
+  return round_up(8 * std::ssize(launch.tensors), 64) +
+         64 * int64_t(packed_arguments(launch.words.size(), launch.tensors.size()));
+}
+
 inline ValueId dense(TestGraph& test, ValueId input, int64_t depth, int64_t width) {
   return test.node(
       "Add", {test.node("MatMul", {input, test.weight({depth, width})}), test.weight({width})});

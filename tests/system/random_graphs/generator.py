@@ -9,6 +9,7 @@ from onnx import TensorProto, helper
 from support.builder import Builder
 from system.random_graphs import (
     arithmetic,
+    blocks,
     compression,
     decoders,
     movement,
@@ -20,7 +21,7 @@ from system.random_graphs.draft import Draft
 from system.random_graphs.extents import RUNS, count, is_mostly_empty
 
 STEPS = movement.STEPS | arithmetic.STEPS | windows.STEPS | shaping.STEPS | ranges.STEPS
-STEPS |= decoders.STEPS | compression.STEPS
+STEPS |= decoders.STEPS | compression.STEPS | blocks.STEPS
 
 
 @dataclasses.dataclass

@@ -1,0 +1,120 @@
+// What the multiplies for a few rows share: reading the left operand, and adding up the sums of the
+// LANES work-items that go along k together. A work-group computes a TILE_M x TILE_N tile, and each
+// work-item PART_N of its columns.
+//
+// With a PROLOGUE there is one row, of at most LEFT_SIZE. Each work-group computes all of it into
+// local memory, which costs less than a launch for it.
+
+#define NO_PROLOGUE 0
+#define MAP_PROLOGUE 1  // left_tail
+#define RMS_PROLOGUE 2  // left_source, over its root mean square, and then left_tail.
+#define STANDARDIZING_PROLOGUE 3
+
+#define LANES (GROUP_SIZE / (TILE_N / PART_N))
+#define SUMS (TILE_M * PART_N)
+#define OUTPUTS (TILE_M * TILE_N)
+#define DECLARE_LOCAL_MEMORY(name)                \
+  __local real4 name##_vectors[LOCAL_BYTES / 16]; \
+  __local real* name = (__local real*)name##_vectors
+
+#if PROLOGUE >= RMS_PROLOGUE
+// `shared` has room for GROUP_SIZE + 16.
+INLINE float group_sum(float value, __local float* shared) {
+  const int id = get_local_id(0);
+  shared[id] = value;
+  LOCAL_BARRIER();
+  if (id < 16) {
+    float part = 0;
+    UNROLLED(i, GROUP_SIZE / 16) part += shared[id + 16 * i];
+    shared[GROUP_SIZE + id] = part;
+  }
+  LOCAL_BARRIER();
+  float sum = 0;
+  UNROLLED(i, 16) sum += shared[GROUP_SIZE + i];
+  return sum;
+}
+#endif
+
+#if PROLOGUE
+#define OWN_RUNS(column) \
+  _Pragma("unroll 4") for (int column = 4 * get_local_id(0); column < k; column += 4 * GROUP_SIZE)
+
+INLINE void compute_left(__local real* memory, PARAMETERS) {
+#if PROLOGUE >= RMS_PROLOGUE
+  float sum = 0;
+  OWN_RUNS(column) {
+    float run[4];
+    left_source_compute(0, run, column, ARGUMENTS);
+    UNROLLED(i, 4) sum += PROLOGUE == RMS_PROLOGUE ? run[i] * run[i] : run[i];
+    *(__local float4*)(memory + column) = vload4(0, run);
+  }
+  sum = group_sum(sum, memory + LEFT_SIZE);
+  float centre = 0;
+#if PROLOGUE == STANDARDIZING_PROLOGUE
+  centre = sum / k;
+  sum = 0;
+  OWN_RUNS(column) {
+    const float4 centred = *(__local const float4*)(memory + column) - centre;
+    sum += dot(centred, centred);
+  }
+  sum = group_sum(sum, memory + LEFT_SIZE);
+#endif
+  const float scale = 1.0f / sqrt(sum / k + epsilon);
+#endif
+  OWN_RUNS(column) {
+    float normalized[4] = {0};
+#if PROLOGUE >= RMS_PROLOGUE
+    unpack_four((*(__local const float4*)(memory + column) - centre) * scale, normalized);
+#endif
+    float run[4];
+    left_tail_compute(normalized, run, column, ARGUMENTS);
+    *(__local float4*)(memory + column) = vload4(0, run);
+  }
+  LOCAL_BARRIER();
+}
+#endif
+
+// `count` is the constant 1 or 8, and divides `column`.
+INLINE void load_left(Tile tile, int row, int column, real* to, int count,
+                      __local const real* memory, PARAMETERS) {
+#if PROLOGUE
+  if (count == 1) to[0] = memory[column];
+  UNROLLED(i, 2) {
+    if (count == 8) unpack_four(((__local const real4*)(memory + column))[i], to + 4 * i);
+  }
+#else
+  load_run(tile.left + left_row(tile.row + row, ARGUMENTS) + column, to, count);
+#endif
+}
+
+// `sums` are the lane's, by row, for the columns of the tile from `first` on.
+INLINE void finish_tile(const real* sums, Tile tile, int lane, int first, __local real* memory,
+                        PARAMETERS) {
+#if LANES == 1
+  real own[SUMS];
+  UNROLLED(i, SUMS) own[i] = sums[i];
+  ROLLED for (int i = 0; i < SUMS; ++i) {
+    const int row = tile.row + i / PART_N;
+    const int column = tile.column + first + i % PART_N;
+    if (row < m && column < n) tail(own + i, tile.batch, row, column, ARGUMENTS);
+  }
+#else
+  const int id = get_local_id(0);
+  __local real* parts = memory + LANES * (OUTPUTS + 1);
+  if (PROLOGUE) LOCAL_BARRIER();
+  // The odd pitch keeps the lanes in different banks.
+  UNROLLED(i, SUMS) memory[lane * (OUTPUTS + 1) + i / PART_N * TILE_N + first + i % PART_N] = sums[i];
+  LOCAL_BARRIER();
+  real sum = 0;
+  UNROLLED(i, SUMS) sum += memory[(id + i * GROUP_SIZE) / OUTPUTS * (OUTPUTS + 1) + id % OUTPUTS];
+  parts[id] = sum;
+  LOCAL_BARRIER();
+  const int row = tile.row + id / TILE_N;
+  const int column = tile.column + id % TILE_N;
+  if (id < OUTPUTS && row < m && column < n) {
+    sum = 0;
+    UNROLLED(i, GROUP_SIZE / OUTPUTS) sum += parts[id + i * OUTPUTS];
+    tail(&sum, tile.batch, row, column, ARGUMENTS);
+  }
+#endif
+}
