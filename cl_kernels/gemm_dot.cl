@@ -20,12 +20,17 @@ KERNEL {
 #if LANES == 1
   if (get_group_id(0) >= tiles) return;
 #endif
-#if PROLOGUE
-  compute_left(memory, ARGUMENTS);
-#endif
   const Tile tile = tile_at(get_group_id(0), ARGUMENTS);
   const int lane = get_local_id(0) % LANES;
   const int first_column = get_local_id(0) / LANES * PART_N;
+#if PROLOGUE
+  UNROLLED(j, PART_N) {
+    const int column = min(tile.column + first_column + j, n - 1);
+    fetch_ahead(TENSOR(right) + column * right_pitch + min(32 * lane, k * CODE_BITS / 8 - 1));
+    fetch_ahead(TENSOR(scales) + column * scales_pitch + min(8 * lane, (k - 1) >> block_shift));
+  }
+  compute_left(memory, ARGUMENTS);
+#endif
 
   Sum sums[SUMS];
   Sum lost[SUMS];

@@ -17,6 +17,13 @@
   __local real4 name##_vectors[LOCAL_BYTES / 16]; \
   __local real* name = (__local real*)name##_vectors
 
+// Lets the first weights come from memory while the prologue runs.
+INLINE void fetch_ahead(__global const void* address) {
+#if NVIDIA_SM
+  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
+#endif
+}
+
 #if PROLOGUE >= RMS_PROLOGUE
 // `shared` has room for GROUP_SIZE + 16.
 INLINE float group_sum(float value, __local float* shared) {

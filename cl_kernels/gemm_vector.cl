@@ -8,12 +8,16 @@
 KERNEL {
   UNPACK_ARGUMENTS
   DECLARE_LOCAL_MEMORY(memory);
-#if PROLOGUE
-  compute_left(memory, ARGUMENTS);
-#endif
   const Tile tile = tile_at(get_group_id(0), ARGUMENTS);
   const int lane = get_local_id(0) / ACROSS;
   const int first_column = get_local_id(0) % ACROSS * PART_N;
+#if PROLOGUE
+  UNROLLED(stage, STAGES) {
+    fetch_ahead(tile.right + min(lane + stage * LANES, k - 1) * right_pitch +
+                min(tile.column + first_column, n - 1));
+  }
+  compute_left(memory, ARGUMENTS);
+#endif
 
   real sums[SUMS];
   real lost[SUMS];

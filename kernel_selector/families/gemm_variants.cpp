@@ -104,8 +104,9 @@ std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_
   if (is_for_few_rows(tile)) {
     if (m > tile.m) return m > most_rows(tile) ? std::nullopt : std::optional(HUGE_VAL);
     // Of those with the fewest rows, the widest that gives every compute unit work, or else the
-    // narrowest.
-    return (tiles >= device.compute_units ? -tile.n : tile.n) - 256.0 / tile.m;
+    // narrowest. More work-items then pay only where no two work-groups share a compute unit.
+    const double width = tile.n - tile.group_size() / 1024.0;
+    return (tiles >= device.compute_units ? -width : width) - 256.0 / tile.m;
   }
   if (variant.splits > 1 && (k < int64_t{2} * tile.k * variant.splits ||
                              tiles * variant.splits > most_split_groups(tile, device))) {

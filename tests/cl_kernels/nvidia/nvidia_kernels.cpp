@@ -23,7 +23,8 @@ TestGraph dense_layer(DataType type, int64_t m, int64_t n, int64_t k) {
 
 TestGraph compressed_layer(int64_t m) {
   TestGraph test(DataType::f16);
-  test.output(test.compressed_product(test.input({m, 512}), 512, 256, 4, 32, true));
+  test.output(
+      test.compressed_product(test.node("Tanh", {test.input({m, 512})}), 512, 256, 4, 32, true));
   return test;
 }
 
