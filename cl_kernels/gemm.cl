@@ -59,24 +59,6 @@ INLINE void add_partials(real* sums, int tile_index, PARAMETERS) {
   }
 }
 
-#if COMBINES_IN_ONE_LAUNCH
-// The last work-group to arrive sees the stores of the others, and sets the counter back to 0.
-INLINE bool arrives_last(int tile_index, __local int* shared, PARAMETERS) {
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  if (get_local_id(0) == 0) {
-    int before;
-    asm volatile("atom.acq_rel.gpu.global.inc.u32 %0, [%1], %2;"
-                 : "=r"(before)
-                 : "l"(TENSOR(arrivals) + tile_index), "r"(splits - 1)
-                 : "memory");
-    *shared = before;
-  }
-  barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE);
-  asm volatile("" ::: "memory");
-  return *shared == splits - 1;
-}
-#endif
-
 // Applies the tail to the staged rows, which start at `first_row` of the output.
 INLINE void store_staged(__local const real* staged, Tile tile, int first_row, float* largest,
                          PARAMETERS) {

@@ -6,6 +6,7 @@
 #include "kernel_selector/families/families.hpp"
 #include "kernel_selector/families/long_sums.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/families/split_work.hpp"
 #include "kernel_selector/writer/addressing.hpp"
 #include "kernel_selector/writer/expr_writer.hpp"
 
@@ -15,6 +16,7 @@ namespace {
 constexpr int64_t attention_group_size = 128;
 constexpr int64_t query_group_size = 256;
 constexpr int64_t few_queries = 4;
+constexpr int64_t most_key_splits = 32;
 constexpr int64_t max_head_size = 128;
 constexpr int64_t keys_in_one_mma = 16;
 
@@ -112,8 +114,37 @@ KernelWriter write_attention(const Attention& attention, const Primitive& primit
   write_sums(kernel, queries.type, is_long_sum(target.device, n / variant.keys_at_once()));
   kernel.include("attention_softmax.cl");
   if (on_tensor_cores) kernel.include("tensor_core.cl");
-  kernel.include(variant.kernel() + ".cl");
   return kernel;
+}
+
+// The work-groups of a query share its keys, as far as compute units would else be idle.
+void add_for_few_queries(const KernelWriter& started, const AttentionVariant& variant,
+                         Extent queries, Extent keys, Extent is_chosen, Selection& selection) {
+  const DeviceFacts& device = started.target().device;
+  const bool in_one_launch = combines_in_one_launch(device);
+  const int64_t room = 2 * device.compute_units;
+  const Extent wanted = greater(1, lesser(most_key_splits, room / queries));
+  // A second launch costs as much as a few rounds over the keys.
+  const int64_t fewest_keys = query_group_size * (in_one_launch ? 1 : 4);
+  const Extent share = greater(fewest_keys, round_up(ceil_div(keys, wanted), query_group_size));
+  const Extent splits = ceil_div(keys, share);
+  const Extent is_split = truth_of_less(1, splits) * is_chosen;
+  const auto add = [&](Extent groups_per_query, Extent split_keys, Extent is_needed) {
+    KernelWriter kernel = started;
+    write_splits(kernel, splits, DataType::f32);
+    kernel.divisor("groups_per_query", groups_per_query);
+    kernel.word("split_keys", split_keys);
+    kernel.include("attention_query.cl");
+    selection.dispatches.push_back(kernel.finish(queries * groups_per_query * is_needed));
+  };
+  add(splits, share, is_chosen);
+  if (same(is_split, 0)) return;
+  selection.scratch_bytes = queries * splits * is_split * (variant.value_size + 4) * 4;
+  if (in_one_launch) {
+    selection.counters = room;
+  } else {
+    add(1, 0, is_split);
+  }
 }
 
 }  // namespace
@@ -163,11 +194,16 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
                       .flops = {2 * batch * m, n, key_size + value_size}};
   for (size_t i = 0; i < variants.size(); ++i) {
     if (!selection.choice.is_possible[i]) continue;
-    const Extent groups = batch * ceil_div(m, variants[i].queries) * selection.choice.is(i);
-    selection.dispatches.push_back(
-        write_attention(attention, primitive, target, variants[i]).finish(groups));
-    selection.dispatches.back().kernel.small = false;
+    KernelWriter kernel = write_attention(attention, primitive, target, variants[i]);
+    const Extent groups = batch * ceil_div(m, variants[i].queries);
+    if (variants[i].is_for_one_query()) {
+      add_for_few_queries(kernel, variants[i], groups, n, selection.choice.is(i), selection);
+    } else {
+      kernel.include(variants[i].kernel() + ".cl");
+      selection.dispatches.push_back(kernel.finish(groups * selection.choice.is(i)));
+    }
   }
+  for (Dispatch& dispatch : selection.dispatches) dispatch.kernel.small = false;
   return selection;
 }
 

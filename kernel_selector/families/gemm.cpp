@@ -7,6 +7,7 @@
 #include "kernel_selector/families/gemm_variants.hpp"
 #include "kernel_selector/families/long_sums.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/families/split_work.hpp"
 #include "kernel_selector/writer/addressing.hpp"
 #include "kernel_selector/writer/expr_writer.hpp"
 
@@ -77,9 +78,6 @@ class GemmWriter {
   }
 
  private:
-  // OpenCL 1.2 gives work-groups no way to see each other's stores, but PTX does.
-  bool combines_in_one_launch() const { return target_.device.nvidia_sm >= 70; }
-
   void add(const GemmTile& tile, const GemmChoice& choice, Selection& selection) const {
     const auto if_chosen = [&](const auto& value) {
       return choice.pick([&](size_t i) -> int64_t {
@@ -98,7 +96,7 @@ class GemmWriter {
     const Extent is_split = if_chosen([](int count) { return count > 1; });
     if (same(is_split, 0)) return;
     selection.scratch_bytes += tiles * splits * is_split * tile.m * tile.n * 4;
-    if (combines_in_one_launch()) {
+    if (combines_in_one_launch(target_.device)) {
       selection.counters = std::max(selection.counters, most_split_groups(tile, target_.device));
     } else {
       selection.dispatches.push_back(tiled(tile, splits, tiles * is_split, true));
@@ -194,13 +192,9 @@ class GemmWriter {
     kernel.define("STAGED_ROWS", tile.staged_rows());
     kernel.define("STAGED_PITCH", tile.staged_pitch());
     kernel.define("LOCAL_BYTES", tile.local_bytes());
-    kernel.define("COMBINES_IN_ONE_LAUNCH", combines_in_one_launch());
-    kernel.word("splits", splits);
+    write_splits(kernel, splits, problem_.type);
     kernel.divisor("groups_per_tile", only_combines ? 1 : splits);
     kernel.word("split_k", only_combines ? 0 : round_up(ceil_div(problem_.k, splits), tile.k));
-    kernel.output("partials",
-                  {scratch_buffer, is_float(problem_.type) ? DataType::f32 : problem_.type});
-    if (combines_in_one_launch()) kernel.output("arrivals", {counter_buffer, DataType::i32});
 
     if (is_fma) {
       kernel.include("gemm_fma.cl");

@@ -66,12 +66,12 @@ TEST_P(KernelTest, AttendsWithOtherHeadSizes) {
   }
 }
 
-TEST_P(KernelTest, OneQuerySharesItsKeysAmongWorkItems) {
+TEST_P(KernelTest, OneQuerySharesItsKeysAmongWorkItemsAndGroups) {
   if (is_half()) tolerance = 1e-2;
-  const AttentionSizes sizes{3, 517, 16, 24};
+  const AttentionSizes sizes{3, 1029, 16, 24};
   for (const bool zeroes_nan : {false, true}) {
     TestGraph test(stored_type());
-    // The first query sees no key, and the others none of the first 512.
+    // The first query sees no key, and the others none of the first 1,023.
     const ValueId mask =
         zeroes_nan ? staircase(test, sizes, -HUGE_VAL) : test.input({sizes.keys}, 4);
     attend(test, sizes, mask, zeroes_nan);

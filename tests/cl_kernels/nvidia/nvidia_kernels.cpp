@@ -44,11 +44,12 @@ TestGraph convolution(int64_t channels) {
   return test;
 }
 
-TestGraph attention(DataType type) {
+TestGraph attention(DataType type, int64_t queries = 96) {
   TestGraph test(type);
   const Shape shape{1, 2, 96, 64};
   const ValueId keys = test.transpose(test.input(shape), {0, 1, 3, 2});
-  const ValueId weights = test.node("Softmax", {test.node("MatMul", {test.input(shape), keys})});
+  const ValueId weights =
+      test.node("Softmax", {test.node("MatMul", {test.input({1, 2, queries, 64}), keys})});
   test.output(test.node("MatMul", {weights, test.input(shape)}));
   return test;
 }
@@ -120,6 +121,7 @@ nlohmann::json sources() {
   }
   list.add(80, "dense f32", dense_layer(DataType::f32, 64, 64, 512), "fma_64x32x16_split2");
   list.add(80, "attention f32", attention(DataType::f32));
+  list.add(90, "one query", attention(DataType::f16, 1));
   list.add(90, "one row", normalized_row());
   list.add(90, "one row, compressed", compressed_layer(1));
   list.add(90, "other families", other_families());
