@@ -2,6 +2,7 @@
 
 #include "kernel_selector/primitives/printer.hpp"
 #include "plugin/compiler/graph_passes.hpp"
+#include "plugin/compiler/in_place.hpp"
 #include "plugin/compiler/open_inputs.hpp"
 #include "plugin/compiler/passes.hpp"
 #include "plugin/compiler/plan_key.hpp"
@@ -115,6 +116,7 @@ class GraphPlanner : public Planner {
         *listing += primitive_text(primitive);
     }
     Plan plan = schedule(primitives, PlanKind::run, prepared_->weights.locations, target_);
+    find_in_place(primitives, outputs);
     plan.outputs = std::move(outputs);
     return plan;
   }

@@ -55,6 +55,12 @@ struct Launch {
   Sizes words;
   Repeat repeat = Repeat::each_run;
   std::shared_ptr<const Work> work = std::make_shared<const Work>();
+  std::optional<size_t> copies_to;  // An output. There is nothing to do while that is in place.
+
+  // `in_place` has an element for each output, or none.
+  bool is_needless(const std::vector<bool>& in_place) const {
+    return copies_to && *copies_to < in_place.size() && in_place[*copies_to];
+  }
 };
 
 // Found only in a weight plan.
@@ -88,12 +94,21 @@ struct PlanInput {
   bool on_device = true;  // False when no kernel reads it.
 };
 
+// An output that is an input with rows appended, so the two may be the same memory. A run then uses
+// only the start of each of its equal segments, and running it again changes nothing.
+struct InPlace {
+  size_t input = 0;
+  Size segments;
+  Size live_bytes;  // Of each.
+};
+
 struct PlanOutput {
   DataType type = DataType::undefined;
   Sizes shape;
   // Where it follows from shapes alone, no kernel writes it. One of these has its elements.
   std::optional<Tensor> known;
   std::optional<Table> table;
+  std::optional<InPlace> in_place;
 
   bool on_device() const { return !known && !table; }
 };

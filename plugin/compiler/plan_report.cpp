@@ -52,13 +52,14 @@ std::string launch_text(const Plan& plan, const Launch& launch) {
 
 }  // namespace
 
-PlanReport report_plan(const Plan& plan, SizeValues values) {
+PlanReport report_plan(const Plan& plan, SizeValues values, const std::vector<bool>& in_place) {
   PlanReport report{.has_halves = plan.has_halves};
   std::set<size_t> kernels;
   const Work* last = nullptr;
   for (const Step& step : plan.steps) {
     const auto* launch = std::get_if<Launch>(&step);
-    if (launch == nullptr || launch->groups.at(values) == 0) continue;
+    if (launch == nullptr || launch->groups.at(values) == 0 || launch->is_needless(in_place))
+      continue;
     kernels.insert(launch->kernel);
     (launch->repeat == Repeat::each_run ? report.launches : report.shape_launches)
         .push_back(report_launch(plan, *launch, values, launch->work.get() != last));
@@ -84,7 +85,9 @@ std::string plan_text(const Plan& plan) {
   for (size_t i = 0; i < plan.outputs.size(); ++i) {
     const PlanOutput& output = plan.outputs[i];
     text += sprint("output{}: {}{}{}\n", i, type_name(output.type), size_list(output.shape),
-                   output.on_device() ? "" : " from the host");
+                   output.in_place      ? sprint(", which may be input{}", output.in_place->input)
+                   : output.on_device() ? ""
+                                        : " from the host");
   }
   return text;
 }

@@ -29,7 +29,8 @@ struct PlanReport {
   bool has_halves = false;
 };
 
-PlanReport report_plan(const Plan& plan, SizeValues values);
+// `in_place` says which outputs share their input's memory.
+PlanReport report_plan(const Plan& plan, SizeValues values, const std::vector<bool>& in_place = {});
 
 // The guards, sizes and steps, for all of its shapes. The format may change.
 std::string plan_text(const Plan& plan);

@@ -7,6 +7,7 @@
 #include "kernel_selector/devices/profile.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
 #include "plugin/compiler/dataflow.hpp"
+#include "plugin/compiler/in_place.hpp"
 #include "plugin/compiler/passes.hpp"
 
 namespace embercl {
@@ -59,25 +60,28 @@ bool fit_together(const Primitive& prologue, const Primitive& multiply, const De
          device.max_argument_bytes;
 }
 
-// Sorts consecutive maps by how many of the others they wait for, and joins those of one depth.
-void join_run(std::span<Primitive> maps, const DeviceFacts& device) {
+// Sorts consecutive maps by how many of the others they wait for, and joins those of one depth. The
+// copy of a cache's unused rows stays alone, so that a run can leave it out.
+void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const DeviceFacts& device) {
   std::map<BufferId, int> ready_at;
-  std::multimap<int, Primitive> by_depth;
+  std::multimap<std::pair<int, bool>, Primitive> by_depth;
   for (Primitive& map : maps) {
     int depth = 0;
     for (const View& view : views_read(map)) depth = std::max(depth, ready_at[view.buffer]);
     ready_at[map.output.buffer] = std::max(ready_at[map.output.buffer], depth + 1);
-    by_depth.emplace(depth, std::move(map));
+    const bool is_alone = copied_output(graph, map).has_value();
+    by_depth.emplace(std::pair(depth, is_alone), std::move(map));
   }
   const int64_t room = std::min(device.max_argument_bytes, most_joined_bytes) - padding_bytes;
   auto place = maps.begin();
   int last_depth = -1;
   int64_t count = 0;
   int64_t bytes = 0;
-  for (auto& [depth, map] : by_depth) {
+  for (auto& [key, map] : by_depth) {
+    const auto [depth, is_alone] = key;
     const int64_t own = most_argument_bytes(map.tail, map.output.rank());
-    map.joins_previous = std::exchange(last_depth, depth) == depth && bytes + own <= room &&
-                         count < profile_of(device).most_joined_maps;
+    map.joins_previous = std::exchange(last_depth, depth) == depth && !is_alone &&
+                         bytes + own <= room && count < profile_of(device).most_joined_maps;
     count = map.joins_previous ? count + 1 : 1;
     bytes = map.joins_previous ? bytes + own : own;
     *place++ = std::move(map);
@@ -124,7 +128,7 @@ void join_maps(PrimitiveGraph& graph, const Target& target) {
   for (auto first = graph.primitives.begin();
        (first = std::find_if(first, end, may_join)) != end;) {
     const auto last = std::find_if_not(first, end, may_join);
-    join_run({first, last}, target.device);
+    join_run(graph, {first, last}, target.device);
     first = last;
   }
 }

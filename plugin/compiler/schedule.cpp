@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "kernel_selector/families/selection.hpp"
+#include "plugin/compiler/in_place.hpp"
 #include "plugin/ops/evaluate.hpp"
 
 namespace embercl {
@@ -236,6 +237,7 @@ class Scheduler {
                     .words = sizes_of(dispatch.words),
                     .repeat = task.repeat,
                     .work = work};
+      if (task.primitives.size() == 1) launch.copies_to = copied_output(graph_, task.primitives[0]);
       for (const BufferArgument& tensor : dispatch.tensors)
         launch.tensors.push_back(locate(tensor, task));
       for (const auto& [message, word] : dispatch.faults) {

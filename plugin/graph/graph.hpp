@@ -94,6 +94,12 @@ struct Graph : Body {
   // Constants that a caller may feed in place of their elements. They are not among `inputs`, and
   // the `shape` of each is the one that a fed tensor must have.
   std::vector<ValueId> overridable;
+  // So many of the last outputs become the last inputs of the next run, and a caller sees neither.
+  // If there are any, one more hidden input comes before them, which is empty in a first run. Each
+  // variable is then zeros, with 0 for its open extents.
+  size_t variable_count = 0;
+
+  size_t hidden_input_count() const { return variable_count == 0 ? 0 : variable_count + 1; }
 
   ValueId add_value(Value value);
   ValueId add_constant(std::string name, Tensor tensor);

@@ -21,6 +21,12 @@ struct OpenTable {
   TableWriter write;  // Without it, the arguments are the elements, as open_scalar.hpp has them.
 };
 
+// The parts of a cache that are in use: the start of each of its equal segments.
+struct LiveRows {
+  Extent segments;
+  Extent count;  // Of elements in each.
+};
+
 struct Buffer {
   enum class Role { temporary, input, output, weight };
   Role role = Role::temporary;
@@ -33,6 +39,8 @@ struct Buffer {
   int32_t origin = -1;         // As `NodeTraits::number`.
   bool allows_halves = false;  // Likewise.
   bool stands_in = false;      // It holds halves where the model has floats.
+  // Of an input that an operator appends to. It passes the rest on, and does not look at it.
+  std::optional<LiveRows> live;
 
   Extent byte_size() const { return count * type_size(type); }
   bool has_open_elements() const { return open && !open->write; }

@@ -3,7 +3,7 @@
 //
 // The past either grows by the new tokens, or is a buffer with room for them. A first prompt is one
 // whose tokens are all there are. It may end in padding, and then its length is less than theirs.
-// One formula serves all of these, so that they share their kernels and plans.
+// One formula serves prompts and later tokens, so that they share their kernels and plans.
 #include <algorithm>
 
 #include "plugin/ops/attention.hpp"
@@ -118,21 +118,40 @@ class GroupQueryLowering {
     expect(total_ >= tokens_ && total_ >= count && total_ <= shape[2] + count,
            "a past of {} rows and {} new ones cannot give a total length of {}", shape[2], count,
            total_);
-    shape[2] = greater(shape[2], total_);
+    const Extent rows = shape[2];
+    shape[2] = total_;
 
     const Expr given = last_row(4);
     const Extent least = (tokens_ - 1) * truth_of_less(tokens_, total_);
-    const Expr last = require((given >= greater(least, 0)) & (given < total_), given,
-                              sprint("{}: a length is out of range", op_.node.describe()));
-    const Expr row = coordinate(shape, 2);
-    const Expr fresh_row = row - first_row(last, count);
+    const Expr is_valid = (given >= greater(least, 0)) & (given < total_);
+    const Expr last =
+        require(is_valid, given, sprint("{}: a length is out of range", op_.node.describe()));
+    const Expr fresh_row = coordinate(shape, 2) - first_row(last, count);
     Extents strides = fresh.strides;
     strides[2] = 0;
     const Expr added = fetch(fresh, linear_index(shape, strides) + fresh_row * fresh.strides[2]);
-    const Expr value =
-        select((fresh_row < 0) | (row >= total_), fetch(past, linear_index(shape, past.strides)),
-               select(fresh_row < count, added, 0));
-    return builder_.map(value, shape, all_axes(4));
+    // A bad length must not spoil a cache that is updated in place.
+    const auto merged = [&](const Expr& old) {
+      return select((fresh_row < 0) | logical_not(is_valid), old,
+                    select(fresh_row < count, added, 0));
+    };
+    if (rows < total_)
+      return builder_.map(merged(fetch(past, linear_index(shape, past.strides))), shape,
+                          all_axes(4));
+
+    declare_live_rows(past);
+    const View whole = builder_.allocate(past.type, past.shape);
+    const auto live = [&](const View& view) { return slice(view, 2, 0, total_); };
+    const auto rest = [&](const View& view) { return slice(view, 2, total_, rows - total_); };
+    builder_.fill({{live(whole), merged(load(live(past)))}, {rest(whole), load(rest(past))}});
+    return whole;
+  }
+
+  void declare_live_rows(const View& past) const {
+    if (past.buffer < 0 || !is_row_major(past)) return;
+    Buffer& cache = builder_.buffer(past);
+    if (cache.role == Buffer::Role::input && same(past.count(), cache.count))
+      cache.live = {past.shape[0] * past.shape[1], total_ * past.shape[3]};
   }
 
   void apply_masks(AttentionProblem& problem) const {

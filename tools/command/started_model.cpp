@@ -34,6 +34,7 @@ Request StartedModel::new_request(const Inputs& inputs) const {
 }
 
 void StartedModel::run_again(const Inputs& inputs) {
+  request_.reset_state();
   set_inputs(request_, inputs);
   request_.run();
 }

@@ -54,6 +54,7 @@ Json measure_throughput(const StartedModel& started, const Inputs& inputs, size_
   for (size_t run = 0; run < runs; ++run) {
     Request& request = requests[run % request_count];
     request.wait();
+    request.reset_state();
     request.start();
   }
   for (Request& request : requests) request.wait();
@@ -73,7 +74,10 @@ Json measure_steady(const Options& options, const Settings& settings, const Inpu
               {"programs", start.at("programs")}};
 
   show_progress("timing steady runs");
-  steady["with_copies"] = time_runs(options.runs, [&] { request.run(); });
+  steady["with_copies"] = time_runs(options.runs, [&] {
+    request.reset_state();
+    request.run();
+  });
   steady["without_copies"] = time_runs(options.runs, [&] { request.replay(1); });
   if (options.requests > 0) {
     const size_t runs = steady["with_copies"]["runs"];

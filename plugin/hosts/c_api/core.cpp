@@ -42,7 +42,7 @@ InputRanges input_ranges(const embercl_input_range* ranges, size_t count) {
   return named;
 }
 
-std::vector<embercl_model::PortArrays> port_arrays(const std::vector<Value>& ports) {
+std::vector<embercl_model::PortArrays> port_arrays(std::span<const Value> ports) {
   std::vector<embercl_model::PortArrays> arrays(ports.size());
   for (size_t i = 0; i < ports.size(); ++i) {
     if (!ports[i].shape) continue;

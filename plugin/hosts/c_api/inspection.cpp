@@ -16,7 +16,7 @@ namespace {
 void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
   const auto [weight_plan, planner] = compile_graph(std::move(graph), target);
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  for (size_t i = 0; i < inspection.inputs.size(); ++i) {
     if (planner->reads_values()[i]) {
       fail(ErrorKind::invalid_argument, "the plan depends on the values of the input \"{}\"",
            inspection.inputs[i].name);
@@ -34,8 +34,13 @@ void add_plan(Inspection& inspection, Graph graph, const Target& target,
 
 Inspection inspect(Graph graph, InputShapes shapes, Config config, const RuntimeOptions& options) {
   std::vector<Value> overridable = open_named_initializers(graph, shapes);
-  Inspection inspection{declarations(graph, graph.inputs), declarations(graph, graph.outputs),
-                        graph.nodes.size()};
+  const std::span<const ValueId> all_inputs = graph.inputs;
+  const std::span<const ValueId> all_outputs = graph.outputs;
+  const size_t shown = all_inputs.size() - graph.hidden_input_count();
+  Inspection inspection{
+      declarations(graph, all_inputs.first(shown)),
+      declarations(graph, all_outputs.first(all_outputs.size() - graph.variable_count)),
+      graph.nodes.size()};
   inspection.overridable = std::move(overridable);
   for (const Node& node : graph.nodes) ++inspection.operators[node.full_op()];
   for (const auto& [index, reason] : find_unsupported(graph)) {
@@ -43,7 +48,10 @@ Inspection inspect(Graph graph, InputShapes shapes, Config config, const Runtime
     inspection.unsupported.push_back({node.describe(), node.full_op(), reason});
   }
   inspection.shapes = settle_shapes(inspection.inputs, std::move(shapes), 1);
-  const auto inputs = inputs_of_shapes(inspection.inputs, inspection.shapes);
+  auto inputs = inputs_of_shapes(inspection.inputs, inspection.shapes);
+  for (const ValueId hidden : all_inputs.subspan(shown)) {
+    if (inputs) inputs->push_back(first_tensor(graph.values[hidden]));
+  }
 
   try {
     if (!inspection.unsupported.empty()) fail(ErrorKind::unsupported, "some nodes are unsupported");

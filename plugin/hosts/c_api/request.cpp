@@ -16,6 +16,10 @@ std::span<const int64_t> shape_of(const embercl_tensor* tensor) {
   return required_array(tensor->shape, tensor->rank, "shape");
 }
 
+embercl_tensor c_tensor(const Tensor& tensor) {
+  return {embercl_type(tensor.type), tensor.shape.size(), tensor.shape.data(), tensor.data};
+}
+
 }  // namespace
 
 embercl_status embercl_request_create(const embercl_model* model, embercl_request** request) {
@@ -68,10 +72,42 @@ embercl_status embercl_request_output(const embercl_request* request, size_t ind
                                       embercl_tensor* tensor) {
   return guarded([&] {
     request_of(request).check_finished();
-    const Tensor& output = request->request.output(index);
-    *required(tensor, "tensor") = {embercl_type(output.type), output.shape.size(),
-                                   output.shape.data(), output.data};
+    *required(tensor, "tensor") = c_tensor(request->request.output(index));
   });
+}
+
+embercl_status embercl_request_keep(embercl_request* request, size_t output, size_t input,
+                                    const embercl_tensor* initial) {
+  return guarded([&] {
+    const auto shape = shape_of(initial);
+    request_of(request).keep(output, input,
+                             {DataType(initial->type), Shape(shape.begin(), shape.end()),
+                              static_cast<const std::byte*>(initial->data)});
+  });
+}
+
+size_t embercl_request_state_count(const embercl_request* request) {
+  return request == nullptr ? 0 : request->request.state_count();
+}
+
+embercl_status embercl_request_state_name(const embercl_request* request, size_t index,
+                                          const char** name) {
+  return guarded([&] { *required(name, "name") = request_of(request).state_name(index).c_str(); });
+}
+
+embercl_status embercl_request_read_state(embercl_request* request, size_t index,
+                                          embercl_tensor* tensor) {
+  return guarded(
+      [&] { *required(tensor, "tensor") = c_tensor(request_of(request).read_state(index)); });
+}
+
+embercl_status embercl_request_reset_state(embercl_request* request) {
+  return guarded([&] { request_of(request).reset_state(); });
+}
+
+embercl_status embercl_request_reorder_state(embercl_request* request, const int64_t* rows,
+                                             size_t count) {
+  return guarded([&] { request_of(request).reorder_state(required_array(rows, count, "rows")); });
 }
 
 embercl_status embercl_request_replay(embercl_request* request, size_t count) {

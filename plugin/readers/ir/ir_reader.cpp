@@ -6,6 +6,7 @@
 #include "base/os/mapped_file.hpp"
 #include "plugin/readers/ir/constants.hpp"
 #include "plugin/readers/ir/translation.hpp"
+#include "plugin/readers/ir/variables.hpp"
 #include "plugin/readers/limits.hpp"
 #include "plugin/readers/node_order.hpp"
 
@@ -45,6 +46,7 @@ class GraphAssembly {
     translate(scope);
     if (!refusals_.empty()) throw Error(ErrorKind::unsupported, list_refusals());
     if (graph_.outputs.empty()) fail(ErrorKind::invalid_model, "it has no Result layer");
+    variables_.add_ports();
     return std::move(graph_);
   }
 
@@ -177,8 +179,11 @@ class GraphAssembly {
       add_result(scope, layer, translation);
     } else {
       if (layer.outputs.empty()) fail(ErrorKind::invalid_model, "it has no output");
-      const ValueId first =
-          layer.type == "If" ? add_if(layer, translation) : find_translator(layer)(translation);
+      if (Variables::takes(layer) && scope.branch != nullptr)
+        refuse("state inside an If is not supported");
+      const ValueId first = layer.type == "If"        ? add_if(layer, translation)
+                            : Variables::takes(layer) ? variables_.translate(layer, translation)
+                                                      : find_translator(layer)(translation);
       bind_outputs(scope, index, translation, first);
     }
     node_count_ += nodes.size() - first_node;
@@ -188,9 +193,6 @@ class GraphAssembly {
   static const Translator& find_translator(const Layer& layer) {
     const auto found = translator_table().find(layer.type);
     if (found != translator_table().end()) return found->second;
-    if (layer.type == "ReadValue" || layer.type == "Assign") {
-      refuse("state is not supported. Export the model without it (Optimum: --disable-stateful)");
-    }
     refuse("this type of layer is not supported");
   }
 
@@ -245,6 +247,7 @@ class GraphAssembly {
 
   Graph graph_;
   ConstantReader constants_;
+  Variables variables_{graph_};
   std::vector<std::string> refusals_;
   size_t refusal_count_ = 0;
   size_t node_count_ = 0;

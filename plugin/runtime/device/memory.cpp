@@ -22,6 +22,46 @@ std::optional<uint64_t> next_size(uint64_t held, uint64_t needed, uint64_t limit
 
 }  // namespace
 
+bool DeviceSpan::overlaps(const DeviceSpan& other) const {
+  const auto whole = [](const DeviceSpan& span) {
+    return span.parent != nullptr ? span.parent : span.buffer;
+  };
+  const uint64_t start = origin + offset;
+  const uint64_t other_start = other.origin + other.offset;
+  return whole(*this) == whole(other) &&
+         std::max(start, other_start) < std::min(start + bytes, other_start + other.bytes);
+}
+
+void enqueue_zeros(cl_command_queue queue, const DeviceSpan& to) {
+  if (to.bytes == 0) return;
+  const uint32_t zero = 0;
+  const size_t width = (to.offset | to.bytes) % sizeof(zero) == 0 ? sizeof(zero) : 1;
+  check_cl(
+      clEnqueueFillBuffer(queue, to.buffer, &zero, width, to.offset, to.bytes, 0, nullptr, nullptr),
+      "clear a tensor on the device");
+}
+
+void enqueue_upload(cl_command_queue queue, const DeviceSpan& to, const std::byte* from) {
+  if (to.bytes == 0) return;
+  check_cl(clEnqueueWriteBuffer(queue, to.buffer, CL_FALSE, to.offset, to.bytes, from, 0, nullptr,
+                                nullptr),
+           "copy a tensor to the device");
+}
+
+void enqueue_download(cl_command_queue queue, std::byte* to, const DeviceSpan& from) {
+  if (from.bytes == 0) return;
+  check_cl(clEnqueueReadBuffer(queue, from.buffer, CL_FALSE, from.offset, from.bytes, to, 0,
+                               nullptr, nullptr),
+           "copy a tensor from the device");
+}
+
+void enqueue_copy(cl_command_queue queue, Placement to, const DeviceSpan& from) {
+  if (from.bytes == 0) return;
+  check_cl(clEnqueueCopyBuffer(queue, from.buffer, to.buffer, from.offset, to.offset, from.bytes, 0,
+                               nullptr, nullptr),
+           "copy a tensor on the device");
+}
+
 bool DeviceBlocks::reserve(const Context& context, std::span<const uint64_t> sizes, bool exact,
                            std::string_view purpose) {
   if (blocks_.size() < sizes.size()) blocks_.resize(sizes.size());

@@ -15,7 +15,28 @@ namespace embercl {
 struct Placement {
   cl_mem buffer = nullptr;
   uint64_t offset = 0;
+  uint64_t serial = 0;  // Tells a port's buffer from an earlier one that had the same handle.
+
+  bool operator==(const Placement&) const = default;
 };
+
+// A part of a buffer that something else keeps alive. The buffer may be null if it is empty.
+struct DeviceSpan {
+  cl_mem buffer = nullptr;
+  uint64_t offset = 0;
+  uint64_t bytes = 0;
+  cl_mem parent = nullptr;  // Where the buffer is a sub-buffer: of which, and from which byte.
+  uint64_t origin = 0;
+
+  bool operator==(const DeviceSpan&) const = default;
+  bool overlaps(const DeviceSpan& other) const;
+};
+
+// None of these waits, and each does nothing for no bytes.
+void enqueue_zeros(cl_command_queue queue, const DeviceSpan& to);
+void enqueue_upload(cl_command_queue queue, const DeviceSpan& to, const std::byte* from);
+void enqueue_download(cl_command_queue queue, std::byte* to, const DeviceSpan& from);
+void enqueue_copy(cl_command_queue queue, Placement to, const DeviceSpan& from);
 
 // One device buffer for each block of a space.
 class DeviceBlocks {

@@ -150,6 +150,20 @@ EMBERCL_FORWARD(cl_int, clEnqueueReadBuffer,
 EMBERCL_FORWARD(cl_int, clEnqueueWriteBuffer,
     (cl_command_queue a, cl_mem b, cl_bool c, size_t d, size_t e, const void* f, cl_uint g,
      const cl_event* h, cl_event* i), a, b, c, d, e, f, g, h, i)
+EMBERCL_FORWARD(cl_int, clEnqueueReadBufferRect,
+    (cl_command_queue a, cl_mem b, cl_bool c, const size_t* d, const size_t* e, const size_t* f,
+     size_t g, size_t h, size_t i, size_t j, void* k, cl_uint l, const cl_event* m, cl_event* n),
+    a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+EMBERCL_FORWARD(cl_int, clEnqueueWriteBufferRect,
+    (cl_command_queue a, cl_mem b, cl_bool c, const size_t* d, const size_t* e, const size_t* f,
+     size_t g, size_t h, size_t i, size_t j, const void* k, cl_uint l, const cl_event* m,
+     cl_event* n), a, b, c, d, e, f, g, h, i, j, k, l, m, n)
+EMBERCL_FORWARD(cl_int, clEnqueueCopyBuffer,
+    (cl_command_queue a, cl_mem b, cl_mem c, size_t d, size_t e, size_t f, cl_uint g,
+     const cl_event* h, cl_event* i), a, b, c, d, e, f, g, h, i)
+EMBERCL_FORWARD(cl_int, clEnqueueFillBuffer,
+    (cl_command_queue a, cl_mem b, const void* c, size_t d, size_t e, size_t f, cl_uint g,
+     const cl_event* h, cl_event* i), a, b, c, d, e, f, g, h, i)
 EMBERCL_FORWARD(void*, clEnqueueMapBuffer,
     (cl_command_queue a, cl_mem b, cl_bool c, cl_map_flags d, size_t e, size_t f, cl_uint g,
      const cl_event* h, cl_event* i, cl_int* j), a, b, c, d, e, f, g, h, i, j)

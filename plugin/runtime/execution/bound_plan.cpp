@@ -17,8 +17,8 @@ Placement Placements::find(const Location& location, SizeValues values) const {
                                          : location.space == Space::weight ? weight
                                                                            : arena;
   if (place.block >= blocks.size() || blocks[place.block].buffer == nullptr) return {};
-  const auto [buffer, offset] = blocks[place.block];
-  return {buffer, offset + place.offset + location.offset.at(values)};
+  const auto [buffer, offset, serial] = blocks[place.block];
+  return {buffer, offset + place.offset + location.offset.at(values), serial};
 }
 
 BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext& context,
@@ -67,21 +67,34 @@ uint64_t BoundPlan::BoundStep::set_word(size_t index, uint32_t value) {
 bool BoundPlan::resize(SizeValues values) {
   values_.assign(values.begin(), values.end());
   ++version_;
+  return size_steps();
+}
+
+void BoundPlan::note_new_ports() {
+  ++version_;
+  if (in_place_ == placements_->in_place) return;
+  in_place_ = placements_->in_place;
+  size_steps();
+}
+
+bool BoundPlan::size_steps() {
   active_.clear();
   has_first_launch_ = false;
   for (size_t i = 0; i < steps_.size(); ++i) {
     BoundStep& step = steps_[i];
-    const int64_t groups = step.groups.at(values);
+    const int64_t groups = step.groups.at(values_);
     step.global_size = 0;
-    if (step.launch == nullptr || groups > 0) active_.push_back(i);
+    if (step.launch == nullptr) active_.push_back(i);
     if (groups == 0) continue;
     const Launch& launch = *step.launch;
     check_launch_size(groups, int64_t(launch.group_size));
-    step.global_size = groups * launch.group_size;
     if (step.kernel() == nullptr) {
       if (!executable_->is_built(launch.kernel)) return false;
       step.kernel = executable_->new_kernel(launch.kernel);
     }
+    if (launch.is_needless(in_place_)) continue;
+    active_.push_back(i);
+    step.global_size = groups * launch.group_size;
     has_first_launch_ = has_first_launch_ || !executable_->has_run(launch.kernel, is_large(step));
   }
   return true;
@@ -121,9 +134,9 @@ void BoundPlan::set_argument(const BoundStep& step, size_t index, const T& value
 }
 
 uint64_t BoundPlan::place_tensor(BoundStep& step, size_t tensor) const {
-  const auto [buffer, offset] = place_of(step.launch->tensors[tensor]);
-  if (buffer != step.buffers[tensor]) set_argument(step, tensor, buffer);
-  step.buffers[tensor] = buffer;
+  const auto [buffer, offset, serial] = place_of(step.launch->tensors[tensor]);
+  if (step.buffers[tensor] != std::pair(buffer, serial)) set_argument(step, tensor, buffer);
+  step.buffers[tensor] = {buffer, serial};
   const size_t low = offset_word(step.launch->words.size(), tensor);
   return step.set_word(low, uint32_t(offset)) | step.set_word(low + 1, uint32_t(offset >> 32));
 }
@@ -136,7 +149,7 @@ void BoundPlan::set_packed(const BoundStep& step, uint64_t changed) const {
 
 void BoundPlan::set_all_arguments(BoundStep& step) const {
   // A new buffer may have the handle of one that is gone.
-  std::ranges::fill(step.buffers, nullptr);
+  std::ranges::fill(step.buffers, std::pair<cl_mem, uint64_t>());
   for (size_t tensor = 0; tensor < step.buffers.size(); ++tensor) place_tensor(step, tensor);
   for (const auto& [size, index] : step.open_words)
     step.set_word(index, uint32_t(size.at(values_)));

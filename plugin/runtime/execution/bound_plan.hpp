@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <utility>
 #include <vector>
 
 #include "plugin/compiler/memory_planner.hpp"
@@ -19,6 +20,7 @@ struct Placements {
   std::vector<Placement> arena;
   const MemoryLayout* arena_layout = nullptr;  // Of the plan's tensors in the last.
   Placement status;
+  std::vector<bool> in_place;  // For each output, whether it has its input's memory.
 
   // Its buffer is null when the block is empty or unused.
   Placement find(const Location& location, SizeValues values) const;
@@ -37,11 +39,14 @@ class BoundPlan {
   const Executable& executable() const { return *executable_; }
   const Plan& plan() const { return executable_->plan(); }
   SizeValues values() const { return values_; }
+  const std::vector<bool>& in_place() const { return in_place_; }
 
-  // Takes the sizes of the next runs, for which the placements of inputs and outputs may move
-  // within their buffers. False, and of no use, while they need a kernel that is not built.
+  // Takes the sizes of the next runs. False, and of no use, while they need a kernel that is not
+  // built.
   [[nodiscard]] bool resize(SizeValues values);
-  // Call when a buffer of the placements was replaced, or the arena's tensors have moved.
+  // Call when an input or an output has moved, or has another `Placement::serial`.
+  void note_new_ports();
+  // Call when any other buffer of the placements was replaced, or the arena's tensors have moved.
   void note_new_memory() {
     ++memory_version_;
     ++version_;
@@ -71,7 +76,7 @@ class BoundPlan {
     uint64_t memory_version = 0;
     cl::Kernel kernel;
     // What the arguments were last set to, and those of them that can change with the sizes.
-    std::vector<cl_mem> buffers;
+    std::vector<std::pair<cl_mem, uint64_t>> buffers;  // With their serials.
     std::vector<PackedWords> packed;
     std::vector<size_t> open_tensors;
     std::vector<OpenWord> open_words;
@@ -82,6 +87,7 @@ class BoundPlan {
   };
 
   bool is_large(const BoundStep& step) const { return step.global_size >= large_launch_items_; }
+  bool size_steps();
   void set_all_arguments(BoundStep& step) const;
   void patch_arguments(BoundStep& step) const;
   Placement place_of(const Location& location) const;
@@ -101,6 +107,7 @@ class BoundPlan {
   std::vector<BoundStep> steps_;
   std::vector<size_t> active_;  // The tables, and the launches that have work-groups.
   std::vector<int64_t> values_;
+  std::vector<bool> in_place_;
   uint64_t version_ = 1;
   uint64_t memory_version_ = 1;
   bool has_first_launch_ = false;

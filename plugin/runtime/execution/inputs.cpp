@@ -124,10 +124,14 @@ std::optional<std::vector<Tensor>> inputs_of_shapes(std::span<const Value> input
   return tensors;
 }
 
+Tensor first_tensor(const Value& hidden) {
+  return {hidden.type, settled_shape(hidden, {}, 0).value_or(Shape{0})};
+}
+
 std::string input_shapes_text(std::span<const Value> ports, std::span<const Tensor> inputs) {
   std::vector<std::string> parts;
-  parts.reserve(inputs.size());
-  for (size_t i = 0; i < inputs.size(); ++i) {
+  parts.reserve(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) {
     parts.push_back(sprint("{}={}", ports[i].name, shape_text(inputs[i].shape)));
   }
   return join(parts, " ");

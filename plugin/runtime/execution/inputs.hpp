@@ -30,6 +30,9 @@ InputShapes settle_shapes(std::span<const Value> inputs, InputShapes shapes,
 std::optional<std::vector<Tensor>> inputs_of_shapes(std::span<const Value> inputs,
                                                     const InputShapes& shapes);
 
+// A hidden input as a first run has it, without data. See `Graph::variable_count`.
+Tensor first_tensor(const Value& hidden);
+
 // Such as "ids=1x16 mask=1x16", as the command's `--shape` takes them.
 std::string input_shapes_text(std::span<const Value> ports, std::span<const Tensor> inputs);
 

@@ -39,10 +39,15 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
       declared_inputs_(declarations(graph, graph.inputs)),
       inputs_(declared_inputs_),
       outputs_(declarations(graph, graph.outputs)),
+      shown_inputs_(inputs_.size() - graph.hidden_input_count()),
+      variable_count_(graph.variable_count),
       ranges_(options.ranges),
       prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()) {
-  check_ranges(inputs_, ranges_);
-  const auto first_inputs = inputs_of_shapes(inputs_, settle_shapes(inputs_, options.shapes));
+  check_ranges(inputs(), ranges_);
+  auto first_inputs = inputs_of_shapes(inputs(), settle_shapes(inputs(), options.shapes));
+  for (const Value& hidden : all_inputs().subspan(shown_inputs_)) {
+    if (first_inputs) first_inputs->push_back(first_tensor(hidden));
+  }
   if (options.declared_shapes_are_hints) {
     for (Value& input : inputs_) input.shape.reset();
   }
@@ -68,6 +73,8 @@ LoadedModel::LoadedModel(const LoadedModel& other, TuningTable tuning, std::shar
       context_(other.context_),
       inputs_(other.inputs_),
       outputs_(other.outputs_),
+      shown_inputs_(other.shown_inputs_),
+      variable_count_(other.variable_count_),
       reads_input_values_(other.reads_input_values_),
       weights_(other.weights_),
       programs_(std::in_place, context_->programs(), std::move(store), runtime_->log()) {
@@ -85,7 +92,7 @@ void LoadedModel::build(std::span<const KernelOrder> orders, std::span<const Ten
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cache_miss || inputs.empty()) throw;
     fail(error.kind(), "{}. The input shapes are {}", error.what(),
-         input_shapes_text(inputs_, inputs));
+         input_shapes_text(this->inputs(), inputs));
   }
 }
 
@@ -106,6 +113,12 @@ void LoadedModel::load(const Graph& graph, const ModelOptions& options,
   Stopwatch watch;
   auto [weight_plan, planner] = options.compile(graph, target_);
   reads_input_values_ = planner->reads_values();
+  for (size_t i = shown_inputs_; i < inputs_.size(); ++i) {
+    if (reads_input_values_[i]) {
+      fail(ErrorKind::unsupported, "shapes depend on the values of the variable \"{}\"",
+           inputs_[i].name);
+    }
+  }
   if (std::ranges::count(reads_input_values_, true) > 0) first_inputs.reset();
   std::vector<KeyedPlan> plans;
   try {

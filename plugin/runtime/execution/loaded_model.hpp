@@ -28,8 +28,14 @@ class LoadedModel {
 
   const Runtime& runtime() const { return *runtime_; }
   const SharedContext& context() const { return *context_; }
-  const std::vector<Value>& inputs() const { return inputs_; }
-  const std::vector<Value>& outputs() const { return outputs_; }
+  // The first two are those that a caller sees. The others end in the hidden ones.
+  std::span<const Value> inputs() const { return all_inputs().first(shown_inputs_); }
+  std::span<const Value> outputs() const {
+    return all_outputs().first(outputs_.size() - variable_count_);
+  }
+  std::span<const Value> all_inputs() const { return inputs_; }
+  std::span<const Value> all_outputs() const { return outputs_; }
+  size_t variable_count() const { return variable_count_; }
   const std::vector<bool>& reads_input_values() const { return reads_input_values_; }
   bool prepares_all() const { return prepares_all_; }
   const DeviceBlocks& weights() const { return weights_; }
@@ -77,6 +83,8 @@ class LoadedModel {
   std::vector<Value> declared_inputs_;
   std::vector<Value> inputs_;  // Without shapes where those are only hints.
   std::vector<Value> outputs_;
+  size_t shown_inputs_;
+  size_t variable_count_;
   InputRanges ranges_;
   bool prepares_all_ = false;
   std::vector<bool> reads_input_values_;

@@ -64,24 +64,42 @@ Model::~Model() {
   [[maybe_unused]] const Model* never_destroyed = new (std::nothrow) Model(std::move(*this));
 }
 
-const std::vector<Value>& Model::inputs() const { return loaded_->inputs(); }
+std::span<const Value> Model::inputs() const { return loaded_->inputs(); }
 
-const std::vector<Value>& Model::outputs() const { return loaded_->outputs(); }
+std::span<const Value> Model::outputs() const { return loaded_->outputs(); }
 
 void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const {
   check_not_forked();
   RequestPool::Entry entry = pool_->take(*this);  // Dropped if the run fails.
   Request& request = entry.request;
   std::vector<void*>& destinations = entry.destinations;
+  const auto ask_for = [&](size_t i) {
+    return destinations[i] = allocate(i, request.output(i).type, request.output(i).shape);
+  };
+  request.reset_state();
   request.set_inputs(inputs);
+  request.prepare();
+  for (size_t i = 0; i < destinations.size(); ++i) {
+    destinations[i] = nullptr;
+    if (request.may_update_in_host(i)) request.update_in_host(i, ask_for(i));
+  }
   request.start();
   for (size_t i = 0; i < destinations.size(); ++i) {
-    destinations[i] = allocate(i, request.output(i).type, request.output(i).shape);
+    if (destinations[i] == nullptr) ask_for(i);
   }
   request.wait();
   for (size_t i = 0; i < destinations.size(); ++i) {
-    std::ranges::copy(request.output(i).bytes(), static_cast<std::byte*>(destinations[i]));
+    const Tensor& output = request.output(i);
+    if (output.data != nullptr)
+      std::ranges::copy(output.bytes(), static_cast<std::byte*>(destinations[i]));
   }
+  pool_->give_back(std::move(entry));
+}
+
+void Model::with_request(const std::function<void(Request&)>& use) const {
+  check_not_forked();
+  RequestPool::Entry entry = pool_->take(*this);
+  use(entry.request);
   pool_->give_back(std::move(entry));
 }
 

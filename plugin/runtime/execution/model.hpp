@@ -15,6 +15,7 @@
 namespace embercl {
 
 class LoadedModel;
+class Request;
 
 using InputShapes = std::map<std::string, Shape, std::less<>>;
 
@@ -62,16 +63,19 @@ class Model {
   ~Model();
 
   // As declared, in the graph's order.
-  const std::vector<Value>& inputs() const;
-  const std::vector<Value>& outputs() const;
+  std::span<const Value> inputs() const;
+  std::span<const Value> outputs() const;
 
   // Gives the memory for an output: dense, in host memory. May return null for an empty one.
   using OutputAllocator = std::function<void*(size_t index, DataType type, const Shape& shape)>;
 
   // One run, on a request from the model's own pool. `inputs` are in the graph's order.
-  // `allocate` is called once for each output, on this thread, while the device works.
+  // `allocate` is called once for each output, on this thread, mostly while the device works. It
+  // may give an input's memory. The model's variables start afresh.
   void run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const;
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
+  // Lends a request of that pool, on which `use` must set every input and output.
+  void with_request(const std::function<void(Request&)>& use) const;
 
   // Waits until the cache on disk has the programs that have run so far.
   void flush_cache() const;

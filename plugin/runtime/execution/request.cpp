@@ -1,7 +1,10 @@
 #include "plugin/runtime/execution/request.hpp"
 
 #include "base/os/exit_hook.hpp"
+#include "plugin/runtime/device/host_caches.hpp"
+#include "plugin/runtime/execution/application_buffer.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
+#include "plugin/runtime/execution/kept_tensors.hpp"
 #include "plugin/runtime/execution/launch_times.hpp"
 #include "plugin/runtime/execution/request_memory.hpp"
 #include "plugin/runtime/execution/run_status.hpp"
@@ -9,13 +12,14 @@
 namespace embercl {
 
 struct Request::State {
-  enum class Phase { idle, running, finished };
+  enum class Phase { idle, prepared, running, finished };
 
   struct Binding {
     BoundPlan bound;
     RunStatus status{bound.plan()};
     ArenaLayout arena;
-    uint64_t memory_version = 0;  // That its kernels point at.
+    uint64_t memory_version = 0;  // These two are those that its kernels point at.
+    uint64_t ports_version = 0;
     bool was_replayed = false;
   };
   // Overflow hides what lies behind it, so it can take a run for each layer to find it all.
@@ -26,9 +30,16 @@ struct Request::State {
       : model(std::move(loaded)),
         queue(model->take_queue()),
         memory(*model, queue),
-        inputs(model->inputs().size()),
-        outputs(model->outputs().size()),
-        host_outputs(outputs.size()) {}
+        kept(*model, queue),
+        host_caches(model->context(), queue),
+        inputs(model->all_inputs().size()),
+        outputs(model->all_outputs().size()),
+        host_outputs(outputs.size()),
+        input_buffers(inputs.size()),
+        output_buffers(outputs.size()) {
+    given.inputs.resize(inputs.size());
+    given.outputs.resize(outputs.size());
+  }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
   ~State() {
@@ -39,12 +50,16 @@ struct Request::State {
   void check_finished() const;
   void check_replayable() const;
   void set_input(size_t index, DataType type, std::span<const int64_t> shape, const void* data,
-                 cl_mem buffer);
-  void choose_plan(std::span<const Tensor> given);
-  Binding& bind(std::span<const Tensor> given);
+                 std::optional<DeviceSpan> span);
+  void set_output(size_t index, std::optional<DeviceSpan> span);
+  KeptTensors& change_state();
+  void choose_plan(std::span<const Tensor> tensors);
+  Binding& bind(std::span<const Tensor> tensors);
+  void arrange(bool sends_inputs);
   void enqueue(bool sends_inputs);
   void finish();
-  void describe_outputs();
+  void deliver();
+  void point_outputs();
 
   // After a failure in the driver nothing on the device is trusted, and memory may be short.
   template <class Work>
@@ -58,6 +73,8 @@ struct Request::State {
       current = nullptr;
       bindings.clear();
       memory.release();
+      host_caches.release();
+      kept.note_failure();
       throw;
     }
   }
@@ -65,9 +82,15 @@ struct Request::State {
   std::shared_ptr<LoadedModel> model;
   cl::CommandQueue queue;
   RequestMemory memory;
+  KeptTensors kept;
+  HostCaches host_caches;
   std::vector<Tensor> inputs;  // Of undefined type until they are set.
   std::vector<Tensor> outputs;
   std::vector<std::vector<std::byte>> host_outputs;  // Those that follow from open extents.
+  std::vector<cl::Buffer> input_buffers;             // The application's, retained.
+  std::vector<cl::Buffer> output_buffers;
+  PortSpans given;                  // By the caller.
+  PortSpans spans;                  // Of a run: those, the state's and the caches'.
   std::vector<Tensor> read_inputs;  // Copies of those whose values the current plan has read.
   PlanKey key;                      // That the current binding has the sizes of.
   PlanKey next_key;
@@ -77,6 +100,7 @@ struct Request::State {
 
   Phase phase = Phase::idle;
   Binding* current = nullptr;
+  bool is_replayable = false;
   Repeat rarest_due = Repeat::once;  // What of its steps the next run must take.
   std::optional<CacheHold> first_run;
   cl::Event end_marker;  // Enqueued only when someone polls.
@@ -93,24 +117,31 @@ void Request::State::check_not_running() const {
 
 void Request::State::check_finished() const {
   check_not_running();
-  if (phase == Phase::idle) fail(ErrorKind::invalid_argument, "the request has no finished run");
+  if (phase != Phase::finished)
+    fail(ErrorKind::invalid_argument, "the request has no finished run");
 }
 
 void Request::State::check_replayable() const {
   check_finished();
-  if (current->memory_version != memory.version()) {
-    fail(ErrorKind::invalid_argument, "the request's buffers were changed after its last run");
+  if (!is_replayable) {
+    fail(ErrorKind::invalid_argument,
+         "the request's buffers were changed after its last run, or its state was");
   }
 }
 
 void Request::State::set_input(size_t index, DataType type, std::span<const int64_t> shape,
-                               const void* data, cl_mem buffer) {
+                               const void* data, std::optional<DeviceSpan> span) {
   check_not_running();
   const Value& port = port_at(model->inputs(), "input", index);
+  if (kept.feeds(index)) {
+    fail(ErrorKind::invalid_argument,
+         "the input \"{}\" is kept from the last run. To give it a value, keep it again",
+         port.name);
+  }
   check_input(port, type, shape);
   const int64_t bytes = byte_size(type, element_count(shape));
   if (data == nullptr && bytes > 0) {
-    if (buffer == nullptr) {
+    if (!span) {
       fail(ErrorKind::invalid_argument, "the input \"{}\" has no data", port.name);
     }
     if (model->reads_input_values()[index]) {
@@ -118,16 +149,38 @@ void Request::State::set_input(size_t index, DataType type, std::span<const int6
            "the input \"{}\" must be in host memory, as shapes depend on its values", port.name);
     }
   }
-  memory.set_input_buffer(index, buffer, bytes);
+  if (span) {
+    check_span(*span, port, bytes);
+    span->bytes = bytes;
+  }
+  if (std::exchange(given.inputs[index], span) != span) is_replayable = false;
+  input_buffers[index] = cl::Buffer();
+  if (phase == Phase::prepared) phase = Phase::idle;
   Tensor& input = inputs[index];
   input.type = type;
   if (shape.data() != input.shape.data()) input.shape.assign(shape.begin(), shape.end());
   input.data = static_cast<const std::byte*>(data);
 }
 
-void Request::State::choose_plan(std::span<const Tensor> given) {
-  for (size_t i = 0; i < given.size(); ++i) {
-    if (given[i].type == DataType::undefined) {
+void Request::State::set_output(size_t index, std::optional<DeviceSpan> span) {
+  check_not_running();
+  const Value& port = port_at(model->outputs(), "output", index);
+  if (kept.takes(index))
+    fail(ErrorKind::invalid_argument, "the output \"{}\" is kept for the next run", port.name);
+  if (std::exchange(given.outputs[index], span) != span) is_replayable = false;
+  output_buffers[index] = cl::Buffer();
+}
+
+KeptTensors& Request::State::change_state() {
+  check_not_running();
+  if (phase == Phase::prepared) phase = Phase::idle;
+  is_replayable = false;
+  return kept;
+}
+
+void Request::State::choose_plan(std::span<const Tensor> tensors) {
+  for (size_t i = 0; i < model->inputs().size(); ++i) {
+    if (tensors[i].type == DataType::undefined) {
       fail(ErrorKind::invalid_argument, "the input \"{}\" is not set", model->inputs()[i].name);
     }
   }
@@ -136,18 +189,25 @@ void Request::State::choose_plan(std::span<const Tensor> given) {
     bindings.clear();
   }
   const std::vector<bool>& reads_values = model->reads_input_values();
-  next_key.assign(given, reads_values);
+  next_key.assign(tensors, reads_values);
   if (current != nullptr && next_key == key) return;
   std::swap(key, next_key);
-  current = &bind(given);
-  for (size_t i = 0; i < given.size(); ++i) {
+  current = &bind(tensors);
+  for (size_t i = 0; i < tensors.size(); ++i) {
     if (!reads_values[i]) continue;
-    read_inputs.resize(given.size());
-    read_inputs[i] = given[i].clone();
+    read_inputs.resize(tensors.size());
+    read_inputs[i] = tensors[i].clone();
+  }
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    const PlanOutput& planned = current->bound.plan().outputs.at(i);
+    outputs[i].type = planned.type;
+    outputs[i].shape.clear();
+    for (const Size extent : planned.shape)
+      outputs[i].shape.push_back(extent.at(current->bound.values()));
   }
 }
 
-Request::State::Binding& Request::State::bind(std::span<const Tensor> given) {
+Request::State::Binding& Request::State::bind(std::span<const Tensor> tensors) {
   const Binding* last = std::exchange(current, nullptr);
   Binding* found = bindings.find(
       [&](const Binding& binding) { return binding.bound.executable().serves(key, values); });
@@ -155,7 +215,7 @@ Request::State::Binding& Request::State::bind(std::span<const Tensor> given) {
   rarest_due =
       std::min(rarest_due, found != nullptr && found == last ? Repeat::each_shape : Repeat::once);
   while (found == nullptr || !found->bound.resize(values)) {
-    std::shared_ptr<Executable> executable = model->executable(key, given, values);
+    std::shared_ptr<Executable> executable = model->executable(key, tensors, values);
     if (found != nullptr && &found->bound.executable() == executable.get()) continue;
     if (found != nullptr) bindings.erase(found);
     rarest_due = Repeat::once;
@@ -165,13 +225,26 @@ Request::State::Binding& Request::State::bind(std::span<const Tensor> given) {
   return *found;
 }
 
-void Request::State::enqueue(bool sends_inputs) {
+void Request::State::arrange(bool sends_inputs) {
   BoundPlan& bound = current->bound;
-  if (sends_inputs) memory.arrange_inputs(bound.plan(), inputs);
-  if (memory.arrange_results(bound, current->arena, rarest_due != Repeat::each_run))
+  spans = given;
+  kept.place(bound.plan(), outputs, spans);
+  if (sends_inputs) host_caches.enqueue_writes();
+  for (size_t i = 0; const HostCaches::Cache& cache : host_caches.caches())
+    spans.inputs[cache.input] = spans.outputs[cache.output] = host_caches.span(i++);
+
+  if (sends_inputs) memory.arrange_inputs(bound.plan(), inputs, spans);
+  if (memory.arrange_results(bound, outputs, spans, current->arena, rarest_due != Repeat::each_run))
     rarest_due = Repeat::once;
   if (std::exchange(current->memory_version, memory.version()) != memory.version())
     bound.note_new_memory();
+  if (std::exchange(current->ports_version, memory.ports_version()) != memory.ports_version())
+    bound.note_new_ports();
+}
+
+void Request::State::enqueue(bool sends_inputs) {
+  arrange(sends_inputs);
+  BoundPlan& bound = current->bound;
   if (std::exchange(current->was_replayed, false) || rarest_due == Repeat::once)
     current->status.enqueue_reset(queue(), memory.placements().status);
   if (const std::vector<KernelLaunch> launches = bound.first_launches(); !launches.empty())
@@ -182,7 +255,8 @@ void Request::State::enqueue(bool sends_inputs) {
   memory.outputs().prepare_reads();
   bound.enqueue(queue(), std::exchange(rarest_due, Repeat::each_run));
   memory.outputs().enqueue_reads();
-  describe_outputs();
+  host_caches.enqueue_reads();
+  point_outputs();
   check_cl(clFlush(queue()), "start the run");
 }
 
@@ -195,25 +269,30 @@ void Request::State::finish() {
   model->note_result();
 }
 
-void Request::State::describe_outputs() {
+void Request::State::deliver() {
+  on_device([&] {
+    if (!memory.enqueue_detours(queue(), spans)) return;
+    host_caches.enqueue_reads();
+    check_cl(clFinish(queue()), "copy the outputs to their buffers");
+  });
+  host_caches.store_reads();
+  kept.commit(outputs);
+  is_replayable = true;
+  phase = Phase::finished;
+}
+
+void Request::State::point_outputs() {
   for (size_t i = 0; i < outputs.size(); ++i) {
     const PlanOutput& planned = current->bound.plan().outputs[i];
     Tensor& output = outputs[i];
-    output.type = planned.type;
-    output.shape.clear();
-    for (const Size extent : planned.shape)
-      output.shape.push_back(extent.at(current->bound.values()));
     if (planned.table) planned.table->write_to(host_outputs[i], current->bound.values());
     output.data = planned.known   ? planned.known->data
                   : planned.table ? host_outputs[i].data()
                                   : memory.staged_output(i);
-    cl_mem buffer = memory.output_buffer(i);
-    if (buffer == nullptr) continue;
-    if (!planned.on_device() && output.count() > 0) {
-      check_cl(clEnqueueWriteBuffer(queue(), buffer, CL_FALSE, 0, output.byte_size(), output.data,
-                                    0, nullptr, nullptr),
-               "copy an output to its buffer");
-    }
+    if (!spans.outputs[i]) continue;
+    const Placement place = memory.placements().output[i];
+    if (!planned.on_device())
+      enqueue_upload(queue(), {place.buffer, place.offset, output.byte_size()}, output.data);
     output.data = nullptr;
   }
 }
@@ -226,13 +305,13 @@ Request::~Request() = default;
 
 void Request::set_input(size_t index, DataType type, std::span<const int64_t> shape,
                         const void* data) {
-  state_->set_input(index, type, shape, data, nullptr);
+  state_->set_input(index, type, shape, data, std::nullopt);
 }
 
 void Request::set_inputs(std::span<const Tensor> inputs) {
-  if (inputs.size() != state_->inputs.size()) {
-    fail(ErrorKind::invalid_argument, "the model has {} inputs, but {} were given",
-         state_->inputs.size(), inputs.size());
+  if (const size_t count = state_->model->inputs().size(); inputs.size() != count) {
+    fail(ErrorKind::invalid_argument, "the model has {} inputs, but {} were given", count,
+         inputs.size());
   }
   for (size_t i = 0; i < inputs.size(); ++i) {
     set_input(i, inputs[i].type, inputs[i].shape, inputs[i].data);
@@ -241,21 +320,87 @@ void Request::set_inputs(std::span<const Tensor> inputs) {
 
 void Request::set_input_buffer(size_t index, DataType type, std::span<const int64_t> shape,
                                cl_mem buffer) {
-  state_->set_input(index, type, shape, nullptr, buffer);
+  const LoadedModel& model = *state_->model;
+  const Value& port = port_at(model.inputs(), "input", index);
+  std::optional<DeviceSpan> span;
+  if (buffer != nullptr) span = span_of_application_buffer(buffer, port, model.context());
+  cl::Buffer retained(buffer, /*retainObject=*/true);
+  state_->set_input(index, type, shape, nullptr, span);
+  state_->input_buffers[index] = std::move(retained);
 }
 
 void Request::set_output_buffer(size_t index, cl_mem buffer) {
+  const LoadedModel& model = *state_->model;
+  const Value& port = port_at(model.outputs(), "output", index);
+  std::optional<DeviceSpan> span;
+  if (buffer != nullptr) span = span_of_application_buffer(buffer, port, model.context());
+  cl::Buffer retained(buffer, /*retainObject=*/true);
+  state_->set_output(index, span);
+  state_->output_buffers[index] = std::move(retained);
+}
+
+void Request::set_input_span(size_t index, DataType type, std::span<const int64_t> shape,
+                             const DeviceSpan& span) {
+  state_->set_input(index, type, shape, nullptr, span);
+}
+
+void Request::set_output_span(size_t index, const DeviceSpan& span) {
+  state_->set_output(index, span);
+}
+
+void Request::keep(size_t output, size_t input, const Tensor& initial) {
+  state_->change_state().keep(output, input, initial);
+  state_->input_buffers[input] = state_->output_buffers[output] = cl::Buffer();
+}
+
+size_t Request::state_count() const { return state_->kept.count(); }
+
+const std::string& Request::state_name(size_t index) const { return state_->kept.name(index); }
+
+const Tensor& Request::read_state(size_t index) {
   state_->check_not_running();
-  port_at(state_->model->outputs(), "output", index);
-  state_->memory.set_output_buffer(index, buffer);
+  return state_->kept.read(index);
+}
+
+void Request::reset_state() {
+  if (state_count() > 0) state_->change_state().reset();
+}
+
+void Request::reorder_state(std::span<const int64_t> rows) { state_->change_state().reorder(rows); }
+
+void Request::prepare() {
+  State& state = *state_;
+  state.check_not_running();
+  state.phase = State::Phase::idle;
+  state.host_caches.clear();
+  state.kept.describe(state.inputs);
+  state.choose_plan(state.inputs);
+  state.phase = State::Phase::prepared;
+}
+
+bool Request::may_update_in_host(size_t output) const {
+  const State& state = *state_;
+  if (state.phase != State::Phase::prepared) return false;
+  const std::optional<InPlace>& in_place = state.current->bound.plan().outputs.at(output).in_place;
+  return in_place && state.inputs[in_place->input].data != nullptr;
+}
+
+void Request::update_in_host(size_t output, void* destination) {
+  if (!may_update_in_host(output)) return;
+  State& state = *state_;
+  const BoundPlan& bound = state.current->bound;
+  const std::optional<InPlace>& in_place = bound.plan().outputs[output].in_place;
+  if (!in_place || state.inputs[in_place->input].data != destination) return;
+  state.host_caches.add({in_place->input, output, static_cast<std::byte*>(destination),
+                         state.outputs[output].byte_size(),
+                         uint64_t(in_place->segments.at(bound.values())),
+                         uint64_t(in_place->live_bytes.at(bound.values()))});
 }
 
 void Request::start() {
   State& state = *state_;
-  state.check_not_running();
-  state.phase = State::Phase::idle;
+  if (state.phase != State::Phase::prepared) prepare();
   state.end_marker = cl::Event();
-  state.choose_plan(state.inputs);
   state.on_device([&] { state.enqueue(true); });
   state.phase = State::Phase::running;
 }
@@ -282,8 +427,7 @@ void Request::wait() {
     state.finish();
     try {
       state.current->status.check(state.memory.staged_status(), ErrorKind::invalid_argument);
-      state.phase = State::Phase::finished;
-      return;
+      break;
     } catch (const UnfitHalves& unfit) {
       state.rarest_due = Repeat::once;
       state.model->widen(unfit, widenings >= State::most_partial_widenings);
@@ -299,6 +443,7 @@ void Request::wait() {
     state.choose_plan(planned_for);
     state.on_device([&] { state.enqueue(false); });
   }
+  state.deliver();
 }
 
 void Request::run() {
@@ -308,7 +453,7 @@ void Request::run() {
 
 const Tensor& Request::output(size_t index) const {
   port_at(state_->model->outputs(), "output", index);
-  if (state_->phase != State::Phase::running) state_->check_finished();
+  if (state_->phase == State::Phase::idle) state_->check_finished();
   return state_->outputs[index];
 }
 
@@ -316,12 +461,18 @@ void Request::check_finished() const { state_->check_finished(); }
 
 PlanReport Request::report() const {
   state_->check_finished();
-  return report_plan(state_->current->bound.plan(), state_->current->bound.values());
+  const BoundPlan& bound = state_->current->bound;
+  return report_plan(bound.plan(), bound.values(), bound.in_place());
 }
 
-std::span<const Tensor> Request::inputs() const { return state_->inputs; }
+std::span<const Tensor> Request::inputs() const {
+  return std::span(state_->inputs).first(state_->model->inputs().size());
+}
 
-uint64_t Request::device_bytes() const { return state_->memory.device_bytes(); }
+uint64_t Request::device_bytes() const {
+  return state_->memory.device_bytes() + state_->kept.device_bytes() +
+         state_->host_caches.device_bytes();
+}
 
 void Request::replay(size_t count) {
   State& state = *state_;

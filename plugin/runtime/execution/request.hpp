@@ -5,9 +5,11 @@
 
 #include <memory>
 #include <span>
+#include <string>
 #include <vector>
 
 #include "plugin/compiler/plan_report.hpp"
+#include "plugin/runtime/device/memory.hpp"
 #include "plugin/runtime/execution/model.hpp"
 
 namespace embercl {
@@ -34,6 +36,26 @@ class Request {
   // Kernels use these buffers of the model's context in place, from their first byte.
   void set_input_buffer(size_t index, DataType type, std::span<const int64_t> shape, cl_mem buffer);
   void set_output_buffer(size_t index, cl_mem buffer);  // Null sends it to the host again.
+  // The same with memory that the caller keeps alive until the wait.
+  void set_input_span(size_t index, DataType type, std::span<const int64_t> shape,
+                      const DeviceSpan& span);
+  void set_output_span(size_t index, const DeviceSpan& span);
+
+  // The state is the model's variables, then the outputs that are kept. See KeptTensors.
+  void keep(size_t output, size_t input, const Tensor& initial);
+  size_t state_count() const;
+  const std::string& state_name(size_t index) const;
+  const Tensor& read_state(size_t index);
+  void reset_state();
+  void reorder_state(std::span<const int64_t> rows);
+
+  // Does the planning and building of `start`, so that the outputs have their types and shapes.
+  void prepare();
+  // After that: whether the output is an input in host memory with rows appended. If its
+  // `destination` is then that very memory, the next run moves only the rows in use, and its wait
+  // stores them there.
+  bool may_update_in_host(size_t output) const;
+  void update_in_host(size_t output, void* destination);
 
   // Plans and builds what these shapes still lack, enqueues the run, and returns without waiting.
   void start();
@@ -42,14 +64,14 @@ class Request {
   void run();  // `start`, then `wait`.
 
   // Its type and shape are valid after `start` and its bytes after `wait`, until the next `start`.
-  // It has no bytes when it went to a buffer of the application.
+  // It has no bytes when it went anywhere else than the request's host memory.
   const Tensor& output(size_t index) const;
 
   // The rest are about the last run, and need it to have been waited for without an error.
   void check_finished() const;
   PlanReport report() const;
   std::span<const Tensor> inputs() const;
-  uint64_t device_bytes() const;  // The arena, inputs and outputs.
+  uint64_t device_bytes() const;  // The arena, inputs, outputs and state.
 
   // Launches its kernels `count` more times and waits, with no copy to or from the host.
   void replay(size_t count);

@@ -1,6 +1,7 @@
 // The device memory of a request, which all its plans share.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -11,26 +12,34 @@
 
 namespace embercl {
 
+// For each input and output, the device memory that something else has for it. The others are
+// staged to and from the host.
+struct PortSpans {
+  std::vector<std::optional<DeviceSpan>> inputs;
+  std::vector<std::optional<DeviceSpan>> outputs;
+};
+
+// An output may overlap any input. Unless the plan updates it in place, it takes a detour: kernels
+// write it elsewhere, and it is copied once the run is known to be good.
 class RequestMemory {
  public:
   // The model must outlive it.
   RequestMemory(const LoadedModel& model, const cl::CommandQueue& queue);
 
-  // Takes a buffer of the application in place of the request's own, or goes back with null.
-  void set_input_buffer(size_t index, cl_mem buffer, uint64_t bytes);
-  void set_output_buffer(size_t index, cl_mem buffer);
-  cl_mem input_buffer(size_t index) const { return input_buffers_[index].buffer(); }
-  cl_mem output_buffer(size_t index) const { return output_buffers_[index].buffer(); }
-
   // These two make room for a run of the plan. Each may lose what its memory held.
-  void arrange_inputs(const Plan& plan, std::span<const Tensor> inputs);
+  void arrange_inputs(const Plan& plan, std::span<const Tensor> inputs, const PortSpans& spans);
   // The outputs, the status and the activations. True when one of the last two is lost.
-  bool arrange_results(const BoundPlan& bound, ArenaLayout& arena, bool is_new_shape);
-  // For the plan and sizes last arranged. They are the same for those again while `version` is.
+  bool arrange_results(const BoundPlan& bound, std::span<const Tensor> outputs,
+                       const PortSpans& spans, ArenaLayout& arena, bool is_new_shape);
+  // For the plan and sizes last arranged. They are the same for those again while both versions
+  // are.
   const Placements& placements() const { return placements_; }
   uint64_t version() const { return version_; }
+  uint64_t ports_version() const { return ports_version_; }
 
-  // Gives back all but the application's buffers.
+  // False if no output took one.
+  bool enqueue_detours(cl_command_queue queue, const PortSpans& spans) const;
+
   void release();
   uint64_t device_bytes() const;
 
@@ -41,24 +50,25 @@ class RequestMemory {
   const std::byte* staged_output(size_t index) const { return outputs_.staged(index + 1); }
 
  private:
-  struct ForeignBuffer {
-    cl::Buffer buffer;
-    uint64_t bytes = 0;
-  };
-
-  void set_buffer(ForeignBuffer& slot, cl_mem buffer, const Value& port, uint64_t needed);
+  void find_overlaps(const Plan& plan, std::span<const Tensor> outputs, const PortSpans& spans);
+  void place_port(Placement& placed, cl::Buffer& held, const std::optional<DeviceSpan>& span,
+                  Placement own);
 
   const LoadedModel& model_;
   bool exact_;
   Transfers inputs_;
-  Transfers
-      outputs_;  // The status comes first, so that it stays in place and needs no copy of its own.
+  // The status comes first, so that it stays in place and needs no copy of its own.
+  Transfers outputs_;
+  DeviceBlocks detours_;  // One for each output.
   DeviceBlocks arena_;
-  std::vector<ForeignBuffer> input_buffers_;
-  std::vector<ForeignBuffer> output_buffers_;
+  std::vector<uint64_t> detour_sizes_;
   std::vector<uint64_t> sizes_;  // Kept, so that arranging need not allocate.
+  // The buffers of the spans that are placed, so that no other can get one of their handles.
+  std::vector<cl::Buffer> held_inputs_;
+  std::vector<cl::Buffer> held_outputs_;
   Placements placements_;
   uint64_t version_ = 1;
+  uint64_t ports_version_ = 1;
 };
 
 }  // namespace embercl

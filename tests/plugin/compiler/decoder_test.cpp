@@ -166,6 +166,46 @@ TEST(Decoder, AWrittenOutLayerTakesSixLaunchesForATokenAndNineForAPrompt) {
   }
 }
 
+// GroupQueryAttention for one token, the fifth, on caches of so many rows.
+TestGraph cached_attention(int64_t rows) {
+  TestGraph test;
+  const ValueId keys = test.open(test.input({1, 2, rows, 16}), 2, "rows");
+  const ValueId values = test.open(test.input({1, 2, rows, 16}), 2, "rows");
+  const Tensor last = Tensor::from_values<int32_t>(DataType::i32, {1}, {4});
+  const Tensor total = Tensor::from_values<int32_t>(DataType::i32, {}, {5});
+  test.node("GroupQueryAttention",
+            {test.input({1, 1, 128}), no_value, no_value, keys, values, test.input(last),
+             test.graph.add_constant("total", total)},
+            {{"num_heads", int64_t{4}}, {"kv_num_heads", int64_t{2}}});
+  Node& node = test.graph.nodes.back();
+  node.domain = "com.microsoft";
+  node.opset = 1;
+  for (int i = 0; i < 2; ++i) node.outputs.push_back(test.graph.add_value({}));
+  test.graph.outputs = node.outputs;
+  return test;
+}
+
+TEST(Decoder, ACacheWithRoomIsUpdatedInPlaceByOneLaunch) {
+  const Plan plan = plan_of(cached_attention(100), roomy_target());
+  for (size_t cache = 0; cache < 2; ++cache) {
+    const InPlace in_place = plan.outputs[1 + cache].in_place.value_or(InPlace{9});
+    EXPECT_EQ(in_place.input, cache);
+    EXPECT_EQ(in_place.segments.at(plan.example), 2);
+    EXPECT_EQ(in_place.live_bytes.at(plan.example), 5 * 16 * 4);
+  }
+  EXPECT_EQ(families(plan), "map map map attention");
+  EXPECT_EQ(report_plan(plan, plan.example, {false, true, true}).launches.size(), 2);
+}
+
+TEST(Decoder, ACacheThatGrowsOrThatSomethingElseReadsIsNotUpdatedInPlace) {
+  EXPECT_FALSE(plan_of(cached_attention(4)).outputs[1].in_place);
+  TestGraph test = cached_attention(100);
+  test.output(test.node("Neg", {test.graph.inputs[0]}));
+  const Plan plan = plan_of(test);
+  EXPECT_FALSE(plan.outputs[1].in_place);
+  EXPECT_TRUE(plan.outputs[2].in_place);
+}
+
 TEST(Decoder, JoinedMapsKeepToTheArgumentsThatTheDeviceTakes) {
   const Plan plan = plan_of(WrittenOutDecoder(1, 1).test);
   for (const Step& step : plan.steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);

@@ -99,6 +99,27 @@ TEST(Request, PlansAndAllocatesNothingForANewShapeOnceItsMemoryHasGrown) {
   EXPECT_EQ(model.statistics().plans, 1);
 }
 
+TEST(Request, AllocatesNothingWhileItsStateGrowsAsFarAsBefore) {
+  TestGraph test;
+  const ValueId past = test.open(test.input({1}), 0);
+  test.output(test.node("Concat", {past, test.input({1})}, {{"axis", int64_t{0}}}));
+  Request request(Model(LoggedRuntime().runtime, test.graph));
+  request.keep(0, 0, {DataType::f32, {0}});
+  float token = 0;
+  request.set_input(1, DataType::f32, Shape{1}, &token);
+  const auto run_up_to = [&](int count) {
+    for (; token < float(count); ++token) request.run();
+  };
+  run_up_to(50);
+  request.reset_state();
+  token = 0;
+  run_up_to(4);
+  const size_t before = host_allocations;
+  run_up_to(50);
+  EXPECT_EQ(host_allocations, before);
+  EXPECT_EQ(values_of(request.read_state(0)), ramp(50));
+}
+
 TEST(Request, KeepsSeveralInputsAndOutputsApart) {
   for (const bool share_memory : {true, false}) {
     const Model model = scripted_model(

@@ -12,7 +12,8 @@ FUNCTIONS = """
     model_flush_cache request_create request_destroy request_set_input request_set_input_buffer
     request_set_output_buffer request_run request_start request_poll request_wait request_output
     request_replay request_report request_profile request_tune
-    core_compile_file_for_ranges core_compile_memory_for_ranges
+    core_compile_file_for_ranges core_compile_memory_for_ranges request_keep request_state_count
+    request_state_name request_read_state request_reset_state request_reorder_state
 """
 SETTINGS = {
     "cache_dir": "a",

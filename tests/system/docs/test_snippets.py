@@ -18,7 +18,7 @@ assert session.get_providers()[0] == "EmberCLExecutionProvider"
 dense.check(session.run(None, {"x": dense.inputs()})[0], dense.inputs())
 """
 
-# The first snippet runs, on a stand-in for its model. The second, on buffers, must compile.
+# The first snippet runs, on a stand-in for its model. The others must compile.
 CPP_PROGRAM = """
 #include <CL/cl.h>
 #include <cstdio>
@@ -28,6 +28,9 @@ void on_buffers(embercl::Core& core, embercl::Request& request, cl_context conte
                 cl_device_id device, cl_mem frame, cl_mem scores,
                 cl_command_queue queue_that_wrote_the_frame) {
   ON_BUFFERS
+}
+void with_state(embercl::CompiledModel& model, embercl::Request& request) {
+  WITH_STATE
 }
 int main() {
   const std::vector<float> image(3 * 224 * 224, -2.5f);
@@ -57,9 +60,10 @@ def test_the_onnxruntime_snippets(page, tmp_path, monkeypatch):
 
 
 def test_the_c_api_page(build_dir, image_model, tmp_path):
-    first, on_buffers = snippets("docs/c-api.md", "cpp")[:2]
+    first, on_buffers, with_state = snippets("docs/c-api.md", "cpp")
     includes, first_run = first.split("\n\n", 1)
     program = CPP_PROGRAM.replace("INCLUDES", includes).replace("FIRST_RUN", first_run)
+    program = program.replace("WITH_STATE", with_state)
     (tmp_path / "main.cpp").write_text(program.replace("ON_BUFFERS", on_buffers))
     onnx.save(image_model, tmp_path / "resnet50.onnx")
     library = build_dir / "lib"

@@ -235,7 +235,8 @@ EMBERCL_API embercl_status embercl_request_set_input(embercl_request* request, s
  * embercl_core_set_context(), and are retained while they are set. The application's own commands
  * on them must be finished before a start, and may go on after the wait. `tensor->data` is ignored.
  * On a device that shares the host's memory, a CL_MEM_USE_HOST_PTR buffer is refused unless that
- * memory is aligned to 64 bytes. A NULL output buffer sends the output to the host again. */
+ * memory is aligned to 64 bytes. A NULL output buffer sends the output to the host again.
+ * An output may overlap inputs, but no other output. */
 EMBERCL_API embercl_status embercl_request_set_input_buffer(embercl_request* request, size_t index,
                                                             const embercl_tensor* tensor,
                                                             struct _cl_mem* buffer);
@@ -253,9 +254,34 @@ EMBERCL_API embercl_status embercl_request_poll(embercl_request* request, int* d
 EMBERCL_API embercl_status embercl_request_wait(embercl_request* request);
 
 /* An output of the last run, after its wait. The pointers belong to the request, and are valid
- * until it is started or destroyed. `data` is NULL for an output that went to a buffer. */
+ * until it is started or destroyed. `data` is NULL for one that went to a buffer or is kept. */
 EMBERCL_API embercl_status embercl_request_output(const embercl_request* request, size_t index,
                                                   embercl_tensor* tensor);
+
+/* ---- State, which stays on the device from run to run. Since ABI version 2. ----
+ *
+ * A request's state is the variables of an OpenVINO model, followed by the outputs that it keeps.
+ * A run that fails leaves it as it was, except for the rows that GroupQueryAttention was to append
+ * to a cache with room. */
+
+/* From now on the output goes nowhere but to this input of the next run, and neither can be set.
+ * The input starts as a copy of `initial`, or as zeros if its `data` is NULL. Keeping the same pair
+ * again gives it another such value. */
+EMBERCL_API embercl_status embercl_request_keep(embercl_request* request, size_t output,
+                                                size_t input, const embercl_tensor* initial);
+EMBERCL_API size_t embercl_request_state_count(const embercl_request* request);
+/* That of the variable or the input. It is valid until the request is destroyed. */
+EMBERCL_API embercl_status embercl_request_state_name(const embercl_request* request, size_t index,
+                                                      const char** name);
+/* Copies it to the host. The pointers belong to the request, and are valid until the next such
+ * call. A variable has no value before the first run. */
+EMBERCL_API embercl_status embercl_request_read_state(embercl_request* request, size_t index,
+                                                      embercl_tensor* tensor);
+/* Makes all of it what it was before the first run. */
+EMBERCL_API embercl_status embercl_request_reset_state(embercl_request* request);
+/* Gives each of its tensors `count` rows along the first axis: row i is what row `rows[i]` was. */
+EMBERCL_API embercl_status embercl_request_reorder_state(embercl_request* request,
+                                                         const int64_t* rows, size_t count);
 
 /* ---- Measuring. Each needs a finished run. ---- */
 

@@ -106,6 +106,24 @@ class Request {
     return {tensor.type, Shape(tensor.shape, tensor.shape + tensor.rank), tensor.data};
   }
 
+  void keep(size_t output, size_t input, const TensorView& initial) {
+    const embercl_tensor tensor{initial.type, initial.shape.size(), initial.shape.data(),
+                                initial.data};
+    detail::check(embercl_request_keep(handle(), output, input, &tensor));
+  }
+  size_t state_count() const { return embercl_request_state_count(handle()); }
+  std::string state_name(size_t index) const {
+    return detail::call<const char*>(embercl_request_state_name, handle(), index);
+  }
+  TensorView read_state(size_t index) {
+    const auto tensor = detail::call<embercl_tensor>(embercl_request_read_state, handle(), index);
+    return {tensor.type, Shape(tensor.shape, tensor.shape + tensor.rank), tensor.data};
+  }
+  void reset_state() { detail::check(embercl_request_reset_state(handle())); }
+  void reorder_state(const std::vector<int64_t>& rows) {
+    detail::check(embercl_request_reorder_state(handle(), rows.data(), rows.size()));
+  }
+
   void replay(size_t count) { detail::check(embercl_request_replay(handle(), count)); }
   std::string report() const { return detail::call_for_text(embercl_request_report, handle()); }
   std::string profile(size_t count) {

@@ -103,6 +103,12 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_poll": (c_int32, _HANDLE, POINTER(c_int)),
     "request_wait": (c_int32, _HANDLE),
     "request_output": (c_int32, _HANDLE, c_size_t, POINTER(Tensor)),
+    "request_keep": (c_int32, _HANDLE, c_size_t, c_size_t, POINTER(Tensor)),
+    "request_state_count": (c_size_t, _HANDLE),
+    "request_state_name": (c_int32, _HANDLE, c_size_t, POINTER(c_char_p)),
+    "request_read_state": (c_int32, _HANDLE, c_size_t, POINTER(Tensor)),
+    "request_reset_state": (c_int32, _HANDLE),
+    "request_reorder_state": (c_int32, _HANDLE, POINTER(c_int64), c_size_t),
 }
 
 

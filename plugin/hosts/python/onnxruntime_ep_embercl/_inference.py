@@ -6,8 +6,8 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterator, Mapping, Sequence
-from ctypes import byref, c_int, c_int64, c_size_t
+from collections.abc import Container, Iterator, Mapping, Sequence
+from ctypes import byref, c_char_p, c_int, c_int64, c_size_t
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,9 +35,12 @@ class Port:
 
 
 class Outputs(Sequence[Array]):
-    """The arrays of one run, in the model's order. A name or a port finds one too."""
+    """The arrays of one run, in the model's order. A name or a port finds one too.
 
-    def __init__(self, model: "CompiledModel", arrays: list[Array]) -> None:
+    An output that the request keeps is None.
+    """
+
+    def __init__(self, model: "CompiledModel", arrays: list[Array | None]) -> None:
         self._model = model
         self._arrays = arrays
 
@@ -71,6 +74,15 @@ def _input_ranges(ranges: Ranges | None) -> tuple[Any, int]:
         extents = (c_api.ExtentRange * len(axes))(*(_extent_range(name, axis) for axis in axes))
         items.append(c_api.InputRange(encode(name), len(axes), extents))
     return (c_api.InputRange * len(items))(*items), len(items)
+
+
+def _tensor(index: int, array: Array) -> tuple[c_api.Tensor, Array]:
+    """With the memory that it borrows."""
+    code = TYPE_CODES.get(array.dtype.name)
+    if code is None:
+        raise Error(f"input {index} has the type {array.dtype}, which is not supported")
+    shape, stored = (c_int64 * array.ndim)(*array.shape), stored_elements(array, code)
+    return c_api.Tensor(code, array.ndim, shape, stored.ctypes.data), stored
 
 
 def _byte_array(data: Bytes | None) -> Array:
@@ -184,29 +196,30 @@ class CompiledModel:
         return InferRequest(self)
 
     def __call__(self, inputs: Inputs = ()) -> Outputs:
-        """Runs once. Several threads may call it at the same time."""
+        """Runs once, from no earlier state. Several threads may call it at the same time."""
         request = self._pool.take()
+        call("request_reset_state", request.handle)
         request.submit("request_run", self._arrays(inputs))
         arrays = request.outputs(len(self.outputs))
         self._pool.give_back(request)
         return Outputs(self, arrays)
 
-    def _arrays(self, inputs: Inputs) -> dict[int, Array]:
+    def _array(self, key: str | int | Port, value: ArrayLike) -> tuple[int, Array]:
         """An array keeps its type, and other values take the input's."""
+        index = self._find("input", key)
+        if not 0 <= index < len(self.inputs):
+            raise Error(f"the model has no input with index {index}. It has {len(self.inputs)}")
+        dtype = getattr(value, "dtype", None)
+        dtype = dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else self.inputs[index].dtype
+        return index, np.asarray(value, dtype, order="C")
+
+    def _arrays(self, inputs: Inputs, kept: Container[int] = ()) -> dict[int, Array]:
         if isinstance(inputs, np.ndarray):
             inputs = [inputs]
-        arrays = {}
-        for key, value in inputs.items() if isinstance(inputs, Mapping) else enumerate(inputs):
-            index = self._find("input", key)
-            if not 0 <= index < len(self.inputs):
-                raise Error(f"the model has no input with index {index}. It has {len(self.inputs)}")
-            dtype = getattr(value, "dtype", None)
-            native = dtype.newbyteorder("=") if isinstance(dtype, np.dtype) else None
-            arrays[index] = np.asarray(
-                value, self.inputs[index].dtype if native is None else native, order="C"
-            )
+        given = inputs.items() if isinstance(inputs, Mapping) else enumerate(inputs)
+        arrays = dict(self._array(key, value) for key, value in given)
         for index, port in enumerate(self.inputs):
-            if index not in arrays:
+            if index not in arrays and index not in kept:
                 raise Error(f'the input "{port.name}" is not given')
         return arrays
 
@@ -225,24 +238,19 @@ class _Request:
 
     def submit(self, function: str, arrays: dict[int, Array]) -> None:
         """Sets the inputs, and calls `function` while they are alive."""
-        stored = {}
-        for index, array in arrays.items():
-            code = TYPE_CODES.get(array.dtype.name)
-            if code is None:
-                raise Error(f"input {index} has the type {array.dtype}, which is not supported")
-            shape = (c_int64 * array.ndim)(*array.shape)
-            stored[index] = stored_elements(array, code)
-            tensor = c_api.Tensor(code, array.ndim, shape, stored[index].ctypes.data)
+        described = {index: _tensor(index, array) for index, array in arrays.items()}
+        for index, (tensor, _) in described.items():
             call("request_set_input", self.handle, index, byref(tensor))
         call(function, self.handle)
 
-    def outputs(self, count: int) -> list[Array]:
-        arrays = []
-        for index in range(count):
-            tensor = c_api.Tensor()
-            call("request_output", self.handle, index, byref(tensor))
-            arrays.append(copy_of(tensor))
-        return arrays
+    def copy(self, function: str, index: int) -> Array:
+        """The tensor that `function` describes."""
+        tensor = c_api.Tensor()
+        call(function, self.handle, index, byref(tensor))
+        return copy_of(tensor)
+
+    def outputs(self, count: int, kept: Container[int] = ()) -> list[Array | None]:
+        return [None if i in kept else self.copy("request_output", i) for i in range(count)]
 
 
 class _RequestPool:
@@ -275,19 +283,21 @@ class InferRequest:
     def __init__(self, model: CompiledModel) -> None:
         self._model = model
         self._request = _Request(model._handle)
+        self._kept_inputs: set[int] = set()
+        self._kept_outputs: set[int] = set()
         self._lock = threading.RLock()
         _live_requests.add(self)
 
     def infer(self, inputs: Inputs = ()) -> Outputs:
         with self._lock:
             # One call, so that Ctrl-C cannot come between a start and its wait.
-            self._request.submit("request_run", self._model._arrays(inputs))
-            return Outputs(self._model, self._request.outputs(len(self._model.outputs)))
+            self._request.submit("request_run", self._model._arrays(inputs, self._kept_inputs))
+            return self._outputs()
 
     def start_async(self, inputs: Inputs = ()) -> None:
         """Copies the inputs, enqueues the run and returns."""
         with self._lock:
-            self._request.submit("request_start", self._model._arrays(inputs))
+            self._request.submit("request_start", self._model._arrays(inputs, self._kept_inputs))
 
     def done(self) -> bool:
         """Whether `wait` would return at once."""
@@ -300,7 +310,49 @@ class InferRequest:
         """Ends the run, and gives copies of its outputs."""
         with self._lock:
             call("request_wait", self._request.handle)
-            return Outputs(self._model, self._request.outputs(len(self._model.outputs)))
+            return self._outputs()
+
+    def _outputs(self) -> Outputs:
+        count = len(self._model.outputs)
+        return Outputs(self._model, self._request.outputs(count, self._kept_outputs))
+
+    def keep(
+        self, output: str | int | Port, as_input: str | int | Port, initial: ArrayLike
+    ) -> None:
+        """From now on the output stays on the device, as that input of the next run.
+
+        The input starts as `initial`, and is no longer given. Keep it again for another value.
+        """
+        index, array = self._model._array(as_input, initial)
+        output = self._model._find("output", output)
+        tensor, _borrowed = _tensor(index, array)
+        with self._lock:
+            call("request_keep", self._request.handle, output, index, byref(tensor))
+            self._kept_inputs.add(index)
+            self._kept_outputs.add(output)
+
+    def read_state(self) -> dict[str, Array]:
+        """Copies of the model's variables and of the kept inputs, by name."""
+        state = {}
+        with self._lock:
+            for index in range(call("request_state_count", self._request.handle)):
+                name = c_char_p()
+                call("request_state_name", self._request.handle, index, byref(name))
+                state[c_api.decode(name.value or b"")] = self._request.copy(
+                    "request_read_state", index
+                )
+        return state
+
+    def reset_state(self) -> None:
+        """Makes the state what it was before the first run."""
+        with self._lock:
+            call("request_reset_state", self._request.handle)
+
+    def reorder_state(self, rows: Sequence[int] | Array) -> None:
+        """Along the first axis, row i of each tensor becomes what row `rows[i]` was."""
+        with self._lock:
+            listed = (c_int64 * len(rows))(*rows)
+            call("request_reorder_state", self._request.handle, listed, len(rows))
 
 
 _live_requests: weakref.WeakSet[InferRequest] = weakref.WeakSet()

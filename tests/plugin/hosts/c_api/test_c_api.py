@@ -9,6 +9,7 @@ import pytest
 
 from support import c_api, dense
 from support.application import Application
+from support.builder import Builder
 from support.c_api import Failure, Tensor, call, create, report
 from support.manual import ROOT
 
@@ -103,6 +104,19 @@ def test_a_profile_times_each_launch_and_is_a_trace(model):
     assert launch["flops_per_second"] == pytest.approx(2 * 3 * 24 * 10 / launch["seconds"])
     [event] = profile["traceEvents"]
     assert (event["ph"], event["dur"]) == ("X", pytest.approx(launch["seconds"] * 1e6))
+
+
+def test_an_output_may_overlap_its_input_through_sub_buffers(device):
+    application, core = Application(device["name"]), c_api.new_core()
+    call("core_set_context", core, application.context, application.device)
+    net, x = Builder(), np.arange(9000, dtype=np.float32)
+    net.output(net.node("Neg", net.input("x", [8000])))
+    request = create("request_create", c_api.compile_model(core, net.model()))
+    whole = application.buffer(x)
+    call("request_set_input_buffer", request, 0, byref(Tensor.of(x[:8000])), whole)
+    call("request_set_output_buffer", request, 0, application.sub_buffer(whole, 2048, 32000))
+    call("request_run", request)
+    assert np.array_equal(application.read(whole, (9000,)), [*x[:512], *-x[:8000], *x[8512:]])
 
 
 def test_an_application_brings_its_own_context_and_buffers(model, device):

@@ -136,7 +136,7 @@ FAULTS = {
         "not supported",
     ),
     "result with an output": (replaced('type="Subtract"', 'type="Result"'), '"minus"', "no output"),
-    "state": (replaced('type="Subtract"', 'type="ReadValue"'), '"minus"', "--disable-stateful"),
+    "state": (replaced('type="Subtract"', 'type="ReadValue"'), '"minus"', "variable_id"),
     "later opset": (
         edited(lambda root: layer(root, "minus").set("version", "opset99")),
         '"minus"',
