@@ -15,5 +15,7 @@ using Pages = std::unique_ptr<std::byte, UnmapPages>;
 
 // Zeroed, and aligned to a page. Null if the system refuses.
 Pages map_pages(size_t bytes);
+// Addresses alone, with no memory behind them. Null if the system refuses.
+Pages reserve_addresses(size_t bytes);
 
 }  // namespace embercl

@@ -18,4 +18,10 @@ Tensor Api::borrow(const OrtValue* value) const {
           .data = static_cast<const std::byte*>(get(api_->GetTensorData, value))};
 }
 
+void* Api::memory_of(OrtValue* value) const {
+  void* data = nullptr;
+  check(api_->GetTensorMutableData(value, &data));
+  return data;
+}
+
 }  // namespace embercl::ort

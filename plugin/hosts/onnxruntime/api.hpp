@@ -57,6 +57,7 @@ class Api {
 
   // The result is valid for as long as `value` is.
   Tensor borrow(const OrtValue* value) const;
+  void* memory_of(OrtValue* value) const;
 
   // Runs the body of a callback. The code is never ORT_EP_FAIL, to which Python's host answers by
   // moving the model to the CPU.

@@ -16,9 +16,12 @@ extern "C" [[gnu::visibility("default")]] OrtStatus* CreateEpFactories(
   }
   const Api api(*table, base->GetVersionString());
   return api.guard([&] {
-    if (room == 0) fail(embercl::ErrorKind::internal, "ONNX Runtime has no room for a provider");
-    factories[0] = std::make_unique<Factory>(api).release();
-    *count = 1;
+    if (room < 2) fail(embercl::ErrorKind::internal, "ONNX Runtime has no room for the providers");
+    auto plain = std::make_unique<Factory>(api, nullptr);
+    auto resident = std::make_unique<Factory>(api, std::make_shared<embercl::DeviceHeap>());
+    factories[0] = plain.release();
+    factories[1] = resident.release();
+    *count = 2;
   });
 }
 

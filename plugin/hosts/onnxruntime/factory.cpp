@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "plugin/hosts/onnxruntime/device_memory.hpp"
 #include "plugin/hosts/onnxruntime/provider.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 #include "plugin/runtime/drivers/device_list.hpp"
@@ -24,7 +25,7 @@ Pairs device_metadata(Api api, const Device& device) {
   return metadata;
 }
 
-Options provider_options(Api api, const OrtSessionOptions* session) {
+Options provider_options(Api api, const OrtSessionOptions* session, std::string_view name) {
   const Pairs entries(api.get(api->GetSessionOptionsConfigEntries, session),
                       api->ReleaseKeyValuePairs);
   const char* const* keys = nullptr;
@@ -32,7 +33,7 @@ Options provider_options(Api api, const OrtSessionOptions* session) {
   size_t count = 0;
   api->GetKeyValuePairs(entries.get(), &keys, &values, &count);
 
-  const std::string prefix = lower_case(sprint("ep.{}.", provider_name));
+  const std::string prefix = lower_case(sprint("ep.{}.", name));
   Options options;
   for (size_t i = 0; i < count; ++i) {
     if (lower_case(keys[i]).starts_with(prefix)) {
@@ -62,9 +63,12 @@ std::optional<size_t> selected_device(Api api, std::span<const OrtKeyValuePairs*
 
 }  // namespace
 
-Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
+Factory::Factory(Api api, std::shared_ptr<DeviceHeap> heap)
+    : OrtEpFactory{}, api_(api), heap_(std::move(heap)), memory_(describe_device_memory(api)) {
   ort_version_supported = api_version;
-  GetName = [](const OrtEpFactory*) noexcept { return provider_name; };
+  GetName = [](const OrtEpFactory* self) noexcept {
+    return provider_name(static_cast<const Factory*>(self)->heap_.get());
+  };
   GetVendor = [](const OrtEpFactory*) noexcept { return "EmberCL"; };
   GetVendorId = [](const OrtEpFactory*) noexcept { return uint32_t{0}; };
   GetVersion = [](const OrtEpFactory*) noexcept { return EMBERCL_VERSION_TEXT; };
@@ -80,9 +84,9 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
     auto& factory = static_cast<Factory&>(*self);
     const auto start = [&] { return factory.start_runtime({metadata, count}, session); };
     return factory.api_.guard([&] {
-      *provider =
-          std::make_unique<Provider>(factory.api_, start, session_report(factory.api_, session))
-              .release();
+      *provider = std::make_unique<Provider>(factory.api_, factory.heap_, start,
+                                             session_report(factory.api_, session))
+                      .release();
       ++factory.holders_;
     });
   };
@@ -91,16 +95,29 @@ Factory::Factory(Api api) : OrtEpFactory{}, api_(api) {
     static_cast<Factory*>(self)->release();
   };
 
-  // Inputs and outputs are in host memory. The host calls these without checking that they exist.
-  CreateAllocator = [](OrtEpFactory*, const OrtMemoryInfo*, const OrtKeyValuePairs*,
-                       OrtAllocator** allocator) noexcept -> OrtStatus* {
+  // The host calls these without checking that they exist.
+  CreateAllocator = [](OrtEpFactory* self, const OrtMemoryInfo*, const OrtKeyValuePairs*,
+                       OrtAllocator** allocator) noexcept {
+    auto& factory = static_cast<Factory&>(*self);
     *allocator = nullptr;
-    return nullptr;
+    return factory.api_.guard([&] {
+      if (!factory.heap_) return;
+      *allocator = std::make_unique<DeviceAllocator>(factory.api_, factory.heap_).release();
+      ++factory.holders_;
+    });
   };
-  ReleaseAllocator = [](OrtEpFactory*, OrtAllocator*) noexcept {};
-  CreateDataTransfer = [](OrtEpFactory*, OrtDataTransferImpl** transfer) noexcept -> OrtStatus* {
+  ReleaseAllocator = [](OrtEpFactory* self, OrtAllocator* allocator) noexcept {
+    if (allocator == nullptr) return;
+    delete_unless_forked(static_cast<DeviceAllocator*>(allocator));
+    static_cast<Factory*>(self)->release();
+  };
+  CreateDataTransfer = [](OrtEpFactory* self, OrtDataTransferImpl** transfer) noexcept {
+    auto& factory = static_cast<Factory&>(*self);
     *transfer = nullptr;
-    return nullptr;
+    return factory.api_.guard([&] {
+      if (factory.heap_)
+        *transfer = std::make_unique<DataTransfer>(factory.api_, factory.heap_).release();
+    });
   };
   IsStreamAware = [](const OrtEpFactory*) noexcept { return false; };
 }
@@ -112,7 +129,7 @@ void Factory::release() {
 // The host's own list of hardware often lacks the GPU, so each OpenCL device is described anew.
 size_t Factory::offer_devices(std::span<OrtEpDevice*> offered) {
   const std::vector<Device>& devices = list_devices();
-  start_likely_device();
+  if (!heap_) start_likely_device();  // Once serves both providers.
   const size_t count = std::min(devices.size(), offered.size());
   for (const Device& device : std::span(devices).first(count)) {
     const Pairs metadata = device_metadata(api_, device);
@@ -124,6 +141,8 @@ size_t Factory::offer_devices(std::span<OrtEpDevice*> offered) {
     hardware_.emplace_back(hardware, api_.ep().ReleaseHardwareDevice);
     api_.check(
         api_.ep().CreateEpDevice(this, hardware, metadata.get(), nullptr, &offered[device.index]));
+    if (heap_)
+      api_.check(api_.ep().EpDevice_AddAllocatorInfo(offered[device.index], memory_.get()));
   }
   return count;
 }
@@ -146,7 +165,7 @@ void Factory::start_likely_device() {
 std::shared_ptr<Runtime> Factory::start_runtime(std::span<const OrtKeyValuePairs* const> selected,
                                                 const OrtSessionOptions* session) {
   check_not_forked();
-  Options options = provider_options(api_, session);
+  Options options = provider_options(api_, session, provider_name(heap_.get()));
   if (const auto index = selected_device(api_, selected)) {
     // First, so that the option of that name overrides it.
     options.insert(options.begin(), {"device", sprint("{}", *index)});

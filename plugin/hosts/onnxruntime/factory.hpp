@@ -8,16 +8,20 @@
 #include <vector>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/runtime/device/device_heap.hpp"
 #include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
 
+// A provider's tensors are all in host memory or all on the device, and the host copies those that
+// are not, one by one, with a wait for each. That is settled before there is a session. So there
+// are two providers, and the one with a heap is the resident one.
 class Factory : public OrtEpFactory {
  public:
-  explicit Factory(Api api);
+  Factory(Api api, std::shared_ptr<DeviceHeap> heap);
 
   // Call in place of `delete`. The host releases a provider through its factory, even if the
-  // library was unregistered before, so each provider keeps the factory alive.
+  // library was unregistered before, so each provider and allocator keeps the factory alive.
   void release();
 
  private:
@@ -27,7 +31,9 @@ class Factory : public OrtEpFactory {
                                          const OrtSessionOptions* session);
 
   Api api_;
-  std::atomic<size_t> holders_ = 1;  // The host, and the providers.
+  std::shared_ptr<DeviceHeap> heap_;
+  Owned<OrtMemoryInfo> memory_;
+  std::atomic<size_t> holders_ = 1;  // The host, and those.
   std::vector<Owned<OrtHardwareDevice>> hardware_;
   std::mutex head_start_mutex_;
   std::shared_ptr<Runtime> head_start_;  // Holds a context until the first session takes it over.

@@ -3,6 +3,8 @@
 #include <unordered_map>
 
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
+#include "plugin/runtime/execution/loaded_model.hpp"
+#include "plugin/runtime/execution/request.hpp"
 
 namespace embercl::ort {
 namespace {
@@ -42,6 +44,7 @@ auto with_advice_on_a_miss(const Work& work) {
 }  // namespace
 
 std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> runtime,
+                                              std::shared_ptr<DeviceHeap> heap,
                                               const OrtGraph* graph, const OrtNode* node) {
   const auto nodes = api.list(api->Graph_GetNumNodes, api->Graph_GetNodes, graph);
   const auto outputs = api.list(api->Node_GetNumOutputs, api->Node_GetOutputs, node);
@@ -50,14 +53,16 @@ std::unique_ptr<FusedNode> FusedNode::compile(Api api, std::shared_ptr<Runtime> 
   return with_advice_on_a_miss([&] {
     return std::make_unique<FusedNode>(
         api, Model(std::move(runtime), std::move(imported), {.declared_shapes_are_hints = true}),
-        std::move(slots));
+        std::move(heap), std::move(slots));
   });
 }
 
-FusedNode::FusedNode(Api api, Model model, std::vector<size_t> input_slots)
+FusedNode::FusedNode(Api api, Model model, std::shared_ptr<DeviceHeap> heap,
+                     std::vector<size_t> input_slots)
     : OrtNodeComputeInfo{},
       api_(api),
       model_(std::move(model)),
+      heap_(std::move(heap)),
       input_slots_(std::move(input_slots)) {
   ort_version_supported = api_version;
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
@@ -83,18 +88,50 @@ void FusedNode::compute(OrtKernelContext* context) const {
     }
     inputs.push_back(api_.borrow(value));
   }
-  model_.run(inputs, [&](size_t index, DataType type, const Shape& shape) {
+  const Model::OutputAllocator allocate = [&](size_t index, DataType type, const Shape& shape) {
     // The host sizes the memory by the type that it inferred.
     if (const Value& declared = model_.outputs()[index]; type != declared.type) {
       fail(ErrorKind::internal, "\"{}\" was computed as {}, but ONNX Runtime expects {}",
            declared.name, type_name(type), type_name(declared.type));
     }
     OrtValue* value = nullptr;
-    void* data = nullptr;
     api_.check(api_->KernelContext_GetOutput(context, index, shape.data(), shape.size(), &value));
-    api_.check(api_->GetTensorMutableData(value, &data));
-    return data;
-  });
+    return api_.memory_of(value);
+  };
+  if (heap_) {
+    model_.with_request([&](Request& request) { run_on_heap(request, inputs, allocate); });
+  } else {
+    model_.run(inputs, allocate);
+  }
+}
+
+void FusedNode::run_on_heap(Request& request, std::span<Tensor> inputs,
+                            const Model::OutputAllocator& allocate) const {
+  const LoadedModel& model = *request.model();
+  const DeviceHeap::ContextPointer context = model.runtime().context();
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    Tensor& input = inputs[i];
+    const size_t bytes = input.byte_size();
+    if (bytes > 0) input.owner = heap_->small_on_host(input.data, bytes);
+    if (!input.owner && model.reads_input_values()[i]) {
+      const auto copy = std::make_shared<std::vector<std::byte>>(bytes);
+      heap_->read(copy->data(), input.data, bytes);
+      input.owner = {copy, copy->data()};
+    }
+    if (input.owner) {
+      request.set_input(i, input.type, input.shape, input.owner.get());
+    } else {
+      request.set_input_span(i, input.type, input.shape,
+                             heap_->on_device(input.data, bytes, context));
+    }
+  }
+  request.prepare();
+  for (size_t i = 0; i < model.outputs().size(); ++i) {
+    const Tensor& output = request.output(i);
+    const auto* address = static_cast<std::byte*>(allocate(i, output.type, output.shape));
+    request.set_output_span(i, heap_->on_device(address, output.byte_size(), context));
+  }
+  request.run();
 }
 
 }  // namespace embercl::ort

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/runtime/device/device_heap.hpp"
 #include "plugin/runtime/execution/model.hpp"
 
 namespace embercl::ort {
@@ -12,19 +14,24 @@ namespace embercl::ort {
 // Any number of threads may compute at once: the model gives each a request of its own.
 class FusedNode : public OrtNodeComputeInfo {
  public:
-  // `node` is what stands for `graph` in the host's model.
+  // `node` is what stands for `graph` in the host's model. With a heap, its tensors are there.
   static std::unique_ptr<FusedNode> compile(Api api, std::shared_ptr<Runtime> runtime,
-                                            const OrtGraph* graph, const OrtNode* node);
+                                            std::shared_ptr<DeviceHeap> heap, const OrtGraph* graph,
+                                            const OrtNode* node);
 
-  FusedNode(Api api, Model model, std::vector<size_t> input_slots);
+  FusedNode(Api api, Model model, std::shared_ptr<DeviceHeap> heap,
+            std::vector<size_t> input_slots);
 
   ModelStatistics statistics() const { return model_.statistics(); }
 
  private:
   void compute(OrtKernelContext* context) const;
+  void run_on_heap(Request& request, std::span<Tensor> inputs,
+                   const Model::OutputAllocator& allocate) const;
 
   Api api_;
   Model model_;
+  std::shared_ptr<DeviceHeap> heap_;
   std::vector<size_t> input_slots_;  // For each input of the model, the host's index.
 };
 

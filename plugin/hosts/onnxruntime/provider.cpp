@@ -3,14 +3,16 @@
 #include <utility>
 
 #include "plugin/hosts/onnxruntime/claims.hpp"
+#include "plugin/hosts/onnxruntime/copy_kernels.hpp"
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 
 namespace embercl::ort {
 
-Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime,
+Provider::Provider(Api api, std::shared_ptr<DeviceHeap> heap,
+                   const std::function<std::shared_ptr<Runtime>()>& start_runtime,
                    SessionReport report)
-    : OrtEp{}, api_(api), report_(std::move(report)) {
+    : OrtEp{}, api_(api), heap_(std::move(heap)), report_(std::move(report)) {
   try {
     runtime_ = start_runtime();
   } catch (const std::exception&) {
@@ -18,7 +20,9 @@ Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& sta
   }
 
   ort_version_supported = api_version;
-  GetName = [](const OrtEp*) noexcept { return provider_name; };
+  GetName = [](const OrtEp* self) noexcept {
+    return provider_name(static_cast<const Provider*>(self)->heap_.get());
+  };
   GetCapability = [](OrtEp* self, const OrtGraph* graph, OrtEpGraphSupportInfo* support) noexcept {
     auto& provider = static_cast<Provider&>(*self);
     return provider.api_.guard([&] { provider.claim_nodes(graph, support); });
@@ -38,6 +42,13 @@ Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& sta
           provider.api_.guard([&] { provider.report_.add(node->statistics()); }));
     }
   };
+  if (heap_) {
+    copy_kernels_ = register_copy_kernels(provider_name(heap_.get()), transfer_);
+    GetKernelRegistry = [](OrtEp* self, const OrtKernelRegistry** registry) noexcept -> OrtStatus* {
+      *registry = static_cast<Provider*>(self)->copy_kernels_.get();
+      return nullptr;
+    };
+  }
   // With no node claimed, nothing is compiled.
   OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
     auto& provider = static_cast<Provider&>(*self);
@@ -49,6 +60,7 @@ Provider::Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& sta
 Provider::~Provider() {
   api_->ReleaseStatus(api_.guard([&] { report_refusals(); }));
   api_->ReleaseStatus(api_.guard([&] { report_.write(); }));
+  if (heap_) heap_->trim();
 }
 
 void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support) {
@@ -81,7 +93,7 @@ void Provider::compile(std::span<const OrtGraph*> graphs, const OrtNode** nodes,
   report_refusals();
   std::vector<std::unique_ptr<FusedNode>> compiled;
   for (size_t i = 0; i < graphs.size(); ++i) {
-    compiled.push_back(FusedNode::compile(api_, runtime_, graphs[i], nodes[i]));
+    compiled.push_back(FusedNode::compile(api_, runtime_, heap_, graphs[i], nodes[i]));
   }
   for (size_t i = 0; i < compiled.size(); ++i) results[i] = compiled[i].release();
 }

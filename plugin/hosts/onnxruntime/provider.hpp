@@ -9,20 +9,26 @@
 #include <string>
 
 #include "plugin/hosts/onnxruntime/api.hpp"
+#include "plugin/hosts/onnxruntime/device_memory.hpp"
 #include "plugin/hosts/onnxruntime/leftovers.hpp"
 #include "plugin/hosts/onnxruntime/session_report.hpp"
+#include "plugin/runtime/device/device_heap.hpp"
 #include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
 
-inline constexpr const char* provider_name = "EmberCLExecutionProvider";
+// The host's policies take the first by name among equals, which must be the one for host memory.
+constexpr const char* provider_name(const DeviceHeap* heap) {
+  return heap == nullptr ? "EmberCLExecutionProvider" : "EmberCLResidentExecutionProvider";
+}
 
 // The host answers an error in creating a provider, or in asking for its nodes, by running the
 // model on the CPU. Only an error in compiling reaches the caller, so the others are kept for then.
 class Provider : public OrtEp {
  public:
-  Provider(Api api, const std::function<std::shared_ptr<Runtime>()>& start_runtime,
-           SessionReport report);
+  // With a heap, that is where the inputs and outputs of its nodes are.
+  Provider(Api api, std::shared_ptr<DeviceHeap> heap,
+           const std::function<std::shared_ptr<Runtime>()>& start_runtime, SessionReport report);
   ~Provider();
 
  private:
@@ -35,6 +41,9 @@ class Provider : public OrtEp {
   void report_refusals();
 
   Api api_;
+  std::shared_ptr<DeviceHeap> heap_;
+  DataTransfer transfer_{api_, heap_};
+  Owned<OrtKernelRegistry> copy_kernels_{nullptr, nullptr};
   SessionReport report_;
   std::shared_ptr<Runtime> runtime_;
   std::exception_ptr error_;

@@ -30,6 +30,7 @@ __all__ = [
     "get_ep_name",
     "get_ep_names",
     "get_library_path",
+    "get_resident_ep_name",
 ]
 
 
@@ -59,6 +60,11 @@ def get_ep_name() -> str:
     return "EmberCLExecutionProvider"
 
 
+def get_resident_ep_name() -> str:
+    """The name of the provider whose inputs and outputs are on the device, for I/O binding."""
+    return "EmberCLResidentExecutionProvider"
+
+
 def get_ep_names() -> list[str]:
-    """The names of all providers in the plugin."""
+    """That name as a list, for a session's `providers`."""
     return [get_ep_name()]

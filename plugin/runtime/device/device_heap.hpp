@@ -1,0 +1,77 @@
+// Device memory that goes by addresses, for a host that knows only pointers.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/os/pages.hpp"
+#include "plugin/runtime/device/memory.hpp"
+
+namespace embercl {
+
+// Each block is a range of addresses with nothing behind it, so that a pointer into it stands for a
+// buffer and an offset. A block belongs to no device until a model uses it, and what is written
+// before then waits in host memory. So allocating needs no driver, and small inputs can travel with
+// the run's one copy. Any thread may call it, and each call has finished its copies on return.
+class DeviceHeap {
+ public:
+  using ContextPointer = std::shared_ptr<const Context>;
+
+  std::byte* allocate(uint64_t bytes);
+  void free(const std::byte* start);
+  // Gives back the freed blocks, which otherwise wait a while to be used again.
+  void trim();
+
+  // The rest throw unless the bytes lie in one block.
+  void write(const std::byte* to, const std::byte* from, uint64_t bytes);
+  void read(std::byte* to, const std::byte* from, uint64_t bytes);
+  void copy(const std::byte* to, const std::byte* from, uint64_t bytes);
+
+  // The bytes, if their block is small and still in host memory. Else null.
+  std::shared_ptr<const std::byte> small_on_host(const std::byte* address, uint64_t bytes);
+  // Brings the block to that context, where it then stays.
+  DeviceSpan on_device(const std::byte* address, uint64_t bytes, const ContextPointer& context);
+
+ private:
+  enum class Home { nowhere, host, device };
+
+  struct Block {
+    Pages addresses;
+    uint64_t capacity = 0;
+    uint64_t bytes = 0;
+    Home home = Home::nowhere;
+    std::shared_ptr<std::byte> host;
+    ContextPointer context;
+    cl::Buffer buffer;
+    uint64_t freed_at = 0;
+  };
+
+  struct Part {
+    Block& block;
+    uint64_t offset;
+    uint64_t bytes;
+
+    DeviceSpan span() const { return {block.buffer(), offset, bytes}; }
+    std::byte* host() const { return block.host.get() + offset; }
+  };
+
+  Part find(const std::byte* address, uint64_t bytes);
+  void write(const Part& to, const std::byte* from);
+  void read(std::byte* to, const Part& from);
+  void move_to_host(Block& block);
+  void move_to_device(Block& block, const ContextPointer& context);
+  // Has `enqueue` put commands in a queue of the block's context, and waits for them.
+  template <class Enqueue>
+  void on_queue(const Block& block, const Enqueue& enqueue);
+
+  std::mutex mutex_;
+  std::map<const std::byte*, Block> used_;
+  std::deque<Block> idle_;  // The longest unused first.
+  uint64_t idle_bytes_ = 0;
+  uint64_t frees_ = 0;
+  std::map<ContextPointer, cl::CommandQueue> queues_;
+};
+
+}  // namespace embercl
