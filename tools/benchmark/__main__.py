@@ -12,7 +12,20 @@ from dataclasses import replace
 from pathlib import Path
 
 from . import drivers, peers, table, worker
-from .cases import DECODER, MAIN_MODELS, MATMUL, MODELS, OPEN_BERT, OPEN_RESNET, Case, Record
+from .cases import (
+    DECODER,
+    LANGUAGE_MODELS,
+    LLAMA_1B,
+    MAIN_MODELS,
+    MATMUL,
+    MODELS,
+    NETWORKS,
+    OPEN_BERT,
+    OPEN_RESNET,
+    SMOLLM2,
+    Case,
+    Record,
+)
 from .comparison import TITLES
 from .results import Results
 from .runtimes.embercl import Command
@@ -20,14 +33,21 @@ from .sections import Sections
 
 EXPORT_TIMEOUT = 900
 PRECISIONS = ("f32", "f16")
+LANGUAGE_PRECISIONS = ("f16", "int4")
 
 
 def _parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser("python -m tools.benchmark", description=__doc__)
     add = parser.add_argument
-    add("--models", nargs="+", choices=MODELS, default=[*MAIN_MODELS, MATMUL, DECODER])
+    add(
+        "--models",
+        nargs="+",
+        choices=MODELS,
+        default=[*MAIN_MODELS, MATMUL, DECODER, SMOLLM2, LLAMA_1B],
+    )
     add("--batches", nargs="+", type=int, default=[1, 32])
-    add("--precisions", nargs="+", choices=PRECISIONS, default=PRECISIONS)
+    every_precision = list(dict.fromkeys(PRECISIONS + LANGUAGE_PRECISIONS))
+    add("--precisions", nargs="+", choices=every_precision, default=every_precision)
     add("--sections", nargs="*", choices=TITLES, default=list(TITLES), help="none: only export")
     add("--peers", nargs="*", choices=peers.NAMES, default=peers.NAMES)
     add("--rounds", type=int, default=3, help="of `start` and `prepare` (default: 3)")
@@ -37,6 +57,8 @@ def _parse_arguments() -> argparse.Namespace:
     add("--device", default=os.environ.get("EMBERCL_DEVICE"), help="as for `embercl`")
     add("--embercl", type=Path, default=shutil.which("embercl"), help="the program to time")
     add("--openvino", type=Path, metavar="DIR", help="the folder that holds libopenvino_c")
+    add("--llama-bench", nargs="+", type=Path, default=[], metavar="PROGRAM", help="of each build")
+    add("--bandwidth", type=float, metavar="GB/S", help="of the device's memory, for `decoding`")
     add("--work", type=Path, default="build/benchmark/models", help="where exports are kept")
     add("--output", type=Path, default="build/benchmark", help="for results.json, .md and .png")
     add("--redraw", type=Path, metavar="JSON", help="only write the table and chart of a saved run")
@@ -50,7 +72,10 @@ def _parse_arguments() -> argparse.Namespace:
 
 def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     work = arguments.work.resolve()
-    networks = [model for model in arguments.models if model not in (MATMUL, DECODER)]
+    networks = [model for model in arguments.models if model in NETWORKS]
+    languages = [model for model in arguments.models if model in LANGUAGE_MODELS]
+    precisions = [p for p in arguments.precisions if p in PRECISIONS]
+    stored = [p for p in arguments.precisions if p in LANGUAGE_PRECISIONS]
     sized = [Case(work, model, batch) for model in networks for batch in arguments.batches]
     bare = [Case(work, MATMUL)] if MATMUL in arguments.models else []
 
@@ -59,11 +84,12 @@ def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
 
     growing = chosen(bert_base=OPEN_BERT, decoder=DECODER)
     cases = {
-        "pytorch": [replace(c, precision=p) for c in sized + bare for p in arguments.precisions],
+        "pytorch": [replace(c, precision=p) for c in sized + bare for p in precisions],
         "opencl": sized,
         "start": [Case(work, model) for model in networks],
-        "shapes": [replace(c, precision=p) for c in growing for p in arguments.precisions],
+        "shapes": [replace(c, precision=p) for c in growing for p in precisions],
         "prepare": chosen(bert_base=OPEN_BERT, resnet50=OPEN_RESNET),
+        "decoding": [Case(work, model, precision=p) for model in languages for p in stored],
     }
     return {section: cases[section] for section in arguments.sections or TITLES}
 
@@ -76,13 +102,15 @@ def _given_files(arguments: argparse.Namespace) -> dict[str, Path]:
 def _export(cases: Sequence[Case]) -> bool:
     """Exports what is missing, each model in a process of its own. False if any failed."""
     missing: dict[str, list[Case]] = {}
-    for case in dict.fromkeys(replace(case, precision="f32") for case in cases):
+    stored = (c if c.model in LANGUAGE_MODELS else replace(c, precision="f32") for c in cases)
+    for case in dict.fromkeys(stored):
         if not case.reference.exists():
             missing.setdefault(case.model, []).append(case)
 
     def export(group: list[Case]) -> None:
         environment = {**os.environ, "CUDA_VISIBLE_DEVICES": ""}
-        records = worker.call("export:export", group, environment, EXPORT_TIMEOUT)
+        module = "language_models" if group[0].model in LANGUAGE_MODELS else "export"
+        records = worker.call(f"{module}:export", group, environment, EXPORT_TIMEOUT)
         for case, record in zip(group, records, strict=True):
             print(f"export {case}: {record.get('failure', 'done')}", flush=True)
 
@@ -113,7 +141,7 @@ def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Res
     def on_row(row: Record) -> None:
         results.save(arguments.output / "results.json")
         (arguments.output / "results.md").write_text(table.markdown(results))
-        names = [row.get(key) for key in ("model", "batch", "precision", "runtime", "mode")]
+        names = [row.get(key) for key in ("model", "batch", "precision", "task", "runtime", "mode")]
         keys = ("milliseconds", "seconds", "ratio", "ratio_p99", "thread_ratio", "error")
         figures = [f"{key} {row[key]:.4g}" for key in keys if key in row]
         outcome = row["failure"][:200] if "failure" in row else ", ".join(figures)
@@ -132,6 +160,8 @@ def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Res
         elif section == "shapes":
             count = arguments.shapes or (10_000 if sections.on_gpu else 50)
             sections.shapes(exported, count, given)
+        elif section == "decoding":
+            sections.decoding(exported, arguments.llama_bench, arguments.bandwidth)
         elif section == "prepare":
             sections.prepare(exported, arguments.rounds)
         else:

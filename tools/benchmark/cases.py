@@ -14,7 +14,9 @@ MAIN_MODELS = ("resnet50", "mobilenet_v2", "bert_base")
 MATMUL = "matmul"
 MATMUL_SIZE = 4096
 DECODER = "decoder"
-MODELS = (*MAIN_MODELS, MATMUL, DECODER, "vit_b16", "whisper_encoder", "efficientnet_b0")
+SMOLLM2, LLAMA_1B, TINY_LLAMA = LANGUAGE_MODELS = ("smollm2_135m", "llama_1b", "tiny_llama")
+NETWORKS = (*MAIN_MODELS, "vit_b16", "whisper_encoder", "efficientnet_b0")
+MODELS = (*NETWORKS, MATMUL, DECODER, *LANGUAGE_MODELS)
 # Exports whose length or sides are open as well as their batch size.
 OPEN_BERT, OPEN_RESNET = "bert_base_open", "resnet50_open"
 
@@ -32,6 +34,11 @@ class Case:
     @property
     def folder(self) -> Path:
         return self.work / self.model
+
+    @property
+    def language_folder(self) -> Path:
+        """A language model is stored apart for each precision."""
+        return self.folder / self.precision
 
     @property
     def weights(self) -> Path:
@@ -59,7 +66,8 @@ class Case:
     @property
     def reference(self) -> Path:
         """ONNX Runtime's CPU output. It is written last, so it marks a finished export."""
-        return self.folder / f"batch{self.batch}-reference.npy"
+        folder = self.language_folder if self.model in LANGUAGE_MODELS else self.folder
+        return folder / f"batch{self.batch}-reference.npy"
 
     def input_files(self) -> dict[str, Path]:
         return {file.stem: file for file in sorted(self.input_folder.glob("*.npy"))}

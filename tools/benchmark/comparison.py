@@ -12,7 +12,11 @@ TITLES = {
     "start": "Time to the first output, driver's cache empty, s",
     "shapes": "Latency on a never-seen shape with host copies, ms",
     "prepare": "Time to the first output with open extents, driver's cache empty, s",
+    "decoding": "Time for a prompt and for each later token, with the scores on the host, ms",
 }
+# The hosts of the section "decoding", other than ONNX Runtime with I/O binding.
+PORTABLE, OWN_API, GENAI = "with vendor paths off", "through its own API", "through genai"
+PROMPT = "prompt of"
 # The starts of the section "prepare": the shapes that the cache is for, and the kind of start.
 ALL_COLD = "all, cold"
 ALL_WARM = "all, warm with prepare=all"
@@ -42,16 +46,16 @@ class Line:
 
 def lines(results: Results, section: str) -> list[Line]:
     found = []
-    for (model, batch, precision), rows in results.by_case(section).items():
+    for (model, batch, precision, task), rows in results.by_case(section).items():
         series: dict[str, list[Record]] = {}
         for row in rows:
             series.setdefault(f"{row['runtime']} {row.get('mode', '')}".strip(), []).append(row)
         parts = [model]
         if model != MATMUL and section in ("pytorch", "opencl"):
             parts.append(f"batch {batch}")
-        if section in ("pytorch", "shapes"):
+        if section in ("pytorch", "shapes", "decoding"):
             parts.append(precision)
-        found.append(Line(model, ", ".join(parts), series))
+        found.append(Line(model, ", ".join(filter(None, [*parts, task])), series))
     return found
 
 

@@ -15,6 +15,7 @@ PEER_BOUND = 1e-2
 EMBERCL = "EmberCL"
 PYTORCH = "PyTorch"
 OPENVINO = "OpenVINO"
+LLAMA_CPP = "llama.cpp"
 EMPTY_PROGRAM = "Empty program"
 
 
@@ -44,11 +45,12 @@ class Results:
         key = {"model": case.model, "batch": case.batch, "precision": case.precision}
         self.rows.append({"section": section, **key, "runtime": runtime, **record})
 
-    def by_case(self, section: str) -> dict[tuple[str, int, str], list[Record]]:
-        cases: dict[tuple[str, int, str], list[Record]] = {}
+    def by_case(self, section: str) -> dict[tuple[str, int, str, str], list[Record]]:
+        cases: dict[tuple[str, int, str, str], list[Record]] = {}
         for row in self.rows:
             if row["section"] == section:
-                cases.setdefault((row["model"], row["batch"], row["precision"]), []).append(row)
+                key = (row["model"], row["batch"], row["precision"], row.get("task", ""))
+                cases.setdefault(key, []).append(row)
         return cases
 
     def our_faults(self) -> list[Record]:

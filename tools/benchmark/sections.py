@@ -1,5 +1,6 @@
 """The comparisons. Each records what it measures at once, and goes on after a failure."""
 
+import importlib.util
 import tempfile
 import time
 from collections.abc import Callable, Sequence
@@ -8,14 +9,25 @@ from pathlib import Path
 
 from . import worker
 from .cases import Case, Record
-from .comparison import ALL_COLD, ALL_WARM, FIRST_AFTER_ALL, ONE_SHAPE_WARM
+from .comparison import (
+    ALL_COLD,
+    ALL_WARM,
+    FIRST_AFTER_ALL,
+    GENAI,
+    ONE_SHAPE_WARM,
+    OWN_API,
+    PORTABLE,
+    PROMPT,
+)
 from .drivers import empty_driver_cache
+from .language_models import SIZES
 from .peers import Peer
 from .results import (
     EMBERCL,
     EMPTY_PROGRAM,
     F16_BOUND,
     F32_BOUND,
+    LLAMA_CPP,
     OPENVINO,
     PEER_BOUND,
     PYTORCH,
@@ -110,6 +122,41 @@ class Sections:
                             self._start_open(case, ONE_SHAPE_WARM, one, "first", "require")
                             self._start_open(case, FIRST_AFTER_ALL, every, "first", "require")
                             self._start_open(case, ALL_WARM, every, "all", "require")
+
+    def decoding(
+        self, cases: Sequence[Case], peers: Sequence[Path], bandwidth: float | None
+    ) -> None:
+        """Prompts and tokens through each host, and in each build of llama.cpp in `peers`."""
+        hosts = {
+            "": ("onnxruntime", "on"),
+            PORTABLE: ("onnxruntime", "off"),
+            OWN_API: ("own", "on"),
+        }
+        if importlib.util.find_spec("onnxruntime_genai"):
+            hosts[GENAI] = ("genai", "on")
+        else:
+            print("onnxruntime-genai is not installed, so it is left out")
+        for case in cases:
+            for mode, (host, paths) in hosts.items():
+                records = self._decode("embercl_decoding", case, host=host, vendor_paths=paths)
+                for record in records:
+                    if bandwidth and "gigabytes_a_second" in record:
+                        record["share_of_bandwidth"] = record["gigabytes_a_second"] / bandwidth
+                    self._record(
+                        "decoding", case, EMBERCL, {"mode": mode, **record, "bound": F16_BOUND}
+                    )
+            for program in peers:
+                for record in self._decode("llama_cpp", case, program=program):
+                    self._record("decoding", case, LLAMA_CPP, record)
+
+    def _decode(self, module: str, case: Case, **arguments: object) -> list[Record]:
+        """A record for each task, also when the worker has failed."""
+        sizes, function = SIZES[case.model], f"runtimes.{module}:measure"
+        tasks = [f"{PROMPT} {sizes.prompt}", *(f"token after {depth}" for depth in sizes.depths)]
+        environment, timeout = self.command.environment, self.command.timeout
+        (shared,) = worker.call(function, [case], environment, timeout, **arguments)
+        records = shared.pop("tasks", [{}] * len(tasks))
+        return [{"task": task, **shared, **own} for task, own in zip(tasks, records, strict=True)]
 
     def _start_open(self, case: Case, mode: str, cache: str, prepare: str, cache_mode: str) -> None:
         flags = (f"--prepare={prepare}", f"--cache-mode={cache_mode}")

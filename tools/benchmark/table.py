@@ -1,5 +1,6 @@
 """The results as Markdown."""
 
+import itertools
 import statistics
 from collections.abc import Callable
 
@@ -9,12 +10,14 @@ from .comparison import (
     ALL_WARM,
     FIRST_AFTER_ALL,
     ONE_SHAPE_WARM,
+    PORTABLE,
+    PROMPT,
     TITLES,
     Line,
     lines,
     series_names,
 )
-from .results import EMBERCL, EMPTY_PROGRAM, OPENVINO, PYTORCH, Results, is_valid
+from .results import EMBERCL, EMPTY_PROGRAM, LLAMA_CPP, OPENVINO, PYTORCH, Results, is_valid
 
 Column = Callable[[Line], str]
 
@@ -75,6 +78,11 @@ def _of_cold_starts(figure: Callable[[Record], float], pattern: str) -> Column:
     return cell
 
 
+def _tokens_a_second(line: Line) -> str:
+    milliseconds = None if PROMPT in line.label else line.figure(EMBERCL)
+    return _number(milliseconds and 1000 / milliseconds)
+
+
 _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
     "pytorch": {
         "EmberCL / PyTorch": _ratio(EMBERCL, PYTORCH),
@@ -113,6 +121,12 @@ _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
         "Warm: all / one": _ratio(f"{EMBERCL} {FIRST_AFTER_ALL}", f"{EMBERCL} {ONE_SHAPE_WARM}"),
         "With prepare=all": _ratio(f"{EMBERCL} {ALL_WARM}", f"{EMBERCL} {ONE_SHAPE_WARM}"),
     },
+    "decoding": {
+        "Tokens a second": _tokens_a_second,
+        "GB/s": _ours("gigabytes_a_second", ".3g"),
+        "Of the bandwidth": _ours("share_of_bandwidth", ".0%"),
+        "Error": _ours("error", ".1e"),
+    },
 }
 
 
@@ -142,6 +156,23 @@ def _summary(cases: list[Line]) -> list[str]:
     return paragraphs
 
 
+def _decoding_summary(cases: list[Line]) -> list[str]:
+    paragraphs = []
+    peers = [name for name in series_names(cases) if name.startswith(LLAMA_CPP)]
+    groups = {
+        "tokens": [line for line in cases if PROMPT not in line.label],
+        "prompts": [line for line in cases if PROMPT in line.label],
+    }
+    for peer, ours, kind in itertools.product(peers, (EMBERCL, f"{EMBERCL} {PORTABLE}"), groups):
+        if ratios := [ratio for line in groups[kind] if (ratio := line.ratio(peer, ours))]:
+            paragraphs.append(
+                f"Speed of {ours} over {peer}, for {len(ratios)} of {len(groups[kind])} cases of "
+                f"{kind}: geometric mean {statistics.geometric_mean(ratios):.2f}, "
+                f"worst {min(ratios):.2f}."
+            )
+    return paragraphs
+
+
 def _notes(results: Results) -> str:
     notes = []
     for row in results.rows:
@@ -164,4 +195,5 @@ def markdown(results: Results) -> str:
         if cases := lines(results, section):
             paragraphs += [f"## {title}", _table(section, cases)]
             paragraphs += _summary(cases) if section == "pytorch" else []
+            paragraphs += _decoding_summary(cases) if section == "decoding" else []
     return "\n\n".join([*paragraphs, _notes(results)]) + "\n"

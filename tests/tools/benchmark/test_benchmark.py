@@ -80,6 +80,35 @@ def test_new_shapes_and_a_cache_for_all_shapes_are_timed(command, tmp_path):
         assert heading in process.stdout
 
 
+@pytest.mark.slow
+def test_decoding_is_timed_and_checked_through_each_host(command, tmp_path):
+    process = run_benchmark(
+        *("--embercl", command, "--work", tmp_path, "--output", tmp_path, "--bandwidth", 100),
+        *("--models", "tiny_llama", "--sections", "decoding", "--precisions", "f16"),
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
+    rows = Results.load(tmp_path / "results.json").rows
+    assert len({(row["mode"], row["task"]) for row in rows}) == len(rows) >= 9
+    assert all(row["milliseconds"] > 0 and 0 < row["error"] < 1e-2 for row in rows)
+    assert "| tiny_llama, f16, token after 20 |" in process.stdout
+
+
+def test_decoding_is_compared_with_each_build_of_llama_cpp(tmp_path):
+    results, case = Results("device", "driver", "command"), Case(tmp_path, "llama_1b", 1, "f16")
+    for task, ours in {
+        "prompt of 512": 4.0,
+        "token after 128": 0.25,
+        "token after 1000": 1,
+    }.items():
+        results.add("decoding", case, EMBERCL, {"task": task, "milliseconds": ours})
+        results.add(
+            "decoding", case, "llama.cpp", {"task": task, "mode": "CUDA", "milliseconds": 1}
+        )
+    text = table.markdown(results)
+    assert "llama.cpp CUDA, for 2 of 2 cases of tokens: geometric mean 2.00, worst 1.00" in text
+    assert "for 1 of 1 cases of prompts: geometric mean 0.25" in text
+
+
 @pytest.mark.parametrize("model", ["bert_base_open", DECODER])
 def test_ten_thousand_shapes_are_distinct(model):
     assert len(set(open_shapes.smallest(model, 10_000))) == 10_000
