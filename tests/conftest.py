@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from support import accuracy, models, sessions
+from support import accuracy, decoders, models, sessions
 from support.cli import Embercl
 from support.device import device_report
 
@@ -56,6 +56,12 @@ def plugin(build_dir):
 def relative_error():
     """relative_error(actual, expected)"""
     return accuracy.relative_error
+
+
+@pytest.fixture(scope="session")
+def decoder(tmp_path_factory):
+    """The path of the model of `support.decoders`."""
+    return decoders.write(tmp_path_factory.mktemp("decoder"))
 
 
 @pytest.fixture(scope="session")

@@ -11,6 +11,7 @@ import onnx
 import onnxruntime as ort
 
 PROVIDER = "EmberCLExecutionProvider"
+RESIDENT = "EmberCLResidentExecutionProvider"
 
 
 def build_dir():
@@ -41,16 +42,28 @@ def cpu_session(model, *, optimize=True):
     return ort.InferenceSession(_source(model), settings, providers=["CPUExecutionProvider"])
 
 
-def plugin_session(model, *, allow_cpu=False, optimize=True, settings=None, **options):
+def plugin_session(
+    model, *, allow_cpu=False, optimize=True, settings=None, provider=PROVIDER, **options
+):
     """A session for a path or a ModelProto. Unless `allow_cpu`, any node on the CPU is an error."""
     register()
     settings = settings or _settings(optimize)
     if not allow_cpu:
         settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")
-    providers = [(PROVIDER, {key: str(value) for key, value in options.items()})]
+    providers = [(provider, {key: str(value) for key, value in options.items()})]
     session = ort.InferenceSession(_source(model), settings, providers=providers, enable_fallback=0)
-    assert session.get_providers()[0] == PROVIDER
+    assert session.get_providers()[0] == provider
     return session
+
+
+def memory_vendor():
+    register()
+    device = next(device for device in ort.get_ep_devices() if device.ep_name == RESIDENT)
+    return device.memory_info(ort.OrtDeviceMemoryType.DEFAULT).device_vendor_id
+
+
+def on_device(array):
+    return ort.OrtValue.ortvalue_from_numpy(array, "gpu", 0, memory_vendor())
 
 
 def run_python(code, *arguments, **variables):

@@ -3,6 +3,7 @@
 // change them as it goes:
 //
 //   CL_TEST_LOG                  A file that gains a line "EVENT VALUE" for each event.
+//   CL_TEST_LOG_ARGUMENTS        If 1, each kernel argument that is set is an event too.
 //   CL_TEST_SOURCES              A file that gains the source and the options of each source build,
 //                                each followed by a zero byte.
 //   CL_TEST_DRIVER_VERSION       Reported in place of the real one.
@@ -21,8 +22,9 @@
 //   CL_TEST_BINARY_DELAY_MS      Added to each request for a program's binary.
 //   CL_TEST_CONTEXT_DELAY_MS     Added to the creation of each context.
 //
-// The events are source_build, binary_load, buffer, buffer_freed, read and write, whose value is a
-// number of bytes; launch, with a number of work-items; and binary_query and wait, with 0.
+// The events are source_build, binary_load, buffer, buffer_freed, read, write and argument, whose
+// value is a number of bytes; launch, with a number of work-items; and binary_query and wait, with
+// 0.
 #include <CL/cl_layer.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -264,6 +266,31 @@ cl_int write_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, siz
                                     event);
 }
 
+cl_int read_rows(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t* origin,
+                 const size_t* host_origin, const size_t* region, size_t row, size_t slice,
+                 size_t host_row, size_t host_slice, void* host, cl_uint count,
+                 const cl_event* after, cl_event* event) {
+  record("read", region[0] * region[1] * region[2]);
+  if (blocking) record("wait");
+  return REAL(clEnqueueReadBufferRect)(queue, buffer, blocking, origin, host_origin, region, row,
+                                       slice, host_row, host_slice, host, count, after, event);
+}
+
+cl_int write_rows(cl_command_queue queue, cl_mem buffer, cl_bool blocking, const size_t* origin,
+                  const size_t* host_origin, const size_t* region, size_t row, size_t slice,
+                  size_t host_row, size_t host_slice, const void* host, cl_uint count,
+                  const cl_event* after, cl_event* event) {
+  record("write", region[0] * region[1] * region[2]);
+  if (blocking) record("wait");
+  return REAL(clEnqueueWriteBufferRect)(queue, buffer, blocking, origin, host_origin, region, row,
+                                        slice, host_row, host_slice, host, count, after, event);
+}
+
+cl_int set_argument(cl_kernel kernel, cl_uint index, size_t bytes, const void* value) {
+  if (number("CL_TEST_LOG_ARGUMENTS", 0) != 0) record("argument", bytes);
+  return REAL(clSetKernelArg)(kernel, index, bytes, value);
+}
+
 void* map_buffer(cl_command_queue queue, cl_mem buffer, cl_bool blocking, cl_map_flags flags,
                  size_t offset, size_t bytes, cl_uint count, const cl_event* after, cl_event* event,
                  cl_int* status) {
@@ -295,6 +322,9 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   X(clEnqueueNDRangeKernel, launch)                \
   X(clEnqueueReadBuffer, read_buffer)              \
   X(clEnqueueWriteBuffer, write_buffer)            \
+  X(clEnqueueReadBufferRect, read_rows)            \
+  X(clEnqueueWriteBufferRect, write_rows)          \
+  X(clSetKernelArg, set_argument)                  \
   X(clEnqueueMapBuffer, map_buffer)                \
   X(clFinish, finish)                              \
   X(clWaitForEvents, wait_for_events)

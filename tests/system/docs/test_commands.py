@@ -21,6 +21,7 @@ RUN_ELSEWHERE = (
     "embercl ",  # tests/tools/command/test_manual.py
     "pip install ",  # tests/system/install
     "python examples/python/ray_fleet.py ",  # tests/system/integrations
+    "python examples/python/chat.py ",  # tests/system/integrations
     "gunicorn ",  # tests/system/integrations
 )
 
