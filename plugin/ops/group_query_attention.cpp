@@ -140,7 +140,7 @@ class GroupQueryLowering {
                           all_axes(4));
 
     declare_live_rows(past);
-    const View whole = builder_.allocate(past.type, past.shape);
+    View whole = builder_.allocate(past.type, past.shape);
     const auto live = [&](const View& view) { return slice(view, 2, 0, total_); };
     const auto rest = [&](const View& view) { return slice(view, 2, total_, rows - total_); };
     builder_.fill({{live(whole), merged(load(live(past)))}, {rest(whole), load(rest(past))}});

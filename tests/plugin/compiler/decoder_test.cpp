@@ -167,16 +167,17 @@ TEST(Decoder, AWrittenOutLayerTakesSixLaunchesForATokenAndNineForAPrompt) {
 }
 
 // GroupQueryAttention for one token, the fifth, on caches of so many rows.
-TestGraph cached_attention(int64_t rows) {
+TestGraph cached_attention(int64_t rows, bool rotates = false) {
   TestGraph test;
   const ValueId keys = test.open(test.input({1, 2, rows, 16}), 2, "rows");
   const ValueId values = test.open(test.input({1, 2, rows, 16}), 2, "rows");
   const Tensor last = Tensor::from_values<int32_t>(DataType::i32, {1}, {4});
   const Tensor total = Tensor::from_values<int32_t>(DataType::i32, {}, {5});
-  test.node("GroupQueryAttention",
-            {test.input({1, 1, 128}), no_value, no_value, keys, values, test.input(last),
-             test.graph.add_constant("total", total)},
-            {{"num_heads", int64_t{4}}, {"kv_num_heads", int64_t{2}}});
+  test.node(
+      "GroupQueryAttention",
+      {test.input({1, 1, 128}), no_value, no_value, keys, values, test.input(last),
+       test.graph.add_constant("total", total), test.weight({128, 8}), test.weight({128, 8})},
+      {{"num_heads", int64_t{4}}, {"kv_num_heads", int64_t{2}}, {"do_rotary", int64_t{rotates}}});
   Node& node = test.graph.nodes.back();
   node.domain = "com.microsoft";
   node.opset = 1;
@@ -195,6 +196,11 @@ TEST(Decoder, ACacheWithRoomIsUpdatedInPlaceByOneLaunch) {
   }
   EXPECT_EQ(families(plan), "map map map attention");
   EXPECT_EQ(report_plan(plan, plan.example, {false, true, true}).launches.size(), 2);
+}
+
+TEST(Decoder, RotatingAddsOneLaunchToThat) {
+  const Plan plan = plan_of(cached_attention(100, true), roomy_target());
+  EXPECT_EQ(report_plan(plan, plan.example, {false, true, true}).launches.size(), 3);
 }
 
 TEST(Decoder, ACacheThatGrowsOrThatSomethingElseReadsIsNotUpdatedInPlace) {
