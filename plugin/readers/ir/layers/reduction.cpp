@@ -13,11 +13,18 @@ ValueId reduce_over(Translation& layer, const std::string& op, ValueId value, Va
                    {{"keepdims", int64_t(keeps_axes)}, {"noop_with_empty_axes", int64_t{1}}});
 }
 
+// The compiler knows a normalization by its stored axis of -1.
+ValueId reduced_axes(Translation& layer) {
+  if (!layer.stored(1) || layer.stored(1)->count() != 1) return layer.as_list(1);
+  const int64_t axis = layer.integer(1);
+  return layer.list({layer.has_rank(0) && axis == layer.rank(0) - 1 ? -1 : axis});
+}
+
 Translator reduction_layer(std::string op, bool is_logical = false) {
   return [op = std::move(op), is_logical](Translation& layer) {
     const ValueId input = is_logical ? layer.cast(layer.input(0), DataType::u8) : layer.input(0);
     const ValueId reduced =
-        reduce_over(layer, op, input, layer.as_list(1), layer.data.flag("keep_dims", false));
+        reduce_over(layer, op, input, reduced_axes(layer), layer.data.flag("keep_dims", false));
     return is_logical ? layer.cast(reduced, DataType::boolean) : reduced;
   };
 }

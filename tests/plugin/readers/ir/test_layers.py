@@ -17,6 +17,19 @@ def test_a_layer_means_what_it_does_in_openvino(embercl, tmp_path, name):
         np.testing.assert_allclose(actual, expected, 1e-4, 1e-5, err_msg=f"{index}", strict=True)
 
 
+@pytest.mark.parametrize("shape", [[2, 3, 8], [3, 8]])
+def test_an_rms_normalization_with_scalars_of_three_axes_is_recognized(embercl, tmp_path, shape):
+    x, values = ir.parameter("x", shape), np.random.default_rng(0).standard_normal(shape, "f")
+    two, epsilon, one = np.float32([2, 0.25, 1]).reshape(3, 1, 1, 1)
+    root = ops.sqrt(ops.add(ops.reduce_mean(ops.power(x, two), np.int64([2]), True), epsilon))
+    model = ov.Model([ops.multiply(x, ops.divide(one, root))], [x])
+    path = ir.save(model, tmp_path / "model.xml", compress=True)
+    # OpenVINO's own fusion loses the axis that the scalars add.
+    expected = values / np.sqrt((values**two).mean(-1, keepdims=True) + epsilon)
+    np.testing.assert_allclose(embercl.run(path, x=values)[0], expected, 1e-5, strict=True)
+    assert "= Normalize" in embercl("inspect", path, "--primitives").stdout
+
+
 def test_normalizing_over_no_axes_gives_ones_and_keeps_zeros(embercl, tmp_path):
     """With an input, because OpenVINO crashes when it folds this layer."""
     x, values = ir.parameter("x", [1, 4]), np.float32([[-2, 0, 3, 1e-5]])
