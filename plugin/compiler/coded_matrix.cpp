@@ -52,7 +52,6 @@ ValueId CodedMatrixFinder::original(ValueId value) const {
   return value;
 }
 
-// Looks through a Cast that keeps the numbers of a stored tensor.
 ValueId CodedMatrixFinder::before_widening(ValueId value) const {
   value = original(value);
   const Node* cast = producer(value, "Cast");
@@ -61,7 +60,7 @@ ValueId CodedMatrixFinder::before_widening(ValueId value) const {
   const auto to = DataType(cast->get<int64_t>("to"));
   const bool widens = (is_code(source) && type_size(to) > 1 && !is_unsigned(to)) ||
                       (is_float(held_type(source->type)) && to == DataType::f32);
-  return widens || to == source->type ? original(cast->input(0)) : value;
+  return widens ? original(cast->input(0)) : value;
 }
 
 bool CodedMatrixFinder::lists_normal_floats(const Node& gather) const {

@@ -34,6 +34,9 @@ class CodedMatrixFinder {
   explicit CodedMatrixFinder(const Graph& graph) : graph_(graph) { note_producers(graph); }
 
   std::optional<CodedMatrix> find(ValueId value) const;
+  // These look through Identity nodes, and the second through a Cast that widens a stored tensor.
+  ValueId original(ValueId value) const;
+  ValueId before_widening(ValueId value) const;
 
  private:
   struct Formula;
@@ -41,8 +44,6 @@ class CodedMatrixFinder {
   void note_producers(const Body& body);
   const Node* producer(ValueId value, std::string_view op) const;
   const Tensor* stored(ValueId value) const;
-  ValueId original(ValueId value) const;
-  ValueId before_widening(ValueId value) const;
   bool lists_normal_floats(const Node& gather) const;
   std::optional<Formula> dequantized(const Node& node) const;
   std::optional<Formula> written_out(const Node& product, size_t scale_index) const;

@@ -99,7 +99,13 @@ class Compression {
   }
 
   bool replace_lookup(const Node& node, NodeList& nodes) {
-    if (!node.is("Gather")) return false;
+    if (!node.is("Gather") || node.input(0) == no_value) return false;
+    if (const ValueId table = finder_.before_widening(node.inputs[0]);
+        table != finder_.original(node.inputs[0]) && stored(table).type == DataType::f16) {
+      nodes.add("Cast", {nodes.add("Gather", {table, node.input(1)}, node.attributes)},
+                {{"to", int64_t(DataType::f32)}}, node.outputs[0]);
+      return true;
+    }
     const auto axis = node.get<int64_t>("axis", 0);
     const auto rows = axis == 0 || axis == -2 ? find_rows(node.input(0), 0) : std::nullopt;
     if (!rows || !rows->can_be_gathered()) return false;

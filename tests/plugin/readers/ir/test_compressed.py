@@ -56,11 +56,19 @@ def test_tied_weights_stay_one_compressed_copy(package, tmp_path, name, shape, g
     check(package, ir.save(model, tmp_path / "model.xml"), [np.array([3, 199, 0])], bound)
 
 
+@pytest.mark.slow
 def test_groups_may_lie_down_the_columns(package, tmp_path):
     weights = decompressed("u4", [3, 128, 200], [3, 1, 200], [3, 1, 200], [384, 200])
     x = ir.parameter("x", [-1, 384])
     path = ir.save(ov.Model([ops.matmul(x, weights, False, False)], [x]), tmp_path / "model.xml")
     check(package, path, [_random.standard_normal((3, 384), np.float32)])
+
+
+def test_a_table_in_halves_is_widened_as_it_is_read(package, tmp_path):
+    tokens = ir.parameter("tokens", [-1], np.int64)
+    rows = ops.gather(_random.standard_normal((200, 64), np.float32), tokens, 0)
+    path = ir.save(ov.Model([rows], [tokens]), tmp_path / "model.xml", compress=True)
+    check(package, path, [np.array([3, 199, 0])])
 
 
 def test_a_model_may_be_all_bf16(package, tmp_path):

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from support import ir, models
-from support.accuracy import F32_BOUND, relative_error
+from support.accuracy import F32_BOUND, WEIGHT_BOUND, relative_error
 
 slow, download = pytest.mark.slow, pytest.mark.download
 
@@ -66,7 +66,9 @@ def test_an_ir_has_the_launches_of_its_onnx_file(package, tmp_path, name):
         return collections.Counter(kinds), plan["kernels"], plan["weight_bytes"]
 
     converted = ir.convert(models.path(name), tmp_path / "model.xml", compress=True)
-    assert launches(converted) == launches(models.path(name))
+    (*ours, our_bytes), (*theirs, their_bytes) = launches(converted), launches(models.path(name))
+    assert ours == theirs
+    assert our_bytes <= their_bytes  # Embeddings stay in halves.
     converted.with_suffix(".bin").unlink()
 
 
@@ -90,6 +92,23 @@ def test_a_resnet_quantized_by_nncf_stays_close_to_openvino(package, tmp_path):
     alike = [similarity(*pair) for pair in zip(actual, expected, strict=True)]
     print(f"cosine similarity {alike}, and between the two images {similarity(*expected)}")
     assert min(alike) >= 0.99 > similarity(*expected)
+
+
+@slow
+@download
+@pytest.mark.parametrize("mode", ["INT8_ASYM", "INT4_SYM", "NF4"])
+def test_minilm_compressed_by_nncf_stays_compressed(package, tmp_path, mode):
+    import nncf
+
+    source = ir.ov.convert_model(models.path("minilm"))
+    compressed = nncf.compress_weights(source, mode=nncf.CompressWeightsMode[mode])
+    path = ir.save(compressed, tmp_path / "model.xml", compress=True)
+    model, inputs = package.Core().compile_model(path), models.tokens(2, 16)
+    error = relative_error(model(inputs)[0], ir.reference(path, inputs)[0])
+    share = model.report()["weight_bytes"] / path.with_suffix(".bin").stat().st_size
+    print(f"minilm in {mode}: error {error:.1e}, {share:.3f} times its weights on the device")
+    assert error <= F32_BOUND
+    assert share <= WEIGHT_BOUND
 
 
 def test_a_spread_of_the_node_tests_passes_from_ir(command):
