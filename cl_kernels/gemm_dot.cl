@@ -3,13 +3,14 @@
 // Neighbouring work-items go along k together, eight codes each at a time. The loads of STAGES such
 // steps are under way at once. gemm_few.cl has the rest.
 
-// A CPU's lanes are those of a vector.
+// A CPU's lanes are those of a vector. Eight products of bytes are exact as floats, so integers
+// need their own type only for the sums.
 #if LANES == 1
-typedef float8 Sum;
-#define PRODUCTS(a, b) ((a) * (b))
-#define TOTAL(sum) (dot((sum).lo, (float4)1) + dot((sum).hi, (float4)1))
+typedef PASTE(REAL, 8) Sum;
+#define PRODUCTS(a, b) PASTE(convert_, PASTE(REAL, 8))((a) * (b))
+#define TOTAL(sum) (sum.s0 + sum.s1 + sum.s2 + sum.s3 + (sum.s4 + sum.s5 + sum.s6 + sum.s7))
 #else
-typedef float Sum;
+typedef real Sum;
 #define PRODUCTS(a, b) (dot((a).lo, (b).lo) + dot((a).hi, (b).hi))
 #define TOTAL(sum) (sum)
 #endif
@@ -40,19 +41,19 @@ KERNEL {
       // Repeated and not skipped, so that no branch keeps the loads apart.
       const bool is_inside = stage == 0 || first + stage * TILE_K < k;
       const int step = is_inside ? first + stage * TILE_K : first;
-      float a[TILE_M][8];
+      real a[TILE_M][8];
       UNROLLED(i, TILE_M) load_left(tile, i, step, a[i], 8, memory, ARGUMENTS);
       UNROLLED(j, PART_N) {
         float b[8];
         widen_codes(min(tile.column + first_column + j, n - 1), step, b, 8, ARGUMENTS);
         UNROLLED(i, TILE_M) {
-          const Sum products = PRODUCTS(vload8(0, a[i]), vload8(0, b));
+          const Sum products = PRODUCTS(convert_float8(vload8(0, a[i])), vload8(0, b));
           ACCUMULATE(Sum, sums[i * PART_N + j], lost[i * PART_N + j], is_inside ? products : 0);
         }
       }
     }
   }
-  float totals[SUMS];
+  real totals[SUMS];
   UNROLLED(i, SUMS) totals[i] = TOTAL(sums[i]);
   finish_tile(totals, tile, lane, first_column, memory, ARGUMENTS);
 }

@@ -38,7 +38,8 @@ struct MatMul {
 // A product with weights that stay compressed: each is a code of a few bits, which the multiply
 // widens as it loads.
 // inputs: [rows..., k], the bytes of the codes [n, bytes], the scales [n, blocks], and what
-// `coding` names. All but the first are row-major. output: [rows..., n].
+// `coding` names. All but the first have contiguous rows. output: [rows..., n].
+// The first input and the scales may be i32, if no sum of eight products passes 2^24. It is exact.
 struct CompressedMatMul {
   // What a code stands for, before its block's scale.
   enum class Coding {

@@ -88,25 +88,36 @@ class WeightPreparation {
       for (const Node& inner : body->nodes) keep_inputs_of(inner);
       for (const ValueId output : body->outputs) keep_value(output);
     }
-    std::vector<ValueId> unpacked = node.inputs;
-    if (find_operator(node)->pack != nullptr && node.input(1) != no_value &&
-        is_constant(node.input(1))) {
-      // Nodes that share weights and pack them alike share the result.
-      const ValueId first = node.outputs[0];
-      bindings_.allows_halves[first] = prepared_.bindings.allows_halves[first];
-      const bool allows_halves =
-          bindings_.allows_halves[first] && !target_.kept_in_f32.contains(first);
-      std::string key = sprint("{} {} {}", node.inputs[1], node.op, allows_halves);
-      for (const auto& [name, attribute] : node.attributes) {
-        if (const auto* number = std::get_if<int64_t>(&attribute))
-          key += sprint(" {}={}", name, *number);
-      }
-      if (!packed_.contains(key)) packed_.emplace(key, keep_on_device(pack(node)));
-      prepared_.bindings.packed[first] = packed_.at(key);
-      packed_values_.push_back(std::exchange(unpacked[1], no_value));
+    const Operator& definition = *find_operator(node);
+    std::vector<ValueId> packed;
+    std::vector<ValueId> others;
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const bool is_packed = definition.pack != nullptr && contains(definition.packed_inputs, i);
+      if (node.inputs[i] != no_value) (is_packed ? packed : others).push_back(node.inputs[i]);
     }
-    std::erase(unpacked, no_value);
-    for (const ValueId value : unpacked) keep_value(value);
+    const auto is_stored = [&](ValueId value) { return is_constant(value); };
+    if (!packed.empty() && std::ranges::all_of(packed, is_stored)) {
+      keep_packed(node, packed);
+    } else {
+      for (const ValueId value : packed) keep_value(value);
+    }
+    for (const ValueId value : others) keep_value(value);
+  }
+
+  // Nodes that share weights and pack them alike share the result.
+  void keep_packed(const Node& node, const std::vector<ValueId>& inputs) {
+    const ValueId first = node.outputs[0];
+    bindings_.allows_halves[first] = prepared_.bindings.allows_halves[first];
+    const bool allows_halves =
+        bindings_.allows_halves[first] && !target_.kept_in_f32.contains(first);
+    std::string key = sprint("{} {} {}", join(inputs), node.op, allows_halves);
+    for (const auto& [name, attribute] : node.attributes) {
+      if (const auto* number = std::get_if<int64_t>(&attribute))
+        key += sprint(" {}={}", name, *number);
+    }
+    if (!packed_.contains(key)) packed_.emplace(key, keep_on_device(pack(node)));
+    prepared_.bindings.packed[first] = packed_.at(key);
+    packed_values_.insert(packed_values_.end(), inputs.begin(), inputs.end());
   }
 
   View pack(const Node& node) {

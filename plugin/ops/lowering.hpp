@@ -18,7 +18,7 @@ struct Bindings {
   std::vector<bool> needed_on_host;
   std::vector<bool> allows_halves;  // These two are under a node's first output.
   std::vector<bool> may_be_rough;
-  // The packed input 1 of a node, under the node's first output.
+  // The packed inputs of a node, under the node's first output.
   std::vector<std::optional<View>> packed;
 };
 

@@ -41,9 +41,10 @@ struct Operator {
   // Why a node cannot run whatever its shapes, or an empty text. Declared types may be undefined.
   std::string (*check)(const Node&, const Graph&) = nullptr;
 
-  // Rearranges input 1 for the kernel, looking at no other input and only at integer attributes.
-  // Where that input is a constant this runs once, and only its result stays on the device.
+  // Rearranges the `packed_inputs` for the kernel, looking at no others and only at integer
+  // attributes. Where they are constants this runs once, and only its result stays on the device.
   View (*pack)(Lowering&) = nullptr;
+  InputSet packed_inputs = inputs_at(1);
 
   // What `check` refuses, for docs/operators.md.
   std::string_view limits;

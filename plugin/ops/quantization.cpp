@@ -1,4 +1,5 @@
-// Quantized operators. Products of integers are exact, and are computed on i32 operands.
+// Quantized operators. Products of integers are exact, and are computed in i32.
+#include "plugin/ops/compressed.hpp"
 #include "plugin/ops/convolution.hpp"
 #include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/matmul.hpp"
@@ -100,30 +101,53 @@ void lower_dynamic_quantize(Lowering& op) {
   op.set_output(2, zero_point);
 }
 
-// An input less its zero point, which may vary along `axis`.
-View centred(Lowering& op, size_t index, size_t zero_point, int64_t axis) {
-  const View& input = op.input(index, 1);
-  return op.builder.map(as_i32(load(input)) - as_i32(per_slice(op, zero_point, axis, input.rank())),
-                        input.shape);
+// The values less the zero point at this input, which may vary along `axis`.
+View centred(Lowering& op, const View& values, size_t zero_point, int64_t axis) {
+  return op.builder.map(
+      as_i32(load(values)) - as_i32(per_slice(op, zero_point, axis, values.rank())), values.shape);
 }
 
+bool is_matrix_of_bytes(const View& view) {
+  return view.rank() == 2 && view.count() > 0 &&
+         (view.type == DataType::i8 || view.type == DataType::u8);
+}
+
+// A row of codes for each column. A batch or a vector stays as it is.
+template <size_t Index>
 View pack_integer_matrix(Lowering& op) {
-  return pack_right_operand(op.builder, op.builder.row_major(op.input(1, 1), DataType::i32));
+  const View& right = op.input(Index, 1);
+  if (!is_matrix_of_bytes(right)) return right;
+  const int64_t bytes = code_row_bytes(pin(right.shape[0]), largest_code_block, 8);
+  return pack_codes(op.builder, swap_last_axes(right), 8, bytes);
 }
 
-// The right operand keeps its zero point so that it can be packed. That is made up for afterwards.
-void lower_matmul_integer(Lowering& op) {
-  const View left = centred(op, 0, 2, -2);
-  const View product = multiply_matrices(op.builder, left, op.packed());
-  if (!op.has_input(3)) {
-    op.set_output(0, product);
-    return;
+// Input 0 has its zero point at input 2.
+View multiply_integers(Lowering& op, size_t right_index, size_t right_zero_point) {
+  Builder& builder = op.builder;
+  const View left = centred(op, op.input(0, 1), 2, -2);
+  const View& right = op.input(right_index, 1);
+  if (!op.is_packed() || !is_matrix_of_bytes(right)) {
+    const View values = op.is_packed() ? op.packed() : right;
+    return multiply_matrices(builder, left, centred(op, values, right_zero_point, -1));
   }
-  View sums = reduce_axes(op.builder, Reduce::Kind::sum, load(left), left.shape, {left.rank() - 1});
-  const int right_rank = op.input(1).rank();
-  if (right_rank == 1) sums = op.builder.reshape(sums, product.shape);
-  const Expr zero_point = as_i32(per_slice(op, 3, -1, right_rank));
-  op.set_output(0, op.builder.map(load(product) - load(sums) * zero_point, product.shape));
+  expect(left.extent(-1) == right.shape[0], "the shapes {} and {} cannot be multiplied",
+         shape_text(left.shape), shape_text(right.shape));
+  const View zeros = op.has_input(right_zero_point) ? op.input(right_zero_point)
+                                                    : builder.of_elements(right.type, {}, {0});
+  expect(zeros.type == right.type, "the weights are {}, but their zero point is {}",
+         type_name(right.type), type_name(zeros.type));
+  const View zero_codes = pack_codes(builder, builder.reshape(zeros, {zeros.count(), 1}), 8, 1);
+  const Extents columns{right.shape[1], 1};
+  Extents shape = left.shape;
+  shape.back() = right.shape[1];
+  View product = builder.allocate(DataType::i32, shape);
+  builder.emit(
+      {.operation = CompressedMatMul{8, largest_code_block, CompressedMatMul::Coding::packed_zeros},
+       .inputs = {left, op.packed(),
+                  broadcast(builder.of_elements(DataType::i32, {}, {1}), columns),
+                  broadcast(zero_codes, columns)},
+       .output = product});
+  return product;
 }
 
 // The two QLinear operators list each operand with its scale and zero point, then the output's.
@@ -139,23 +163,26 @@ void set_requantized_output(Lowering& op, const View& sums, int64_t left_axis, i
 }
 
 void lower_qlinear_matmul(Lowering& op) {
-  const View left = centred(op, 0, 2, -2);
-  set_requantized_output(op, multiply_matrices(op.builder, left, centred(op, 3, 5, -1)), -2, -1);
+  set_requantized_output(op, multiply_integers(op, 3, 5), -2, -1);
+}
+
+template <size_t Index, size_t ZeroPoint>
+View pack_integer_convolution(Lowering& op) {
+  const View& weights = op.input(Index, 3);
+  return pack_convolution(op.builder, op.builder.reshape(centred(op, weights, ZeroPoint, 0),
+                                                         extents_of(split_groups(op, weights))));
 }
 
 // Padding stands for the zero point, so that is taken off first.
-View convolve_integers(Lowering& op, size_t weights_index, size_t weights_zero_point) {
+View convolve_integers(Lowering& op, size_t weights_index) {
   const View& input = op.input(0, 3);
   const Shape shape = split_groups(op, op.input(weights_index, 3));
-  const View weights =
-      op.builder.reshape(centred(op, weights_index, weights_zero_point, 0), extents_of(shape));
-  const View packed = pack_convolution(op.builder, weights);
-  return convolve(op.builder, centred(op, 0, 2, 1), packed, shape,
+  return convolve(op.builder, centred(op, input, 2, 1), op.packed(), shape,
                   window_geometry(op, input, kernel_of(op, shape)));
 }
 
 void lower_qlinear_conv(Lowering& op) {
-  set_requantized_output(op, add_channel_bias(op, convolve_integers(op, 3, 5), 8), 1, 1);
+  set_requantized_output(op, add_channel_bias(op, convolve_integers(op, 3), 8), 1, 1);
 }
 
 }  // namespace
@@ -176,15 +203,21 @@ void add_quantization_operators(OperatorTable& table) {
   table["com.microsoft.DequantizeLinear"] = {
       .lower = lower_dequantize, .attributes = "axis", .folds = true};
   table["DynamicQuantizeLinear"] = {.lower = lower_dynamic_quantize, .floats_only = true};
-  table["MatMulInteger"] = {.lower = lower_matmul_integer, .pack = pack_integer_matrix};
-  table["QLinearMatMul"] = {.lower = lower_qlinear_matmul};
-  table["ConvInteger"] = {
-      .lower = [](Lowering& op) { op.set_output(0, convolve_integers(op, 1, 3)); },
-      .attributes = "auto_pad dilations group kernel_shape pads strides",
-      .check = check_window_rank,
-      .limits = window_limits};
-  table["QLinearConv"] = table["ConvInteger"];
-  table["QLinearConv"].lower = lower_qlinear_conv;
+  table["MatMulInteger"] = {
+      .lower = [](Lowering& op) { op.set_output(0, multiply_integers(op, 1, 3)); },
+      .pack = pack_integer_matrix<1>};
+  table["QLinearMatMul"] = {
+      .lower = lower_qlinear_matmul, .pack = pack_integer_matrix<3>, .packed_inputs = inputs_at(3)};
+  table["ConvInteger"] = {.lower = [](Lowering& op) { op.set_output(0, convolve_integers(op, 1)); },
+                          .attributes = "auto_pad dilations group kernel_shape pads strides",
+                          .check = check_window_rank,
+                          .pack = pack_integer_convolution<1, 3>,
+                          .packed_inputs = inputs_at(1, 3),
+                          .limits = window_limits};
+  Operator& qlinear_conv = table["QLinearConv"] = table["ConvInteger"];
+  qlinear_conv.lower = lower_qlinear_conv;
+  qlinear_conv.pack = pack_integer_convolution<3, 5>;
+  qlinear_conv.packed_inputs = inputs_at(3, 5);
 }
 
 }  // namespace embercl

@@ -1,5 +1,7 @@
 """Weights that a DequantizeLinear widens stay compressed, and give what the CPU provider gives."""
 
+import re
+
 import numpy as np
 import pytest
 from ml_dtypes import int4, uint4
@@ -60,6 +62,7 @@ def test_a_product_reads_the_codes(dtype, options):
     assert_stays_compressed(builder, {"x": reals(2, 3, 283)})
 
 
+@pytest.mark.slow
 def test_a_gemm_keeps_its_attributes_in_halves():
     builder = Builder(21)
     weights = dequantized(builder, np.uint8, [200, 320], axis=0, floats=np.float16)
@@ -96,6 +99,54 @@ def test_an_embedding_and_the_last_product_share_one_copy_across_branches():
     assert_stays_compressed(builder, *feeds)
 
 
+@pytest.mark.parametrize(("dtype", "zeros"), [(np.int8, None), (np.uint8, []), (np.int8, [21])])
+def test_an_integer_product_is_exact_on_a_byte_for_each_weight(dtype, zeros):
+    """The first sum is past what a float holds. The CPU provider's own may saturate."""
+    weights = codes(dtype, 603, 21)
+    weights[:, 0] = np.iinfo(dtype).max
+    points = (
+        [] if zeros is None else [np.asarray(np.iinfo(dtype).min + integers(0, 9, *zeros), dtype)]
+    )
+    builder = Builder(21)
+    x = builder.input("x", ["rows", 603], TensorProto.UINT8)
+    product = builder.node("MatMulInteger", x, weights, np.uint8(2), *points)
+    builder.output(product, element_type=TensorProto.INT32)
+    model = Core().compile_model(builder.model().SerializeToString())
+    assert model.report()["weight_bytes"] <= WEIGHT_BOUND * weights.nbytes
+    for rows in 1, 3, 6:
+        given = codes(np.uint8, rows, 603)
+        given[0] = 255
+        expected = (given.astype(int) - 2) @ (
+            weights.astype(int) - sum(p.astype(int) for p in points)
+        )
+        np.testing.assert_array_equal(model(given)[0], expected)
+
+
+@pytest.mark.slow
+def test_a_quantized_product_reads_the_codes():
+    builder = Builder(21)
+    x = builder.input("x", [3, 283], TensorProto.UINT8), np.float32(0.02), np.uint8(120)
+    weights = codes(np.uint8, 283, 203), np.abs(reals(203)) / 99, codes(np.uint8, 203)
+    product = builder.node("QLinearMatMul", *x, *weights, np.float32(0.5), np.uint8(128))
+    builder.output(product, element_type=TensorProto.UINT8)
+    assert_stays_compressed(builder, {"x": codes(np.uint8, 3, 283)})
+
+
+@pytest.mark.slow
+def test_a_quantized_convolution_packs_its_weights_at_load(embercl):
+    builder = Builder(21)
+    x = builder.input("x", [1, 32, 5, 5], TensorProto.UINT8), np.float32(0.02), np.uint8(120)
+    weights = codes(np.uint8, 17, 32, 3, 3), np.abs(reals(17)) / 99, np.uint8(131)
+    result = builder.node("QLinearConv", *x, *weights, np.float32(0.5), np.uint8(128))
+    builder.output(result, element_type=TensorProto.UINT8)
+    check(builder, {"x": codes(np.uint8, 1, 32, 5, 5)})
+    listing = embercl("inspect", embercl.save(builder.model()), "--primitives").stdout
+    (packed,) = re.findall(r"= Convolution.*\n.*\n +input .*\n +input (b\d+):", listing)
+    written = re.findall(r"^ *(b\d+):.* = ", listing, re.M)
+    assert written and packed not in written
+
+
+@pytest.mark.slow
 def test_scales_that_no_kernel_takes_are_folded():
     builder = Builder(21)
     x = builder.input("x", [3, 40])

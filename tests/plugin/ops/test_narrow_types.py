@@ -105,6 +105,7 @@ def test_four_bits_pass_between_the_plugin_and_the_cpu_provider():
     assert_same(split.run(None, feeds), cpu_session(builder.model()).run(None, feeds))
 
 
+@pytest.mark.slow
 def test_a_network_stored_in_bf16_runs_under_both_hosts(embercl):
     weights, gains, x = (reals(*s).astype(bfloat16) for s in ([96, 64], [64], [5, 96]))
     builder = Builder(21)

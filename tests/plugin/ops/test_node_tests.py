@@ -62,5 +62,9 @@ def test_masked_attention_keeps_nan_on_a_simulated_gpu(plugin):
     assert_passes_on_oclgrind("test_edge_cases.py", "-k", "Attention")
 
 
+def test_integer_products_are_exact_on_a_simulated_gpu(plugin):
+    assert_passes_on_oclgrind("../compiler/test_compressed_weights.py", "-k", "exact and uint8")
+
+
 def test_sorts_scans_and_scatters_are_clean_on_a_simulated_gpu(plugin):
     assert_passes_on_oclgrind("test_ordered.py", "test_refusals.py", "-k", "not inspect")

@@ -9,8 +9,9 @@ import onnxruntime as ort
 import pytest
 from huggingface_hub import hf_hub_download
 
+from onnxruntime_ep_embercl import Core
 from support import models
-from support.accuracy import F32_BOUND, relative_error
+from support.accuracy import F32_BOUND, WEIGHT_BOUND, relative_error
 from support.sessions import PROVIDER, cpu_session, plugin_session
 
 pytestmark = [pytest.mark.slow, pytest.mark.download]
@@ -70,6 +71,7 @@ def test_dynamically_quantized_minilm_keeps_its_embeddings(tmp_path):
     cosines = (actual * expected).sum(-1) / norms
     print(f"quantized minilm: least cosine of a token {cosines.min():.5f}")
     assert cosines.min() >= 0.99
+    assert Core().compile_model(path).report()["weight_bytes"] <= WEIGHT_BOUND * path.stat().st_size
 
 
 def test_a_piper_voice_runs_split_between_the_plugin_and_the_cpu(tmp_path):
