@@ -3,9 +3,11 @@
 import numpy as np
 import onnx
 import pytest
+from onnx import version_converter
 
+from onnxruntime_ep_embercl import Core
 from support import models
-from support.accuracy import F32_BOUND, relative_error
+from support.accuracy import F32_BOUND, WEIGHT_BOUND, relative_error
 from support.sessions import cpu_session, plugin_session
 
 # The optimizer imports PyTorch.
@@ -30,7 +32,9 @@ def operators(model):
 
 def outputs(model):
     inputs = models.inputs("minilm", 2, 12)
-    return [make(model).run(None, inputs)[0] for make in (plugin_session, cpu_session)]
+    # The CPU provider's optimizer would round the activations of more products to 8 bits.
+    sessions = plugin_session(model), cpu_session(model, optimize=False)
+    return [session.run(None, inputs)[0] for session in sessions]
 
 
 @pytest.mark.parametrize("attention", ["Attention", "MultiHeadAttention"])
@@ -42,14 +46,81 @@ def test_optimized_minilm_runs_wholly_on_the_plugin(attention):
     assert error <= F32_BOUND
 
 
+def in_opset_21():
+    """The quantizers raise a model's opset without converting its nodes."""
+    return version_converter.convert_version(onnx.load(models.path("minilm")), 21)
+
+
+def in_eight_bits(path):
+    from onnxruntime.quantization import CalibrationDataReader, quantize_static
+
+    class Samples(CalibrationDataReader):
+        remaining = iter([models.tokens(2, 12, seed) for seed in (1, 2)])
+
+        def get_next(self):
+            return next(self.remaining, None)
+
+    quantize_static(
+        in_opset_21(),
+        path,
+        Samples(),
+        op_types_to_quantize=["MatMul", "Gather"],
+        per_channel=True,
+    )
+
+
+def in_four_bits(path):
+    from onnxruntime.quantization import QuantFormat
+    from onnxruntime.quantization.matmul_nbits_quantizer import MatMulNBitsQuantizer
+
+    quantizer = MatMulNBitsQuantizer(
+        in_opset_21(),
+        block_size=32,
+        quant_format=QuantFormat.QDQ if "qdq" in path.name else QuantFormat.QOperator,
+        op_types_to_quantize=("MatMul",) if "qdq" in path.name else ("MatMul", "Gather"),
+    )
+    quantizer.process()
+    onnx.save(quantizer.model.model, path)
+
+
+def assert_stays_compressed(path):
+    share = Core().compile_model(path).report()["weight_bytes"] / path.stat().st_size
+    print(f"{share:.3f} times its file on the device")
+    assert share <= WEIGHT_BOUND
+
+
+def assert_keeps_its_embeddings(path):
+    """Where activations are quantized, a last bit can move one by a whole step."""
+    actual, expected = outputs(path)
+    norms = np.linalg.norm(actual, axis=-1) * np.linalg.norm(expected, axis=-1)
+    cosines = (actual * expected).sum(-1) / norms
+    print(f"{path.stem} minilm: least cosine of a token {cosines.min():.5f}")
+    assert cosines.min() >= 0.99
+
+
+@pytest.mark.parametrize(
+    ("name", "operator"), [("qdq", "DequantizeLinear"), ("operators", "GatherBlockQuantized")]
+)
+def test_minilm_with_weights_of_int4_stays_compressed(tmp_path, name, operator):
+    in_four_bits(path := tmp_path / f"{name}.onnx")
+    assert operator in operators(onnx.load(path))
+    error = relative_error(*outputs(path))
+    print(f"minilm with {operator}: error {error:.1e}")
+    assert error <= F32_BOUND
+    assert_stays_compressed(path)
+
+
+def test_statically_quantized_minilm_stays_compressed(tmp_path):
+    in_eight_bits(path := tmp_path / "static.onnx")
+    assert_stays_compressed(path)
+    assert_keeps_its_embeddings(path)
+
+
 def test_optimized_and_quantized_minilm_keeps_its_embeddings(tmp_path):
     from onnxruntime.quantization import quantize_dynamic
 
     path = tmp_path / "quantized.onnx"
     quantize_dynamic(optimized(), path, extra_options={"DefaultTensorType": onnx.TensorProto.FLOAT})
     assert "QAttention" in operators(onnx.load(path))
-    actual, expected = outputs(path)
-    norms = np.linalg.norm(actual, axis=-1) * np.linalg.norm(expected, axis=-1)
-    cosines = (actual * expected).sum(-1) / norms
-    print(f"optimized and quantized minilm: least cosine of a token {cosines.min():.5f}")
-    assert cosines.min() >= 0.99
+    assert_keeps_its_embeddings(path)
+    assert_stays_compressed(path)
