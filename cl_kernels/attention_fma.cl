@@ -61,7 +61,8 @@ KERNEL {
   }
 #endif
 
-  ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
+  const int end = keys_seen(batch, first_query + TILE_M, ARGUMENTS);
+  ROLLED for (int first_key = 0; first_key < end; first_key += TILE_N) {
     copy_rows(key_tile, KEY_VECTORS + 1, TILE_N, KEY_VECTORS, own_keys + first_key * keys_pitch,
               keys_pitch, n - first_key, key_size);
     copy_rows(value_tile, VALUE_VECTORS, TILE_N, VALUE_VECTORS,
@@ -120,8 +121,8 @@ KERNEL {
       }
     }
 #if LONG_SUMS
-    if (ends_block(first_key + TILE_N, ARGUMENTS)) {
-      const bool is_last = first_key + TILE_N >= n;
+    if (ends_block(first_key + TILE_N, end)) {
+      const bool is_last = first_key + TILE_N >= end;
       UNROLLED(i, OWN_ROWS) {
         const float rescale = weight_of(block_highest[i], highest[i]);
         block_highest[i] = highest[i];

@@ -59,7 +59,8 @@ KERNEL {
   volatile BlockSum blocks[2][VALUE_SIZE / 4 + 1];
   UNROLLED(row, 2) clear_blocks(blocks[row], VALUE_SIZE / 4 + 1);
 #endif
-  ROLLED for (int first_key = 0; first_key < n; first_key += TILE_N) {
+  const int end = keys_seen(batch, first_query + TILE_M, ARGUMENTS);
+  ROLLED for (int first_key = 0; first_key < end; first_key += TILE_N) {
     LOCAL_BARRIER();
     COPY_ROWS(key_tile, KEY_SIZE, own_keys + first_key * keys_pitch, keys_pitch, n - first_key,
               key_size);
@@ -117,8 +118,8 @@ KERNEL {
       }
     }
 #if LONG_SUMS
-    if (ends_block(first_key + TILE_N, ARGUMENTS)) {
-      const bool is_last = first_key + TILE_N >= n;
+    if (ends_block(first_key + TILE_N, end)) {
+      const bool is_last = first_key + TILE_N >= end;
       UNROLLED(row, 2) {
         const float rescale = weight_of(block_highest[row], highest[row]);
         block_highest[row] = highest[row];

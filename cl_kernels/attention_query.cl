@@ -1,23 +1,59 @@
 // Attention for a few queries, as in decoding, where the time goes to reading keys and values.
 //
-// A work-group takes one query, and its work-items share the keys, GROUP_SIZE at a time. Each
-// scores one key. Then each gathers four columns of the values of every SLICES-th key, with a
-// softmax of its own, and the slices are merged at the end. KEY_SIZE is the head size, and
-// VALUE_SIZE is that of the values, rounded up to a power of two.
+// A work-group takes one query, and KEYS keys in each round. ACROSS neighbouring work-items are a
+// slice. It reads one in every SLICES rows, 16 bytes to a work-item, and has a softmax of its own.
+// The slices are merged at the end.
 //
 // When there are few queries for the device, `splits` work-groups each take `split_keys` of the
 // keys. Their parts are merged in a fixed order: by the last to finish if COMBINES_IN_ONE_LAUNCH,
 // and else by a second launch with a `split_keys` of 0.
+//
+// If it APPENDS, the caches lack their last row. Each work-group computes that row for itself, and
+// one of the `sharing` queries of a cache stores it.
 
-#define ACROSS (VALUE_SIZE / 4)
+#define RUN (16 / (int)sizeof(element))
+#define ACROSS (HEAD_ROOM / RUN)
 #define SLICES (GROUP_SIZE / ACROSS)
+#define ROWS (KEYS / SLICES)
+
+// `first` points at the work-item's columns of row 0. Rows from `end` on are zeros.
+INLINE void load_rows(uint4* to, __global const element* first, int pitch, int row, int end) {
+  UNROLLED(i, ROWS) {
+    const int own = row + i * SLICES;
+    to[i] = own < end ? load_words(first + own * pitch, 16) : (uint4)0;
+  }
+}
+
+INLINE element to_element(float value) {
+#if ELEMENT_IS_HALF
+  return float_to_half(value);
+#else
+  return value;
+#endif
+}
+
+// Computes `size` elements into local memory. `id` counts from the work-item that takes the first.
+#define COMPUTE_ROW(name, to, size, index, id)                                 \
+  if (id < HEAD_ROOM) {                                                        \
+    float computed = 0;                                                        \
+    if (id < size) name##_compute(0, &computed, (index) * size + id, ARGUMENTS); \
+    ((__local element*)to)[id] = to_element(computed);                         \
+  }
+
+#define STORE_ROWS(name, from, size)                                            \
+  ROLLED for (uint i = id; i < (n - fresh_row) * size; i += GROUP_SIZE) {        \
+    const float stored = i < size ? to_real(((__local element*)from)[i]) : 0.0f; \
+    name(&stored, entry, fresh_row * size + i, ARGUMENTS);                      \
+  }
 
 KERNEL {
   UNPACK_ARGUMENTS
-  __local float4 own_query[KEY_SIZE / 4];
-  __local float scores[GROUP_SIZE];
-  __local float4 slice_sums[GROUP_SIZE];
-  __local float2 slice_softmaxes[SLICES];  // The highest score, and the sum of the weights.
+  __local uint4 own_query[ACROSS];
+  __local float scores[KEYS];
+  // The slices' shares of each product, and later what each slice has gathered.
+  __local float shares[KEYS * (ACROSS + 1)];
+  __local float slice_highests[SLICES];
+  __local float slice_totals[SLICES];
 
   int batch = get_group_id(0);
   const int split = TAKE_REMAINDER(batch, groups_per_query);
@@ -25,69 +61,114 @@ KERNEL {
   const int query = TAKE_REMAINDER(batch, tiles_m);
   const int id = get_local_id(0);
   const int slice = id / ACROSS;
-  const int column = id % ACROSS * 4;
-  __global const element* own_keys = TENSOR(keys) + keys_batch_offset(batch, ARGUMENTS);
+  const int across = id % ACROSS;
+  __global const element* own_keys =
+      TENSOR(keys) + keys_batch_offset(batch, ARGUMENTS) + min(across * RUN, KEY_SIZE - RUN);
   __global const element* own_values =
-      TENSOR(values) + values_batch_offset(batch, ARGUMENTS) + min(column, value_size - 4);
-  if (id < KEY_SIZE / 4) {
-    own_query[id] = load_four(TENSOR(queries) + queries_batch_offset(batch, ARGUMENTS) +
-                              query * queries_pitch + 4 * id);
-  }
+      TENSOR(values) + values_batch_offset(batch, ARGUMENTS) + min(across * RUN, VALUE_SIZE - RUN);
+  const int first_own_key = split * split_keys;
+  const int end = first_own_key + min(split_keys, n - first_own_key);
+#if APPENDS
+  __local uint4 fresh_key[ACROSS];
+  __local uint4 fresh_value[ACROSS];
+  int entry = batch;
+  const bool stores_row = TAKE_REMAINDER(entry, sharing) == 0 && split == 0 && split_keys > 0;
+  const int fresh_row = min((uint)first_new_row(entry, ARGUMENTS), (uint)n);
+  const int stored_end = min(end, fresh_row);
+#else
+  const int stored_end = end;
+#endif
+
+  uint4 key_rows[ROWS];
+  uint4 value_rows[ROWS];
+  load_rows(key_rows, own_keys, keys_pitch, first_own_key + slice, stored_end);
+  load_rows(value_rows, own_values, values_pitch, first_own_key + slice, stored_end);
+  COMPUTE_ROW(query, own_query, KEY_SIZE, index, id)
+#if APPENDS
+  COMPUTE_ROW(key_source, fresh_key, KEY_SIZE, entry, (GROUP_SIZE - 1 - id))
+  COMPUTE_ROW(value_source, fresh_value, VALUE_SIZE, entry, (id ^ GROUP_SIZE / 2))
+#endif
+  LOCAL_BARRIER();
+  const uint4 query_words = own_query[across];
 
   float highest = -INFINITY;
   float total = 0, lost_total = 0;
-  float4 gathered = 0, lost = 0;
-  const int first_own_key = split * split_keys;
-  const int end = first_own_key + min(split_keys, n - first_own_key);
-  ROLLED for (int first_key = first_own_key; first_key < end; first_key += GROUP_SIZE) {
+  float gathered[RUN] = {0}, lost[RUN] = {0};
+  ROLLED for (int first_key = first_own_key; first_key < end; first_key += KEYS) {
+    UNROLLED(i, ROWS) {
+#if APPENDS
+      if (first_key + slice + i * SLICES == fresh_row) {
+        key_rows[i] = fresh_key[across];
+        value_rows[i] = fresh_value[across];
+      }
+#endif
+      float share = 0;
+      UNROLLED(j, RUN) share += element_at(query_words, j) * element_at(key_rows[i], j);
+      shares[(slice + i * SLICES) * (ACROSS + 1) + across] = share;
+    }
+    load_rows(key_rows, own_keys, keys_pitch, first_key + KEYS + slice, stored_end);
     LOCAL_BARRIER();
-    __global const element* key = own_keys + min(first_key + id, n - 1) * keys_pitch;
-    float product = 0;
-    UNROLLED(d, KEY_SIZE / 4) product += dot(own_query[d], load_four(key + 4 * d));
-    scores[id] = score_of(product, batch, query, first_key + id, ARGUMENTS);
+    if (id < KEYS) {
+      float product = 0;
+      UNROLLED(j, KEY_SIZE / RUN) product += shares[id * (ACROSS + 1) + j];
+      scores[id] = score_of(product, batch, query, first_key + id, ARGUMENTS);
+    }
     LOCAL_BARRIER();
 
     float new_highest = highest;
-    UNROLLED(i, ACROSS) new_highest = fmax(new_highest, scores[slice + i * SLICES]);
+    UNROLLED(i, ROWS) new_highest = fmax(new_highest, scores[slice + i * SLICES]);
     float weights = 0;
-    float4 weighted = 0;
-    UNROLLED(i, ACROSS) {
-      const int row = first_key + slice + i * SLICES;
+    float weighted[RUN] = {0};
+    UNROLLED(i, ROWS) {
       const float weight = weight_of(scores[slice + i * SLICES], new_highest);
       weights += weight;
-      weighted += weight * (row < n ? load_four(own_values + row * values_pitch) : (float4)0);
+      UNROLLED(j, RUN) weighted[j] += weight * element_at(value_rows[i], j);
     }
+    load_rows(value_rows, own_values, values_pitch, first_key + KEYS + slice, stored_end);
     const float rescale = weight_of(highest, new_highest);
     highest = new_highest;
     total *= rescale;
     lost_total *= rescale;
-    gathered *= rescale;
-    lost *= rescale;
     ACCUMULATE(float, total, lost_total, weights);
-    ACCUMULATE(float4, gathered, lost, weighted);
-  }
-
-  slice_sums[id] = gathered;
-  if (column == 0) slice_softmaxes[slice] = (float2)(highest, total);
-  LOCAL_BARRIER();
-  if (slice == 0) {
-    UNROLLED(other, SLICES) highest = fmax(highest, slice_softmaxes[other].x);
-    total = 0;
-    gathered = 0;
-    UNROLLED(other, SLICES) {
-      const float rescale = weight_of(slice_softmaxes[other].x, highest);
-      total += rescale * slice_softmaxes[other].y;
-      gathered += rescale * slice_sums[other * ACROSS + id];
+    UNROLLED(j, RUN) {
+      gathered[j] *= rescale;
+      lost[j] *= rescale;
+      ACCUMULATE(float, gathered[j], lost[j], weighted[j]);
     }
   }
 
-  bool stores = slice == 0 && column < value_size;
+  if (across == 0) slice_highests[slice] = highest;
+  LOCAL_BARRIER();
+  const float own_highest = highest;
+  UNROLLED(other, SLICES) highest = fmax(highest, slice_highests[other]);
+  const float rescale = weight_of(own_highest, highest);
+  UNROLLED(j, RUN) shares[id * RUN + j] = gathered[j] * rescale;
+  if (across == 0) slice_totals[slice] = total * rescale;
+  LOCAL_BARRIER();
+#if APPENDS
+  if (stores_row) {
+    STORE_ROWS(key_tail, fresh_key, KEY_SIZE)
+    STORE_ROWS(value_tail, fresh_value, VALUE_SIZE)
+  }
+#endif
+
+  // From here on, a work-item has one column.
+  bool stores = id < VALUE_SIZE;
+  float sum = 0;
+  total = 0;
+  if (stores) {
+    UNROLLED(other, SLICES) {
+      sum += shares[other * HEAD_ROOM + id];
+      total += slice_totals[other];
+    }
+  }
   if (splits > 1) {
-    // A part is its columns, and then its highest score and the sum of its weights.
-    __global float4* parts = (__global float4*)TENSOR(partials) + index * splits * (ACROSS + 1);
-    if (split_keys > 0 && slice == 0) {
-      parts[split * (ACROSS + 1) + id] = gathered;
-      if (id == 0) parts[split * (ACROSS + 1) + ACROSS] = (float4)(highest, total, 0, 0);
+    // A part is its highest score, the sum of its weights, and its columns.
+    __global float* parts = TENSOR(partials) + index * splits * (VALUE_SIZE + 2);
+    if (split_keys > 0 && stores) {
+      __global float* own = parts + split * (VALUE_SIZE + 2);
+      if (id < 2) own[id] = id == 0 ? highest : total;
+      own[2 + id] = sum;
     }
 #if COMBINES_IN_ONE_LAUNCH
     stores &= arrives_last(index, (__local int*)scores, ARGUMENTS);
@@ -95,21 +176,26 @@ KERNEL {
     stores &= split_keys == 0;
 #endif
     highest = -INFINITY;
-    total = 0;
-    gathered = 0;
-    _Pragma("unroll 4") for (int other = 0; other < (stores ? splits : 0); ++other) {
-      const float4 softmax = parts[other * (ACROSS + 1) + ACROSS];
-      const float new_highest = fmax(highest, softmax.x);
-      const float before = weight_of(highest, new_highest);
-      const float own = weight_of(softmax.x, new_highest);
+    total = sum = 0;
+    ROLLED for (int first = 0; first < (stores ? splits : 0); first += 8) {
+      float3 read[8];
+      UNROLLED(i, 8) {
+        __global const float* part = parts + min(first + i, splits - 1) * (VALUE_SIZE + 2);
+        read[i] = (float3)(part[0], part[1], part[2 + id]);
+      }
+      float new_highest = highest;
+      UNROLLED(i, 8) new_highest = fmax(new_highest, read[i].x);
+      total *= weight_of(highest, new_highest);
+      sum *= weight_of(highest, new_highest);
       highest = new_highest;
-      total = total * before + softmax.y * own;
-      gathered = gathered * before + parts[other * (ACROSS + 1) + id] * own;
+      UNROLLED(i, 8) {
+        if (first + i >= splits) continue;
+        total += weight_of(read[i].x, highest) * read[i].y;
+        sum += weight_of(read[i].x, highest) * read[i].z;
+      }
     }
   }
   if (!stores) return;
-  float run[4];
-  unpack_four(gathered, run);
-  UNROLLED(lane, 4) run[lane] = weighted_mean(run[lane], total);
-  tail(run, batch, query, column, ARGUMENTS);
+  const float mean = weighted_mean(sum, total);
+  tail(&mean, batch, query, id, ARGUMENTS);
 }

@@ -8,6 +8,18 @@ INLINE float score_of(float product, int batch, int query, int key, PARAMETERS) 
   return key < n ? score : -INFINITY;
 }
 
+// How many keys the queries before `end_query` can see. If CAUSAL, a key is hidden when it is more
+// than `reach` past its query.
+INLINE int keys_seen(int batch, int end_query, PARAMETERS) {
+#if CAUSAL
+  reach_value reach;
+  reach_compute(0, &reach, batch, ARGUMENTS);
+  return clamp((long)end_query + reach, 0L, (long)n);
+#else
+  return n;
+#endif
+}
+
 // exp(score - highest), but 0 while every score is minus infinity. A NaN score stays NaN.
 INLINE float weight_of(float score, float highest) {
   const float gap = score - (highest == -INFINITY ? 0.0f : highest);
@@ -16,8 +28,8 @@ INLINE float weight_of(float score, float highest) {
 
 #if LONG_SUMS
 // After each block of keys, a query moves its sums to BlockSums, with their own highest score.
-INLINE bool ends_block(int next_key, PARAMETERS) {
-  return next_key % BLOCK_TERMS == 0 || next_key >= n;
+INLINE bool ends_block(int next_key, int end) {
+  return next_key % BLOCK_TERMS == 0 || next_key >= end;
 }
 
 // Gives what to go on from: 0, or the whole sum after the last block.

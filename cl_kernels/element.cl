@@ -1,17 +1,19 @@
 // Loads for the direct inputs of a kernel, which are stored as ELEMENT and computed on as REAL.
-// ELEMENT_IS_HALF says whether the two differ.
+// The two differ if ELEMENT_IS_HALF, and for bytes that are summed as ints.
 
 typedef ELEMENT element;
 typedef REAL real;
 typedef PASTE(REAL, 4) real4;
 
-INLINE real load_one(__global const element* from) {
+INLINE real to_real(element stored) {
 #if ELEMENT_IS_HALF
-  return half_to_float(*from);
+  return half_to_float(stored);
 #else
-  return *from;
+  return stored;
 #endif
 }
+
+INLINE real load_one(__global const element* from) { return to_real(*from); }
 
 // `from` is aligned to four elements.
 INLINE real4 load_four(__global const element* from) {
@@ -22,7 +24,10 @@ INLINE real4 load_four(__global const element* from) {
 #elif ELEMENT_IS_HALF
   return vloada_half4(0, (__global const half*)from);
 #else
-  return *(__global const real4*)from;
+  if (sizeof(element) == sizeof(real)) return *(__global const real4*)from;
+  const uint bytes = *(__global const uint*)from;
+  return (real4)((element)bytes, (element)(bytes >> 8), (element)(bytes >> 16),
+                 (element)(bytes >> 24));
 #endif
 }
 

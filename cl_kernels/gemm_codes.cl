@@ -1,7 +1,8 @@
 // The load part of a matrix multiply whose right operand is COMPRESSED.
 //
-// `right` holds a row of codes of CODE_BITS for each column, `right_pitch` bytes apart. Each block of
-// 2^block_shift codes has one of `scales`. CODING says what `levels` are:
+// `right` holds a row of codes of CODE_BITS for each column, `right_pitch` bytes apart. Unless they
+// are SIGNED_BYTES, each block of 2^block_shift codes has one of `scales`. CODING says what `levels`
+// are:
 
 #define CENTRED_CODES 0  // There are none.
 #define PACKED_ZEROS 1   // A zero point for each block, packed as the codes are.
@@ -10,42 +11,78 @@
 
 #define CODE_MASK ((1 << CODE_BITS) - 1)
 
-INLINE float zero_point(int column, int block, PARAMETERS) {
+// Some of a column's codes in one block, with that block's numbers as they are stored.
+typedef struct {
+  uint4 words;
+#if !SIGNED_BYTES
+  element scale;
+#endif
 #if CODING == PACKED_ZEROS
-  const uint byte = TENSOR(levels)[column * levels_pitch + block / (8 / CODE_BITS)];
-  return byte >> block % (8 / CODE_BITS) * CODE_BITS & CODE_MASK;
+  uint zeros, zero_shift;
 #elif CODING == REAL_ZEROS
-  return load_one(TENSOR(levels) + column * levels_pitch + block);
+  element zero;
+#endif
+} Codes;
+
+// `count` is a constant that divides `first`.
+INLINE Codes load_codes(Tile tile, int column, uint first, int count, PARAMETERS) {
+  Codes codes;
+  codes.words = load_words(tile.right + column * right_pitch + first / (8 / CODE_BITS),
+                           count * CODE_BITS / 8);
+#if !SIGNED_BYTES
+  const uint block = first >> block_shift;
+  codes.scale = TENSOR(scales)[column * scales_pitch + block];
+#endif
+#if CODING == PACKED_ZEROS
+  codes.zeros = TENSOR(levels)[column * levels_pitch + block / (8 / CODE_BITS)];
+  codes.zero_shift = block % (8 / CODE_BITS) * CODE_BITS;
+#elif CODING == REAL_ZEROS
+  codes.zero = TENSOR(levels)[column * levels_pitch + block];
+#endif
+  return codes;
+}
+
+// What a code stands for, before its scale. `index` is a constant.
+INLINE float level_of(Codes codes, int index, PARAMETERS) {
+  const uint word = word_at(codes.words, index * CODE_BITS / 32) ^ (SIGNED_BYTES ? 0x80808080 : 0);
+#if CODING == LISTED_CODES
+  return TENSOR(levels)[word >> (index ^ 1) * CODE_BITS % 32 & CODE_MASK];
 #else
-  return 1 << (CODE_BITS - 1);
+  // GPUs convert and shift integers at a fraction of the speed at which they subtract. So the code
+  // stays where it is in its half of the word, in a float whose exponent makes that the unit.
+  const int place = index * CODE_BITS % 16;
+  const uint exponent = (150 - place) << 23;
+  const uint part = word >> index * CODE_BITS % 32 / 16 * 16;
+#if NVIDIA_SM >= 50
+  uint raised;
+  asm("lop3.b32 %0, %1, %2, %3, 0xea;"
+      : "=r"(raised)
+      : "r"(part), "r"(CODE_MASK << place), "r"(exponent));
+#else
+  const uint raised = (part & CODE_MASK << place) | exponent;
+#endif
+#if CODING == REAL_ZEROS
+  return as_float(raised) - as_float(exponent) - to_real(codes.zero);
+#elif CODING == PACKED_ZEROS
+  return as_float(raised) - as_float((codes.zeros >> codes.zero_shift & CODE_MASK) << place | exponent);
+#else
+  return as_float(raised) - as_float(1 << (CODE_BITS - 1) << place | exponent);
+#endif
+#endif
+}
+
+INLINE float scale_of(Codes codes) {
+#if SIGNED_BYTES
+  return 1.0f;
+#else
+  return to_real(codes.scale);
 #endif
 }
 
 // The weights of a column from `first` on. `count` is the constant 4 or 8, and divides `first`.
-INLINE void widen_codes(int column, uint first, float* to, int count, PARAMETERS) {
-  __global const uchar* from = TENSOR(right) + column * right_pitch + first / (8 / CODE_BITS);
-  uint words[2];
-  if (count * CODE_BITS == 64) {
-    const uint2 both = *(__global const uint2*)from;
-    words[0] = both.x;
-    words[1] = both.y;
-  } else {
-    words[0] = count * CODE_BITS == 32   ? *(__global const uint*)from
-               : count * CODE_BITS == 16 ? *(__global const ushort*)from
-                                         : *from;
-  }
-  const int block = first >> block_shift;
-  const float scale = load_one(TENSOR(scales) + column * scales_pitch + block);
-  const float zero = zero_point(column, block, ARGUMENTS);
+INLINE void widen_codes(Tile tile, int column, uint first, float* to, int count, PARAMETERS) {
+  const Codes codes = load_codes(tile, column, first, count, ARGUMENTS);
   UNROLLED(i, 8) {
-    if (i >= count) break;
-#if CODING == LISTED_CODES
-    to[i] = TENSOR(levels)[words[0] >> (i ^ 1) * CODE_BITS & CODE_MASK] * scale;
-#else
-    // 2^23 plus the code. GPUs convert integers at a fraction of the speed at which they subtract.
-    const float raised =
-        as_float((words[i * CODE_BITS / 32] >> i * CODE_BITS % 32 & CODE_MASK) | 0x4b000000);
-    to[i] = (CODING == REAL_ZEROS ? raised - 0x1p23f - zero : raised - (0x1p23f + zero)) * scale;
-#endif
+    if (i < count) to[i] = level_of(codes, i, ARGUMENTS) * scale_of(codes);
   }
 }

@@ -2,8 +2,8 @@
 // LANES work-items that go along k together. A work-group computes a TILE_M x TILE_N tile, and each
 // work-item PART_N of its columns.
 //
-// With a PROLOGUE there is one row, of at most LEFT_SIZE. Each work-group computes all of it into
-// local memory, which costs less than a launch for it.
+// With a PROLOGUE there is one row. Each work-group computes all of it into LEFT_SIZE floats of
+// local memory while its first weights are on their way, which costs less than a launch for it.
 
 #define NO_PROLOGUE 0
 #define MAP_PROLOGUE 1  // left_tail
@@ -17,12 +17,9 @@
   __local real4 name##_vectors[LOCAL_BYTES / 16]; \
   __local real* name = (__local real*)name##_vectors
 
-// Lets the first weights come from memory while the prologue runs.
-INLINE void fetch_ahead(__global const void* address) {
-#if NVIDIA_SM
-  asm volatile("prefetch.global.L2 [%0];" ::"l"(address));
-#endif
-}
+// The gaps keep lanes that each read 32 floats in different banks.
+#define LEFT_AT(column) ((column) + (uint)(column) / 32 * 4)
+#define LEFT_FOUR(column) (*(__local float4*)(memory + LEFT_AT(column)))
 
 #if PROLOGUE >= RMS_PROLOGUE
 // `shared` has room for GROUP_SIZE + 16.
@@ -51,9 +48,10 @@ INLINE void compute_left(__local real* memory, PARAMETERS) {
   float sum = 0;
   OWN_RUNS(column) {
     float run[4];
+    left_tail_fetch_ahead(column, ARGUMENTS);
     left_source_compute(0, run, column, ARGUMENTS);
     UNROLLED(i, 4) sum += PROLOGUE == RMS_PROLOGUE ? run[i] * run[i] : run[i];
-    *(__local float4*)(memory + column) = vload4(0, run);
+    LEFT_FOUR(column) = vload4(0, run);
   }
   sum = group_sum(sum, memory + LEFT_SIZE);
   float centre = 0;
@@ -61,7 +59,7 @@ INLINE void compute_left(__local real* memory, PARAMETERS) {
   centre = sum / k;
   sum = 0;
   OWN_RUNS(column) {
-    const float4 centred = *(__local const float4*)(memory + column) - centre;
+    const float4 centred = LEFT_FOUR(column) - centre;
     sum += dot(centred, centred);
   }
   sum = group_sum(sum, memory + LEFT_SIZE);
@@ -71,11 +69,11 @@ INLINE void compute_left(__local real* memory, PARAMETERS) {
   OWN_RUNS(column) {
     float normalized[4] = {0};
 #if PROLOGUE >= RMS_PROLOGUE
-    unpack_four((*(__local const float4*)(memory + column) - centre) * scale, normalized);
+    unpack_four((LEFT_FOUR(column) - centre) * scale, normalized);
 #endif
     float run[4];
     left_tail_compute(normalized, run, column, ARGUMENTS);
-    *(__local float4*)(memory + column) = vload4(0, run);
+    LEFT_FOUR(column) = vload4(0, run);
   }
   LOCAL_BARRIER();
 }
@@ -85,27 +83,30 @@ INLINE void compute_left(__local real* memory, PARAMETERS) {
 INLINE void load_left(Tile tile, int row, int column, real* to, int count,
                       __local const real* memory, PARAMETERS) {
 #if PROLOGUE
-  if (count == 1) to[0] = memory[column];
+  if (count == 1) to[0] = memory[LEFT_AT(column)];
   UNROLLED(i, 2) {
-    if (count == 8) unpack_four(((__local const real4*)(memory + column))[i], to + 4 * i);
+    if (count == 8) unpack_four(((__local const real4*)(memory + LEFT_AT(column)))[i], to + 4 * i);
   }
 #else
   load_run(tile.left + left_row(tile.row + row, ARGUMENTS) + column, to, count);
 #endif
 }
 
+// Call it once the loads of the first weights are issued.
+INLINE void start_tile(Tile tile, __local real* memory, PARAMETERS) {
+  const int id = get_local_id(0);
+  if (id < OUTPUTS) {
+    tail_fetch_ahead(tile.batch, min(tile.row + id / TILE_N, m - 1),
+                     min(tile.column + id % TILE_N, n - 1), ARGUMENTS);
+  }
+#if PROLOGUE
+  compute_left(memory, ARGUMENTS);
+#endif
+}
+
 // `sums` are the lane's, by row, for the columns of the tile from `first` on.
 INLINE void finish_tile(const real* sums, Tile tile, int lane, int first, __local real* memory,
                         PARAMETERS) {
-#if LANES == 1
-  real own[SUMS];
-  UNROLLED(i, SUMS) own[i] = sums[i];
-  ROLLED for (int i = 0; i < SUMS; ++i) {
-    const int row = tile.row + i / PART_N;
-    const int column = tile.column + first + i % PART_N;
-    if (row < m && column < n) tail(own + i, tile.batch, row, column, ARGUMENTS);
-  }
-#else
   const int id = get_local_id(0);
   __local real* parts = memory + LANES * (OUTPUTS + 1);
   if (PROLOGUE) LOCAL_BARRIER();
@@ -123,5 +124,4 @@ INLINE void finish_tile(const real* sums, Tile tile, int lane, int first, __loca
     UNROLLED(i, GROUP_SIZE / OUTPUTS) sum += parts[id + i * OUTPUTS];
     tail(&sum, tile.batch, row, column, ARGUMENTS);
   }
-#endif
 }

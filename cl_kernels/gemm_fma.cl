@@ -76,13 +76,13 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
       int offset;
       const bool inside =
           left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
-      a[i] = inside ? load_four(tile.left + offset) : (real4)0;
+      a[i] = inside ? load_four(tile.left + offset) : (real4)left_padding(ARGUMENTS);
     }
     UNROLLED(i, RIGHT_LOADS) {
 #if COMPRESSED
       float four[4] = {0};
       const int right_n = min(tile.column + left_m + i * LEFT_ROW_STEP, n - 1);
-      if (next + left_k < k_end) widen_codes(right_n, next + left_k, four, 4, ARGUMENTS);
+      if (next + left_k < k_end) widen_codes(tile, right_n, next + left_k, four, 4, ARGUMENTS);
       b[i] = (real4)(four[0], four[1], four[2], four[3]);
 #else
       const int row = next + right_k + i * RIGHT_ROW_STEP;

@@ -2,13 +2,13 @@
 
 #define DECLARE_LOCAL_MEMORY(name)                                         \
   __local float4 name##_vectors[LOCAL_BYTES / 16] __attribute__((aligned(128))); \
-  __local float* name = (__local float*)name##_vectors
+  __local real* name = (__local real*)name##_vectors
 
 INLINE uint warp_row(void) { return (uint)get_local_id(0) / 32 / (TILE_N / PART_N) * PART_M; }
 
 INLINE uint warp_column(void) { return (uint)get_local_id(0) / 32 % (TILE_N / PART_N) * PART_N; }
 
-INLINE void multiply_stage(float* sums, uint stage) {
+INLINE void multiply_stage(real* sums, uint stage) {
   const uint lane = get_local_id(0) % 32;
   UNROLLED(step, TILE_K / 16) {
     uint a[PART_M / 16][4];
@@ -31,24 +31,24 @@ INLINE void multiply_stage(float* sums, uint stage) {
   }
 }
 
-INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory,
+INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
                           PARAMETERS) {
   const uint ring = local_address(memory);
   const Feed feed = start_feed(tile, k_end, ARGUMENTS);
   fill_pipeline(&feed, k_begin, ring, ARGUMENTS);
   uint reading = 0;
   uint writing = (STAGES - 1) * STAGE_BYTES;
-  ROLLED for (int first_k = k_begin; first_k < k_end; first_k += TILE_K) {
+  ROLLED for (int first_k = k_begin; first_k < k_end; first_k += SLICE_K) {
     AWAIT_COPIES(STAGES - 2);
     LOCAL_BARRIER();
-    feed_slice(&feed, first_k + (STAGES - 1) * TILE_K, ring + writing, ARGUMENTS);
+    feed_slice(&feed, first_k + (STAGES - 1) * SLICE_K, ring + writing, ARGUMENTS);
     multiply_stage(sums, ring + reading);
     writing = reading;
     reading = next_stage(reading);
   }
 }
 
-INLINE void stage_sums(const float* sums, int first_row, __local float* staged) {
+INLINE void stage_sums(const real* sums, int first_row, __local real* staged) {
   const uint row = warp_row() - first_row;
   if (row >= STAGED_ROWS) return;
   UNROLLED(i, PART_M / 16) {

@@ -4,8 +4,10 @@
 // The 16-byte chunks of each row are permuted by the row's number, so that any eight rows lie in
 // different banks. With rows of 128 bytes this is the layout that wgmma reads.
 // COMPRESSED weights are widened on the way, and lie as [TILE_N][TILE_K] like the left operand.
+// SIGNED_BYTES lie so too, but are only copied. TILE_K counts their pairs.
 // LEFT_VIA_L1 keeps the left operand in the first-level cache on its way.
 
+#define SLICE_K (TILE_K * (SIGNED_BYTES ? 2 : 1))
 #define LEFT_CHUNKS (TILE_K / 8)
 #define RIGHT_CHUNKS (TILE_N / 8)
 #define LEFT_BYTES (TILE_M * TILE_K * 2)
@@ -26,10 +28,11 @@ INLINE uint right_chunk(uint row, uint chunk) {
 // What one work-item copies of every slice.
 typedef struct {
   Row rows[LEFT_LOADS];
-  __global const element* left;
+  Tile tile;
   int k_end;
 #if COMPRESSED
   int first_column;
+  uint padding;
 #else
   __global const element* right;
   bool has_column;
@@ -42,9 +45,10 @@ INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
   UNROLLED(i, LEFT_LOADS) {
     feed.rows[i] = left_row(tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, ARGUMENTS);
   }
-  feed.left = tile.left;
+  feed.tile = tile;
 #if COMPRESSED
   feed.first_column = tile.column + id / LEFT_CHUNKS;
+  feed.padding = (uchar)left_padding(ARGUMENTS) * 0x01010101u;
 #else
   // Columns past the end are zeros. Repeating the last would make every work-group queue for it.
   const int column = tile.column + id % RIGHT_CHUNKS * 8;
@@ -59,22 +63,35 @@ INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
 INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
   if (first_k < feed->k_end) {
     const uint id = get_local_id(0);
-    const int left_k = first_k + id % LEFT_CHUNKS * 8;
+    const int left_k = first_k + id % LEFT_CHUNKS * (SLICE_K / LEFT_CHUNKS);
     const Column column = left_column(left_k, ARGUMENTS);
     const uint left_to = stage + left_chunk(id / LEFT_CHUNKS, id % LEFT_CHUNKS);
     UNROLLED(i, LEFT_LOADS) {
       int offset;
       const bool inside =
           left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
-      copy_async(left_to + i * LEFT_ROW_STEP * TILE_K * 2, feed->left + (inside ? offset : 0),
-                 inside, LEFT_VIA_L1);
+      const uint to = left_to + i * LEFT_ROW_STEP * TILE_K * 2;
+#if WINDOWED && SIGNED_BYTES
+      const uint padding[4] = {feed->padding, feed->padding, feed->padding, feed->padding};
+      if (inside) copy_async(to, feed->tile.left + offset, true, LEFT_VIA_L1);
+      if (!inside) store_chunk(to, padding);
+#else
+      copy_async(to, feed->tile.left + (inside ? offset : 0), inside, LEFT_VIA_L1);
+#endif
     }
-#if COMPRESSED
+#if SIGNED_BYTES
+    UNROLLED(i, RIGHT_LOADS) {
+      const int right_n = feed->first_column + i * LEFT_ROW_STEP;
+      const bool inside = (right_n < n) & (left_k < feed->k_end);
+      copy_async(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * TILE_K * 2,
+                 feed->tile.right + (inside ? right_n * right_pitch + left_k : 0), inside, false);
+    }
+#elif COMPRESSED
     uint pairs[RIGHT_LOADS][4];
     UNROLLED(i, RIGHT_LOADS) {
       float run[8];
-      widen_codes(min(feed->first_column + i * LEFT_ROW_STEP, n - 1), min(left_k, k - 8), run, 8,
-                  ARGUMENTS);
+      widen_codes(feed->tile, min(feed->first_column + i * LEFT_ROW_STEP, n - 1),
+                  min(left_k, k - 8), run, 8, ARGUMENTS);
       UNROLLED(j, 4) pairs[i][j] = left_k < feed->k_end ? pack_halves(run[2 * j], run[2 * j + 1]) : 0;
     }
     UNROLLED(i, RIGHT_LOADS) store_chunk(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * TILE_K * 2, pairs[i]);
@@ -93,7 +110,7 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
 
 INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, PARAMETERS) {
   ROLLED for (int stage = 0; stage < STAGES - 1; ++stage) {
-    feed_slice(feed, k_begin + stage * TILE_K, ring + stage * STAGE_BYTES, ARGUMENTS);
+    feed_slice(feed, k_begin + stage * SLICE_K, ring + stage * STAGE_BYTES, ARGUMENTS);
   }
 }
 
@@ -102,9 +119,10 @@ INLINE uint next_stage(uint offset) {
 }
 
 // Stages the 16 x 8 fragment whose corner is at (row, column) of the staged rows.
-INLINE void stage_fragment(const float* sums, int row, int column, __local float* staged) {
+INLINE void stage_fragment(const real* sums, int row, int column, __local real* staged) {
+  typedef PASTE(REAL, 2) Pair;
   const uint lane = get_local_id(0) % 32;
-  __local float* to = staged + (row + lane / 4) * STAGED_PITCH + column + lane % 4 * 2;
-  *(__local float2*)to = (float2)(sums[0], sums[1]);
-  *(__local float2*)(to + 8 * STAGED_PITCH) = (float2)(sums[2], sums[3]);
+  __local real* to = staged + (row + lane / 4) * STAGED_PITCH + column + lane % 4 * 2;
+  *(__local Pair*)to = (Pair)(sums[0], sums[1]);
+  *(__local Pair*)(to + 8 * STAGED_PITCH) = (Pair)(sums[2], sums[3]);
 }

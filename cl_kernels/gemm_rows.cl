@@ -32,7 +32,15 @@ INLINE Column left_column(int column, PARAMETERS) {
 #endif
 }
 
-// False where the operand is padding, and so zero.
+INLINE real left_padding(PARAMETERS) {
+#if WINDOWED && SIGNED_BYTES
+  return *TENSOR(padding);
+#else
+  return 0;
+#endif
+}
+
+// False where the operand is padding.
 INLINE bool left_offset(Row row, Column column, int* offset, PARAMETERS) {
 #if WINDOWED
   return window_reads(row, column, offset, ARGUMENTS);
@@ -48,7 +56,9 @@ typedef struct {
 #if !PROLOGUE
   __global const element* left;
 #endif
-#if !COMPRESSED
+#if COMPRESSED
+  __global const uchar* right;
+#else
   __global const element* right;
 #endif
 } Tile;
@@ -61,7 +71,9 @@ INLINE Tile tile_at(int index, PARAMETERS) {
 #if !PROLOGUE
   tile.left = TENSOR(left) + left_batch_offset(index, ARGUMENTS);
 #endif
-#if !COMPRESSED
+#if COMPRESSED
+  tile.right = (__global const uchar*)TENSOR(right) + right_batch_offset(index, ARGUMENTS);
+#else
   tile.right = TENSOR(right) + right_batch_offset(index, ARGUMENTS);
 #endif
   return tile;

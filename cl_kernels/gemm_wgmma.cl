@@ -13,7 +13,7 @@
                SM_90A("mov.u32 %0, tiles;")                            \
                : "=r"(name##_address)                                  \
                : "n"(LOCAL_BYTES));                                    \
-  __local float* name = (__local float*)(size_t)name##_address
+  __local real* name = (__local real*)(size_t)name##_address
 
 // Describes a matrix with 128-byte rows and permuted chunks: its address, the distance between
 // blocks of 64 columns, and the distance between groups of eight rows, each in units of 16 bytes.
@@ -24,11 +24,15 @@ INLINE ulong matrix_descriptor(uint address) {
 }
 
 // Keeps the compiler from moving uses of the sums across the instructions that fence them.
-INLINE void pin_sums(float* sums) {
+INLINE void pin_sums(real* sums) {
+#if SIGNED_BYTES
+  UNROLLED(i, TILE_N / 2) asm volatile("" : "+r"(sums[i])::"memory");
+#else
   UNROLLED(i, TILE_N / 2) asm volatile("" : "+f"(sums[i])::"memory");
+#endif
 }
 
-INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __local float* memory,
+INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
                           PARAMETERS) {
   const uint ring = local_address(memory);
   const uint own_rows = (uint)get_local_id(0) / 128 * 64 * TILE_K * 2;
@@ -36,7 +40,7 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
   fill_pipeline(&feed, k_begin, ring, ARGUMENTS);
   uint reading = 0;
   uint writing = (STAGES - 1) * STAGE_BYTES;
-  ROLLED for (int first_k = k_begin; first_k < k_end; first_k += TILE_K) {
+  ROLLED for (int first_k = k_begin; first_k < k_end; first_k += SLICE_K) {
     AWAIT_COPIES(STAGES - 2);
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
     LOCAL_BARRIER();
@@ -49,7 +53,7 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
       WGMMA(sums, left + step * (32 / 16), right + step * ((COMPRESSED ? 32 : 16 * 128) / 16));
     asm volatile(SM_90A("wgmma.commit_group.sync.aligned;")::: "memory");
     // The tensor cores work while the next copies are issued.
-    feed_slice(&feed, first_k + (STAGES - 1) * TILE_K, ring + writing, ARGUMENTS);
+    feed_slice(&feed, first_k + (STAGES - 1) * SLICE_K, ring + writing, ARGUMENTS);
     asm volatile(SM_90A("wgmma.wait_group.sync.aligned 0;")::: "memory");
     pin_sums(sums);
 
@@ -58,7 +62,7 @@ INLINE void multiply_tile(float* sums, Tile tile, int k_begin, int k_end, __loca
   }
 }
 
-INLINE void stage_sums(const float* sums, int first_row, __local float* staged) {
+INLINE void stage_sums(const real* sums, int first_row, __local real* staged) {
   UNROLLED(j, TILE_N / 8)
     stage_fragment(sums + 4 * j, (uint)get_local_id(0) / 32 * 16, 8 * j, staged);
 }

@@ -11,6 +11,8 @@ std::string GemmTile::name() const {
   switch (engine) {
     case GemmEngine::direct:
       return "direct";
+    case GemmEngine::direct_dot:
+      return sprint("direct_{}x{}", m, n);
     case GemmEngine::vector:
       return m == 1 ? sprint("vector_1x{}x{}", n, k) : sprint("vector_{}", n);
     case GemmEngine::dot:
@@ -26,6 +28,7 @@ int GemmTile::group_size() const {
   const int parts = (m / part_m) * (n / part_n);
   switch (engine) {
     case GemmEngine::direct:
+    case GemmEngine::direct_dot:
       return 1;
     case GemmEngine::vector:
       return parts * k;
@@ -46,7 +49,7 @@ int GemmTile::staged_rows() const { return engine == GemmEngine::wgmma ? m : std
 int GemmTile::staged_pitch() const { return n + (engine == GemmEngine::fma ? 4 : 8); }
 
 int64_t GemmTile::local_bytes() const {
-  if (engine == GemmEngine::direct) return 0;
+  if (is_direct()) return 0;
   // As gemm_few.cl declares it.
   if (!is_staged()) return (group_size() / (n / part_n) * (m * n + 1) + group_size()) * 4;
   const int operands =

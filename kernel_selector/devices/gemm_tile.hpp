@@ -7,12 +7,13 @@
 namespace embercl {
 
 enum class GemmEngine {
-  direct,  // One work-item for each tile, without local memory. For CPUs.
-  vector,  // For a few rows.
-  dot,     // Work-items go along k, as compressed weights lie. For a few rows, and for CPUs.
-  fma,     // Portable tiles in local memory and registers.
-  mma,     // NVIDIA's tensor cores, from sm_80.
-  wgmma,   // The same on sm_90a.
+  direct,      // One work-item for each tile, without local memory. For CPUs.
+  direct_dot,  // The same for compressed weights.
+  vector,      // For a few rows.
+  dot,         // The same for compressed weights. Work-items go along k, as those lie.
+  fma,         // Portable tiles in local memory and registers.
+  mma,         // NVIDIA's tensor cores, from sm_80.
+  wgmma,       // The same on sm_90a.
 };
 
 struct GemmTile {
@@ -30,6 +31,10 @@ struct GemmTile {
   // is one more program to build on a cold start.
   double rate;
 
+  bool is_direct() const {
+    return engine == GemmEngine::direct || engine == GemmEngine::direct_dot;
+  }
+  bool is_for_few_rows() const { return engine == GemmEngine::vector || engine == GemmEngine::dot; }
   // Whether it goes through gemm.cl, and so can share its k axis between work-groups.
   bool is_staged() const { return engine == GemmEngine::fma || is_on_tensor_cores(); }
   bool is_on_tensor_cores() const {

@@ -20,8 +20,9 @@ struct EngineCosts {
 
 struct Profile {
   std::span<const GemmTile> tiles;
-  std::span<const GemmTile> half_tiles;  // For halves, these replace the staged ones above.
-  std::span<const GemmTile> dot_tiles;   // For compressed weights, these replace the others.
+  std::span<const GemmTile>
+      half_tiles;  // For halves and bytes, these replace the staged ones above.
+  std::span<const GemmTile> dot_tiles;  // For compressed weights, these replace the others.
   EngineCosts fma;
   EngineCosts mma;
   EngineCosts wgmma;
@@ -56,6 +57,6 @@ const Profile& profile_of(const DeviceFacts& device);
 
 // These need nothing of the device. The first takes any type, and the second compressed weights.
 inline constexpr GemmTile direct_tile{GemmEngine::direct, 4, 16, 4, 4, 16, 0, 1, 1};
-inline constexpr GemmTile direct_dot_tile{GemmEngine::dot, 4, 4, 8, 4, 4, 1, 1, 1};
+inline constexpr GemmTile direct_dot_tile{GemmEngine::direct_dot, 4, 4, 8, 4, 4, 1, 1, 1};
 
 }  // namespace embercl

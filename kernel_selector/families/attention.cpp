@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "base/error.hpp"
 #include "kernel_selector/families/families.hpp"
 #include "kernel_selector/families/long_sums.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
@@ -15,6 +16,7 @@ namespace {
 
 constexpr int64_t attention_group_size = 128;
 constexpr int64_t query_group_size = 256;
+constexpr int64_t rows_in_flight = 8;  // For each of its work-items.
 constexpr int64_t few_queries = 4;
 constexpr int64_t most_key_splits = 32;
 constexpr int64_t max_head_size = 128;
@@ -27,6 +29,7 @@ struct AttentionVariant {
   int64_t queries;   // In one work-group.
   int64_t key_size;  // Both sizes are padded.
   int64_t value_size;
+  int64_t keys = 0;  // Of one round for one query.
 
   bool is_for_one_query() const { return engine == AttentionEngine::query; }
   std::string kernel() const {
@@ -42,14 +45,12 @@ struct AttentionVariant {
   }
   // How many keys it adds up before their sum joins the total.
   int64_t keys_at_once() const {
-    return is_for_one_query()               ? query_group_size
-           : engine == AttentionEngine::mma ? keys_in_one_mma
-                                            : 1;
+    return is_for_one_query() ? keys : engine == AttentionEngine::mma ? keys_in_one_mma : 1;
   }
 
   // As the kernels declare it.
   int64_t local_bytes() const {
-    if (is_for_one_query()) return key_size * 4 + query_group_size * (4 + 16 + 1);
+    if (is_for_one_query()) return 3 * key_size * 4 + query_group_size * (rows_in_flight + 3) * 4;
     if (engine == AttentionEngine::mma) return 64 * (key_size + 8 + value_size + 8) * 2;
     return ((queries + 32) * (key_size + 4) + 32 * value_size + queries * (36 + 8)) * 4;
   }
@@ -80,8 +81,56 @@ std::vector<AttentionVariant> attention_variants(const DeviceFacts& device, Data
   return variants;
 }
 
-KernelWriter write_attention(const Attention& attention, const Primitive& primitive,
-                             const Target& target, const AttentionVariant& variant) {
+std::optional<AttentionVariant> variant_for_one_query(const Primitive& primitive,
+                                                      const DeviceFacts& device) {
+  const int64_t run = natural_width(primitive.inputs[0].type);
+  const int64_t size =
+      std::max(pin(primitive.inputs[1].extent(-1)), pin(primitive.inputs[2].extent(-1)));
+  const int64_t room = std::max(rows_in_flight * run, int64_t(std::bit_ceil(uint64_t(size))));
+  const AttentionVariant variant{AttentionEngine::query, 1, room, room,
+                                 query_group_size * rows_in_flight * run / room};
+  const bool fits = device.max_work_group_size >= query_group_size &&
+                    variant.local_bytes() < device.local_memory_bytes;
+  return fits ? std::optional(variant) : std::nullopt;
+}
+
+// Whether it is the index of a key less that of its query.
+bool is_lead_of_key(const Expr& expr) {
+  const View& view = expr->view;
+  if (expr->op != Op::load || view.buffer != no_buffer || !same(view.offset, 0)) return false;
+  Extents strides(view.rank() - 2, 0);
+  strides.insert(strides.end(), {-1, 1});
+  return same(view.strides, strides);
+}
+
+// The most by which a visible key may lead its query, if the condition says so for a whole matrix.
+Expr reach_within(const Expr& is_visible) {
+  if (is_visible->op == Op::bit_and) {
+    const Expr first = reach_within(is_visible->inputs[0]);
+    return first ? first : reach_within(is_visible->inputs[1]);
+  }
+  if (is_visible->op != Op::less_equal || !is_lead_of_key(is_visible->inputs[0])) return {};
+  const bool varies = std::ranges::any_of(terms_of(is_visible->inputs[1]), [](const Term* term) {
+    return term->op == Op::result || (term->op == Op::load && !(same(term->view.stride(-1), 0) &&
+                                                                same(term->view.stride(-2), 0)));
+  });
+  return varies ? Expr() : is_visible->inputs[1];
+}
+
+// The same for a score that is minus infinity further on. Null for any other.
+Expr causal_reach(const Expr& score) {
+  if (score->op == Op::cast) return causal_reach(score->inputs[0]);
+  if (score->op != Op::select ||
+      score->inputs[2]->fixed_scalar().value_or(Scalar()).real != -HUGE_VAL)
+    return {};
+  const Expr reach = reach_within(score->inputs[0]);
+  return reach ? reach : causal_reach(score->inputs[1]);
+}
+
+KernelWriter write_attention(const Primitive& primitive, const Target& target,
+                             const AttentionVariant& variant,
+                             std::span<const Primitive> appends = {}) {
+  const Attention& attention = *primitive.as<Attention>();
   const View& queries = primitive.inputs[0];
   const View& keys = primitive.inputs[1];
   const View& values = primitive.inputs[2];
@@ -90,20 +139,28 @@ KernelWriter write_attention(const Attention& attention, const Primitive& primit
   const Extent n = keys.extent(-2);
   KernelWriter kernel("attention", target, variant.group_size());
   const bool on_tensor_cores = variant.engine == AttentionEngine::mma;
+  if (!appends.empty()) kernel.share_buffers();
   kernel.element_type(queries.type);
   Extents scores = queries.shape;
   scores.back() = n;
   write_source(kernel, primitive.source, scores, {batch_rank, 1, 1}, 1);
-  write_tail(kernel, primitive, DataType::f32, {batch_rank, 1, 1}, on_tensor_cores ? 2 : 4);
+  const Expr reach = variant.is_for_one_query() ? Expr() : causal_reach(primitive.source);
+  kernel.define("CAUSAL", bool(reach));
+  if (reach) write_source(kernel, reach, scores, {batch_rank}, 1, "reach");
+  write_tail(kernel, primitive, DataType::f32, {batch_rank, 1, 1},
+             variant.is_for_one_query() ? 1
+             : on_tensor_cores          ? 2
+                                        : 4);
   const std::vector<std::string> operands{"queries", "keys", "values"};
   write_batch_offsets(kernel, operands, primitive.inputs, batch_rank);
-  for (size_t i = 0; i < operands.size(); ++i) {
+  for (size_t i = variant.is_for_one_query() ? 1 : 0; i < operands.size(); ++i) {
     kernel.input(operands[i], primitive.inputs[i]);
     kernel.integer(operands[i] + "_pitch", primitive.inputs[i].stride(-2));
   }
   kernel.define("TILE_M", variant.queries);
-  kernel.define("KEY_SIZE", variant.key_size);
-  kernel.define("VALUE_SIZE", variant.value_size);
+  kernel.define("KEY_SIZE", variant.is_for_one_query() ? pin(keys.extent(-1)) : variant.key_size);
+  kernel.define("VALUE_SIZE",
+                variant.is_for_one_query() ? pin(values.extent(-1)) : variant.value_size);
   kernel.define("NAN_ROWS_ARE_ZERO", attention.nan_rows_are_zero);
   kernel.define("HIDDEN_ROWS_ARE_ZERO", attention.hidden_rows_are_zero);
   kernel.integer("m", m);
@@ -118,15 +175,33 @@ KernelWriter write_attention(const Attention& attention, const Primitive& primit
 }
 
 // The work-groups of a query share its keys, as far as compute units would else be idle.
-void add_for_few_queries(const KernelWriter& started, const AttentionVariant& variant,
-                         Extent queries, Extent keys, Extent is_chosen, Selection& selection) {
-  const DeviceFacts& device = started.target().device;
+void add_for_few_queries(const Primitive& primitive, std::span<const Primitive> appends,
+                         const Target& target, const AttentionVariant& variant, Extent is_chosen,
+                         Selection& selection) {
+  const View& first = primitive.inputs[0];
+  const Extent queries = element_count(std::span(first.shape).first(first.rank() - 1));
+  const Extent keys = primitive.inputs[1].extent(-2);
+  KernelWriter started = write_attention(primitive, target, variant, appends);
+  const Primitive* prologue = primitive.prologue.get();
+  const Extents& shape = prologue != nullptr ? prologue->output.shape : first.shape;
+  write_source(started, prologue != nullptr ? prologue->tail : load(first), shape,
+               {int(shape.size())}, 1, "query");
+  started.define("HEAD_ROOM", variant.key_size);
+  started.define("KEYS", variant.keys);
+  started.define("APPENDS", !appends.empty());
+  if (!appends.empty()) {
+    write_appends(started, appends);
+    started.divisor("sharing", queries / appends[0].inputs[0].count());
+  }
+  started.include("words.cl");
+
+  const DeviceFacts& device = target.device;
   const bool in_one_launch = combines_in_one_launch(device);
   const int64_t room = 2 * device.compute_units;
   const Extent wanted = greater(1, lesser(most_key_splits, room / queries));
   // A second launch costs as much as a few rounds over the keys.
-  const int64_t fewest_keys = query_group_size * (in_one_launch ? 1 : 4);
-  const Extent share = greater(fewest_keys, round_up(ceil_div(keys, wanted), query_group_size));
+  const int64_t fewest_keys = variant.keys * (in_one_launch ? 1 : 4);
+  const Extent share = greater(fewest_keys, round_up(ceil_div(keys, wanted), variant.keys));
   const Extent splits = ceil_div(keys, share);
   const Extent is_split = truth_of_less(1, splits) * is_chosen;
   const auto add = [&](Extent groups_per_query, Extent split_keys, Extent is_needed) {
@@ -136,10 +211,11 @@ void add_for_few_queries(const KernelWriter& started, const AttentionVariant& va
     kernel.word("split_keys", split_keys);
     kernel.include("attention_query.cl");
     selection.dispatches.push_back(kernel.finish(queries * groups_per_query * is_needed));
+    selection.dispatches.back().kernel.small = false;
   };
   add(splits, share, is_chosen);
   if (same(is_split, 0)) return;
-  selection.scratch_bytes = queries * splits * is_split * (variant.value_size + 4) * 4;
+  selection.scratch_bytes = queries * splits * is_split * (variant.value_size + 2) * 4;
   if (in_one_launch) {
     selection.counters = room;
   } else {
@@ -154,7 +230,24 @@ bool has_attention_kernel(const DeviceFacts& device, DataType type, int64_t key_
   return !attention_variants(device, type, key_size, value_size).empty();
 }
 
-Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target) {
+bool takes_appends(const Primitive& attention, const DeviceFacts& device) {
+  return variant_for_one_query(attention, device).has_value();
+}
+
+Selection select_for_appending(std::span<const Primitive> appends, const Primitive& attention,
+                               const Target& target) {
+  const std::optional<AttentionVariant> variant = variant_for_one_query(attention, target.device);
+  if (!variant) fail(ErrorKind::internal, "no kernel can append and attend");
+  const Extent keys = attention.inputs[1].extent(-2);
+  Selection selection{
+      .variant = variant->name(),
+      .flops = {2 * (attention.inputs[0].count() + attention.output.count()), keys}};
+  add_for_few_queries(attention, appends, target, *variant, 1, selection);
+  return selection;
+}
+
+Selection select_for(const Attention& /*attention*/, const Primitive& primitive,
+                     const Target& target) {
   const View& queries = primitive.inputs[0];
   const View& keys = primitive.inputs[1];
   const Extent key_size = keys.extent(-1);
@@ -164,13 +257,8 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
       attention_variants(target.device, queries.type, pin(key_size), pin(value_size));
 
   const size_t tiled = variants.size();
-  const AttentionVariant for_one{
-      AttentionEngine::query, 1, pin(key_size),
-      int64_t(std::bit_ceil(uint64_t(std::max<int64_t>(pin(value_size), 32))))};
-  if (target.device.max_work_group_size >= query_group_size &&
-      for_one.local_bytes() < target.device.local_memory_bytes) {
-    variants.push_back(for_one);
-  }
+  if (const auto for_one = variant_for_one_query(primitive, target.device))
+    variants.push_back(*for_one);
 
   Menu menu{
       .problem = sprint("attention {} batch={{}} m={{}} n={{}} d={{}}", type_name(queries.type)),
@@ -194,16 +282,16 @@ Selection select_for(const Attention& attention, const Primitive& primitive, con
                       .flops = {2 * batch * m, n, key_size + value_size}};
   for (size_t i = 0; i < variants.size(); ++i) {
     if (!selection.choice.is_possible[i]) continue;
-    KernelWriter kernel = write_attention(attention, primitive, target, variants[i]);
-    const Extent groups = batch * ceil_div(m, variants[i].queries);
     if (variants[i].is_for_one_query()) {
-      add_for_few_queries(kernel, variants[i], groups, n, selection.choice.is(i), selection);
-    } else {
-      kernel.include(variants[i].kernel() + ".cl");
-      selection.dispatches.push_back(kernel.finish(groups * selection.choice.is(i)));
+      add_for_few_queries(primitive, {}, target, variants[i], selection.choice.is(i), selection);
+      continue;
     }
+    KernelWriter kernel = write_attention(primitive, target, variants[i]);
+    kernel.include(variants[i].kernel() + ".cl");
+    const Extent groups = batch * ceil_div(m, variants[i].queries);
+    selection.dispatches.push_back(kernel.finish(groups * selection.choice.is(i)));
+    selection.dispatches.back().kernel.small = false;
   }
-  for (Dispatch& dispatch : selection.dispatches) dispatch.kernel.small = false;
   return selection;
 }
 

@@ -14,15 +14,31 @@
 namespace embercl {
 namespace {
 
+// As PTX names those of both operands.
+std::string byte_types(const GemmProblem& problem) {
+  return problem.type == DataType::u8 ? "u8.s8" : "s8.s8";
+}
+
 // One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
-std::string wgmma_statement(int n, bool transposes_right) {
+std::string wgmma_statement(int n, const GemmProblem& problem) {
   std::vector<std::string> operands;
   operands.reserve(n / 2);
-  for (int i = 0; i < n / 2; ++i) operands.push_back(sprint("\"+f\"(sums[{}])", i));
+  for (int i = 0; i < n / 2; ++i)
+    operands.push_back(sprint("\"+{}\"(sums[{}])", problem.is_of_bytes() ? 'r' : 'f', i));
+  const bool transposes_right = problem.code_bits == 0;
   return sprint(
-      "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}k16.f32.f16.f16 "
-      "{{%{}}}, %{}, %{}, 1, 1, 1, 0, {};\") : {} : \"l\"(a), \"l\"(b))",
-      n, join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1, int(transposes_right), join(operands));
+      "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}{} "
+      "{{%{}}}, %{}, %{}, 1{};\") : {} : \"l\"(a), \"l\"(b))",
+      n, problem.is_of_bytes() ? "k32.s32." + byte_types(problem) : "k16.f32.f16.f16",
+      join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1,
+      problem.is_of_bytes() ? "" : sprint(", 1, 1, 0, {}", int(transposes_right)), join(operands));
+}
+
+bool is_pointwise(const Window& window) {
+  return std::ranges::all_of(window, [](const WindowAxis& axis) {
+    return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && same(axis.pad_begin, 0) &&
+           same(axis.pad_end, 0);
+  });
 }
 
 // As gemm_few.cl numbers them.
@@ -52,14 +68,17 @@ class GemmWriter {
         compression_(primitive.as<CompressedMatMul>()),
         target_(target) {
     const std::span<const Extent> shape = primitive.output.shape;
+    const int code_bits = compression_ != nullptr                  ? compression_->bits
+                          : primitive.as<ByteProduct>() != nullptr ? 8
+                                                                   : 0;
     problem_ = {.type = primitive.inputs[0].type,
                 .batch = element_count(shape.first(batch_rank)),
                 .m = element_count(shape.subspan(batch_rank, shape.size() - batch_rank - 1)),
                 .n = shape.back(),
                 .k = compression_ != nullptr ? primitive.inputs[0].extent(-1)
-                                             : primitive.inputs[1].extent(-2),
+                                             : primitive.inputs[1].extent(code_bits > 0 ? -1 : -2),
                 .windowed = window != nullptr,
-                .code_bits = compression_ != nullptr ? compression_->bits : 0,
+                .code_bits = code_bits,
                 .has_prologue = primitive.prologue != nullptr};
     if (problem_.has_prologue) problem_.m = 1;
   }
@@ -86,8 +105,8 @@ class GemmWriter {
     };
     const Extent is_chosen = if_chosen([](int) { return 1; });
     if (!tile.is_staged()) {
-      selection.dispatches.push_back(tile.engine == GemmEngine::direct ? direct(tile, is_chosen)
-                                                                       : few(tile, is_chosen));
+      selection.dispatches.push_back(tile.is_direct() ? direct(tile, is_chosen)
+                                                      : few(tile, is_chosen));
       return;
     }
     const Extent splits = choice.pick([&](size_t i) { return choice.variants[i].splits; });
@@ -103,10 +122,25 @@ class GemmWriter {
     }
   }
 
+  DataType sum_type() const { return problem_.is_of_bytes() ? DataType::i32 : problem_.type; }
+
+  // The most codes of one block that a work-item can load at once.
+  int64_t code_run() const {
+    const View& right = primitive_.inputs[1];
+    const int64_t bits = problem_.code_bits;
+    int64_t run = std::min<int64_t>(32, 128 / bits);
+    if (compression_ != nullptr) run = std::min(run, compression_->block);
+    while (run > compressed_run &&
+           !(divides(run, problem_.k) && has_aligned_rows(right, run * bits / 8)))
+      run /= 2;
+    return run;
+  }
+
   bool has_long_sums(GemmEngine engine) const {
     // Blocks cost a CPU next to nothing, so one program serves every k.
     if (engine == GemmEngine::direct) return true;
-    if (engine == GemmEngine::dot) return is_long_sum(target_.device, problem_.k / compressed_run);
+    if (engine == GemmEngine::dot || engine == GemmEngine::direct_dot)
+      return is_long_sum(target_.device, problem_.k / compressed_run);
     // The other engines add at least 16 products in one step, or deal them out to work-items.
     return is_long_sum(target_.device, engine == GemmEngine::fma ? problem_.k : problem_.k / 16);
   }
@@ -115,9 +149,11 @@ class GemmWriter {
     const View& left = primitive_.inputs[0];
     const View& right = primitive_.inputs[1];
     KernelWriter kernel("gemm", target_, group_size);
-    kernel.element_type(problem_.type);
-    write_sums(kernel, problem_.type, has_long_sums(tile.engine));
-    write_tail(kernel, primitive_, problem_.type,
+    kernel.element_type(problem_.type, sum_type());
+    if (tile.is_for_few_rows()) kernel.fetch_ahead();
+    if (problem_.code_bits > 0 || tile.is_for_few_rows()) kernel.include("words.cl");
+    write_sums(kernel, sum_type(), has_long_sums(tile.engine));
+    write_tail(kernel, primitive_, sum_type(),
                {batch_rank_, primitive_.output.rank() - batch_rank_ - 1, 1}, tail_width);
     write_batch_offsets(kernel, {"left", "right"}, {left, right}, batch_rank_);
     kernel.define("TILE_M", tile.m);
@@ -139,16 +175,23 @@ class GemmWriter {
       write_window(kernel, *window_, left, primitive_.output);
       kernel.divisor("channels", left.extent(-1));
     }
-    kernel.define("COMPRESSED", compression_ != nullptr);
+    kernel.define("COMPRESSED", problem_.code_bits > 0);
+    kernel.define("SIGNED_BYTES", problem_.is_of_bytes());
     kernel.include("gemm_rows.cl");
-    if (compression_ != nullptr) write_codes(kernel);
+    if (problem_.code_bits > 0) write_codes(kernel);
     return kernel;
   }
 
   void write_codes(KernelWriter& kernel) const {
     const std::vector<View>& inputs = primitive_.inputs;
-    kernel.define("CODE_BITS", compression_->bits);
-    kernel.define("CODING", int(compression_->coding));
+    kernel.define("CODE_BITS", problem_.code_bits);
+    kernel.define("CODING", compression_ != nullptr ? int(compression_->coding) : 0);
+    kernel.include("gemm_codes.cl");
+    if (compression_ == nullptr) {
+      kernel.define("BYTE_TYPES", sprint("\"{}\"", byte_types(problem_)));
+      if (window_ != nullptr) kernel.input("padding", inputs[2]);
+      return;
+    }
     kernel.input("scales", inputs[2]);
     kernel.integer("scales_pitch", inputs[2].stride(0));
     kernel.word("block_shift", std::countr_zero(uint64_t(compression_->block)));
@@ -156,29 +199,34 @@ class GemmWriter {
       kernel.input("levels", inputs[3]);
       kernel.integer("levels_pitch", inputs[3].stride(0));
     }
-    kernel.include("gemm_codes.cl");
   }
 
   Dispatch direct(const GemmTile& tile, Extent is_chosen) const {
     const int64_t group_size = group_size_for(target_.device, target_.device.is_cpu ? 1 : 64);
-    KernelWriter kernel = start(tile, group_size, 4);
+    const bool has_codes = tile.engine == GemmEngine::direct_dot;
+    KernelWriter kernel = start(tile, group_size, has_codes ? 1 : 4);
     kernel.word("tiles", problem_.tiles(tile));
     kernel.define("RIGHT_MULTIPLE", right_operand_multiple(problem_.type, target_.device));
-    kernel.include("gemm_direct.cl");
+    kernel.include(has_codes ? "gemm_direct_dot.cl" : "gemm_direct.cl");
     return kernel.finish(ceil_div(problem_.tiles(tile), group_size) * is_chosen);
   }
 
   Dispatch few(const GemmTile& tile, Extent is_chosen) const {
     KernelWriter kernel = start(tile, tile.group_size(), 1);
     if (problem_.has_prologue) write_prologue(kernel, *primitive_.prologue);
-    const auto steps = uint64_t(ceil_div(problem_.k.fixed().value_or(INT32_MAX), tile.k));
+    const bool has_codes = tile.engine == GemmEngine::dot;
+    const int64_t step = has_codes ? tile.k / compressed_run * code_run() : tile.k;
+    const auto steps = uint64_t(ceil_div(problem_.k.fixed().value_or(INT32_MAX), step));
     kernel.define("STAGES", std::min<uint64_t>(tile.stages, std::bit_ceil(steps)));
     kernel.define("PART_N", tile.part_n);
     kernel.define("LOCAL_BYTES", round_up(problem_.local_bytes(tile), int64_t{16}));
-    kernel.define("RIGHT_RUN", std::min(tile.part_n, natural_width(problem_.type)));
-    kernel.word("tiles", problem_.tiles(tile));
+    if (has_codes) {
+      kernel.define("CODE_RUN", code_run());
+    } else {
+      kernel.define("RIGHT_RUN", std::min(tile.part_n, natural_width(problem_.type)));
+    }
     kernel.include("gemm_few.cl");
-    kernel.include(tile.engine == GemmEngine::dot ? "gemm_dot.cl" : "gemm_vector.cl");
+    kernel.include(has_codes ? "gemm_dot.cl" : "gemm_vector.cl");
     return kernel.finish(problem_.tiles(tile) * is_chosen);
   }
 
@@ -192,20 +240,22 @@ class GemmWriter {
     kernel.define("STAGED_ROWS", tile.staged_rows());
     kernel.define("STAGED_PITCH", tile.staged_pitch());
     kernel.define("LOCAL_BYTES", tile.local_bytes());
-    write_splits(kernel, splits, problem_.type);
+    write_splits(kernel, splits, sum_type());
     kernel.divisor("groups_per_tile", only_combines ? 1 : splits);
-    kernel.word("split_k", only_combines ? 0 : round_up(ceil_div(problem_.k, splits), tile.k));
+    kernel.word("split_k",
+                only_combines ? 0 : round_up(ceil_div(problem_.k, splits), problem_.slice(tile)));
 
     if (is_fma) {
       kernel.include("gemm_fma.cl");
     } else {
       // With few channels, one slice of k holds several taps, and neighbouring rows share them.
-      kernel.define("LEFT_VIA_L1", window_ != nullptr && primitive_.inputs[0].extent(-1) < tile.k);
+      kernel.define("LEFT_VIA_L1",
+                    window_ != nullptr && primitive_.inputs[0].extent(-1) < problem_.slice(tile));
       kernel.include("tensor_core.cl");
       kernel.include("gemm_pipeline.cl");
       if (tile.engine == GemmEngine::wgmma) {
         kernel.define("SM_90A(line)", sprint("\"\\n{}\" line \"\\n\"", sm_90a_marker));
-        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n, compression_ == nullptr));
+        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n, problem_));
       }
       kernel.include(tile.engine == GemmEngine::mma ? "gemm_mma.cl" : "gemm_wgmma.cl");
     }
@@ -270,15 +320,18 @@ Selection select_for(const CompressedMatMul& /*matmul*/, const Primitive& primit
   return GemmWriter(primitive, 0, nullptr, target).select();
 }
 
+Selection select_for(const ByteProduct& product, const Primitive& primitive, const Target& target) {
+  const Window* window = product.window ? &*product.window : nullptr;
+  if (window != nullptr && is_pointwise(*window) && row_pitch(primitive.inputs[0], 1))
+    window = nullptr;
+  return GemmWriter(primitive, 1, window, target).select();
+}
+
 std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,
                                   const Target& target) {
   const View& input = primitive.inputs[0];
-  const bool is_pointwise = std::ranges::all_of(convolution.window, [](const WindowAxis& axis) {
-    return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && same(axis.pad_begin, 0) &&
-           same(axis.pad_end, 0);
-  });
   GemmWriter gathered(primitive, 1, &convolution.window, target);
-  if (!is_pointwise || !row_pitch(input, 1)) return {gathered.select()};
+  if (!is_pointwise(convolution.window) || !row_pitch(input, 1)) return {gathered.select()};
   GemmWriter plain(primitive, 1, nullptr, target);
   if (input.type == DataType::f16) return {plain.select()};
 

@@ -14,21 +14,19 @@ namespace {
 constexpr std::array split_counts{1, 2, 3, 4, 6, 8, 12, 16};
 constexpr double last_resort = std::numeric_limits<double>::max();
 
-bool is_direct(const GemmTile& tile) {
-  return &tile == &direct_dot_tile || tile.engine == GemmEngine::direct;
-}
-bool is_for_few_rows(const GemmTile& tile) { return !tile.is_staged() && !is_direct(tile); }
-
 int64_t most_rows(const GemmTile& tile) { return 8 * tile.m; }
 
 bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts& device) {
-  if (problem.has_prologue && (tile.m > 1 || tile.group_size() < 16)) return false;
-  if (is_direct(tile)) return true;
+  if (problem.has_prologue && (tile.m > 1 || !tile.is_for_few_rows())) return false;
+  if (tile.is_direct())
+    return tile.m > 1 || (!problem.windowed && problem.m.fixed().value_or(1) == 1);
   // An sm_90a kernel declares its local memory in PTX, past the limit that OpenCL reports.
   const bool fits =
       tile.group_size() <= device.max_work_group_size &&
       (tile.engine == GemmEngine::wgmma || problem.local_bytes(tile) <= device.local_memory_bytes);
-  return fits && type_size(problem.type) <= 4 &&
+  const bool takes_type =
+      problem.code_bits > 0 || is_float(problem.type) || type_size(problem.type) == 4;
+  return fits && takes_type &&
          (tile.is_staged() ||
           (!problem.windowed && problem.m.fixed().value_or(1) <= most_rows(tile)));
 }
@@ -36,7 +34,8 @@ bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts
 // Without a prologue, the last takes any number of rows.
 std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const DeviceFacts& device) {
   const Profile& profile = profile_of(device);
-  const auto for_type = problem.type == DataType::f16 ? profile.half_tiles : profile.tiles.first(0);
+  const bool is_narrow = problem.type == DataType::f16 || problem.is_of_bytes();
+  const auto for_type = is_narrow ? profile.half_tiles : profile.tiles.first(0);
   std::vector<const GemmTile*> tiles;
   const bool is_compressed = problem.code_bits > 0;
   for (const GemmTile& tile : profile.dot_tiles.first(is_compressed ? profile.dot_tiles.size() : 0))
@@ -46,7 +45,7 @@ std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const De
   }
   for (const GemmTile& tile : for_type) tiles.push_back(&tile);
   std::erase_if(tiles, [&](const GemmTile* tile) { return !can_run(*tile, problem, device); });
-  if (!problem.has_prologue && (tiles.empty() || is_for_few_rows(*tiles.back())))
+  if (!problem.has_prologue && (tiles.empty() || tiles.back()->is_for_few_rows()))
     tiles.push_back(is_compressed ? &direct_dot_tile : &direct_tile);
   return tiles;
 }
@@ -56,13 +55,13 @@ std::vector<bool> find_defaults(const std::vector<const GemmTile*>& tiles,
                                 const GemmProblem& problem) {
   const bool takes_vector =
       problem.has_few_rows && std::ranges::any_of(tiles, [&](const GemmTile* tile) {
-        return is_for_few_rows(*tile) && tile->rate > 0 &&
+        return tile->is_for_few_rows() && tile->rate > 0 &&
                tile->m >= problem.m.fixed().value_or(few_rows);
       });
   std::vector<bool> is_default;
   bool takes_any_rows = takes_vector;
   for (const GemmTile* tile : tiles) {
-    if (is_for_few_rows(*tile)) {
+    if (tile->is_for_few_rows()) {
       is_default.push_back(tile->rate > 0 && problem.m.fixed().value_or(1) <= tile->m);
       continue;
     }
@@ -95,20 +94,20 @@ double estimated_cycles(const GemmVariant& variant, int64_t tiles, int64_t k,
          (variant.splits > 1 ? combining : 0);
 }
 
-std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_t> sizes,
-                              const DeviceFacts& device) {
+std::optional<double> cost_of(const GemmVariant& variant, int64_t slice,
+                              std::span<const int64_t> sizes, const DeviceFacts& device) {
   const GemmTile& tile = *variant.tile;
   const auto [batch, m, n, k] = std::array{sizes[0], sizes[1], sizes[2], sizes[3]};
   const int64_t tiles = batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
-  if (is_direct(tile)) return last_resort;
-  if (is_for_few_rows(tile)) {
+  if (tile.is_direct()) return tile.m == 1 ? (m == 1 ? 0 : HUGE_VAL) : last_resort;
+  if (tile.is_for_few_rows()) {
     if (m > tile.m) return m > most_rows(tile) ? std::nullopt : std::optional(HUGE_VAL);
     // Of those with the fewest rows, the widest that gives every compute unit work, or else the
     // narrowest. More work-items then pay only where no two work-groups share a compute unit.
     const double width = tile.n - tile.group_size() / 1024.0;
     return (tiles >= device.compute_units ? -width : width) - 256.0 / tile.m;
   }
-  if (variant.splits > 1 && (k < int64_t{2} * tile.k * variant.splits ||
+  if (variant.splits > 1 && (k < 2 * slice * variant.splits ||
                              tiles * variant.splits > most_split_groups(tile, device))) {
     return std::nullopt;
   }
@@ -116,12 +115,14 @@ std::optional<double> cost_of(const GemmVariant& variant, std::span<const int64_
                         profile_of(device).small_gemm * double(device.compute_units);
   if (tile.rate == 0 || (tile.engine == GemmEngine::fma && is_small && tile.n > 32))
     return last_resort;
-  return estimated_cycles(variant, tiles, k, device);
+  return estimated_cycles(variant, tiles, ceil_div(k, slice / tile.k), device);
 }
 
 }  // namespace
 
-int64_t prologue_room(Extent k) { return int64_t(std::bit_ceil(uint64_t(pin(k)))); }
+int64_t prologue_room(Extent k) {
+  return round_up(int64_t(std::bit_ceil(uint64_t(pin(k)))), 32) / 32 * 36;
+}
 
 int64_t GemmProblem::local_bytes(const GemmTile& tile) const {
   const int64_t for_prologue = has_prologue ? 4 * (prologue_room(k) + tile.group_size() + 16) : 0;
@@ -140,9 +141,9 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
   const std::vector<const GemmTile*> tiles = runnable_tiles(problem, target.device);
   const std::vector<bool> is_default = find_defaults(tiles, problem);
   Menu menu{sprint("{}{} {} batch={{}} m={{}} n={{}} k={{}}",
-                   problem.code_bits > 0 ? sprint("gemm_{}bit", problem.code_bits)
-                   : problem.windowed    ? "convolution"
-                                         : "gemm",
+                   problem.windowed        ? "convolution"
+                   : problem.code_bits > 0 ? sprint("gemm_{}bit", problem.code_bits)
+                                           : "gemm",
                    problem.has_prologue ? "_after_prologue" : "", type_name(problem.type))};
   std::vector<GemmVariant> variants;
   for (size_t i = 0; i < tiles.size(); ++i) {
@@ -154,8 +155,9 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
           {splits == 1 ? name : sprint("{}_split{}", name, splits), is_default[i]});
     }
   }
-  menu.cost = [variants, device = target.device](size_t index, std::span<const int64_t> sizes) {
-    return cost_of(variants[index], sizes, device);
+  menu.cost = [variants, kind = GemmProblem{.type = problem.type, .code_bits = problem.code_bits},
+               device = target.device](size_t index, std::span<const int64_t> sizes) {
+    return cost_of(variants[index], kind.slice(*variants[index].tile), sizes, device);
   };
   return {choose(std::move(menu), {problem.batch, problem.m, problem.n, problem.k}, target.tuning),
           std::move(variants)};

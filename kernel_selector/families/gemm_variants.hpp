@@ -26,10 +26,15 @@ struct GemmProblem {
   Extent tiles(const GemmTile& tile) const {
     return batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
   }
+  bool is_of_bytes() const { return code_bits > 0 && !is_float(type); }
+  // How much of k a staged tile takes in one step. Two bytes lie where one half would.
+  int64_t slice(const GemmTile& tile) const {
+    return is_of_bytes() && tile.is_on_tensor_cores() ? 2 * tile.k : tile.k;
+  }
   int64_t local_bytes(const GemmTile& tile) const;
 };
 
-// How many floats a work-group keeps for a prologue of this length.
+// How many floats a work-group keeps for a prologue of this length, with their gaps.
 int64_t prologue_room(Extent k);
 
 struct GemmVariant {

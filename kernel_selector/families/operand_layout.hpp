@@ -31,6 +31,9 @@ Extent reduction_parts(const Primitive& primitive, const DeviceFacts& device);
 // Whether a MatMul or a CompressedMatMul of one row can have a prologue.
 bool takes_prologue(const Primitive& multiply, const DeviceFacts& device);
 
+// Whether an Attention of one query can have a prologue, and share its launch with two Appends.
+bool takes_appends(const Primitive& attention, const DeviceFacts& device);
+
 // At least what a tail over so many axes adds to the arguments of its kernel, with its store.
 int64_t most_argument_bytes(const Expr& tail, int axes);
 

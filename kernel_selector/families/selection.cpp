@@ -7,14 +7,28 @@
 
 namespace embercl {
 
+namespace {
+
+std::vector<Selection> select_by_operation(std::span<const Primitive> primitives,
+                                           const Target& target) {
+  const Primitive& last = primitives.back();
+  if (primitives.size() == 1) {
+    return std::visit(
+        [&](const auto& operation) -> std::vector<Selection> {
+          return {select_for(operation, last, target)};
+        },
+        last.operation);
+  }
+  if (last.as<Map>() != nullptr) return {select_for_maps(primitives, target)};
+  if (last.as<Append>() != nullptr) return {select_for_appends(primitives, target)};
+  return {select_for_appending(primitives.first(2), last, target)};
+}
+
+}  // namespace
+
 std::vector<Selection> select_kernels(std::span<const Primitive> primitives, const Target& target) {
-  if (primitives.size() > 1) return {select_for_maps(primitives, target)};
   const Primitive& primitive = primitives.front();
-  std::vector<Selection> selections = std::visit(
-      [&](const auto& operation) -> std::vector<Selection> {
-        return {select_for(operation, primitive, target)};
-      },
-      primitive.operation);
+  std::vector<Selection> selections = select_by_operation(primitives, target);
   for (Selection& selection : selections) {
     selection.is_active *= primitive.is_active;
     selection.scratch_bytes *= selection.is_active;

@@ -66,6 +66,8 @@ inline Expr operator+(const Expr& a, const Expr& b) { return apply(Op::add, {a, 
 inline Expr operator-(const Expr& a, const Expr& b) { return apply(Op::subtract, {a, b}); }
 inline Expr operator*(const Expr& a, const Expr& b) { return apply(Op::multiply, {a, b}); }
 inline Expr operator/(const Expr& a, const Expr& b) { return apply(Op::divide, {a, b}); }
+inline Expr exact_quotient(const Expr& a, const Expr& b) { return apply(Op::exact_divide, {a, b}); }
+inline Expr exact_root(const Expr& a) { return apply(Op::exact_sqrt, {a}); }
 inline Expr operator%(const Expr& a, const Expr& b) { return apply(Op::remainder, {a, b}); }
 inline Expr operator-(const Expr& a) { return apply(Op::negate, {a}); }
 inline Expr operator<(const Expr& a, const Expr& b) { return apply(Op::less, {a, b}); }

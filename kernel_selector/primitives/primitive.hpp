@@ -39,7 +39,6 @@ struct MatMul {
 // widens as it loads.
 // inputs: [rows..., k], the bytes of the codes [n, bytes], the scales [n, blocks], and what
 // `coding` names. All but the first have contiguous rows. output: [rows..., n].
-// The first input and the scales may be i32, if no sum of eight products passes 2^24. It is exact.
 struct CompressedMatMul {
   // What a code stands for, before its block's scale.
   enum class Coding {
@@ -61,6 +60,16 @@ inline constexpr int64_t compressed_run = 8;
 struct Convolution {
   Window window;
 };
+
+// An exact product of bytes, in i32.
+// inputs: u8 or i8 [groups, rows..., k], and i8 [groups, n, k]. output: [groups, rows..., n].
+// With a window the first is as for Convolution, and a third is the byte that padding holds.
+struct ByteProduct {
+  std::optional<Window> window;
+};
+
+// The rows of both its operands are contiguous, and start and end at multiples of this.
+inline constexpr int64_t byte_run = 16;
 
 // inputs: [images, 1, height, width, channels] and [taps, channels]. output: like the first.
 struct Depthwise {
@@ -109,6 +118,15 @@ struct Attention {
   bool hidden_rows_are_zero = false;  // As for Normalize.
 };
 
+// Puts new rows into a cache, whose earlier rows another primitive has written.
+// input: for each of [entries...], the i32 row at which the new ones start. They must fit, unless
+// it is negative, which leaves the entry as it is. source: the new rows, in row-major order over
+// `added`. output: [entries..., rows, size], contiguous in an entry. The rows after the new ones
+// become zeros.
+struct Append {
+  Extents added;
+};
+
 // source and output: [rows..., columns]. The running sum or product of each row.
 struct Scan {
   Reduce::Kind kind = Reduce::Kind::sum;
@@ -131,8 +149,8 @@ struct Scatter {
   std::optional<Op> combine;  // Without it, an update replaces the slot.
 };
 
-using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, Depthwise, Pool, Reduce,
-                               Normalize, Attention, Scan, Sort, Scatter>;
+using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise,
+                               Pool, Reduce, Normalize, Attention, Append, Scan, Sort, Scatter>;
 
 // What a store checks, where halves stand in for the model's floats.
 enum class HalfWatch { none, overflow, overflow_and_underflow };
@@ -149,10 +167,12 @@ struct Primitive {
   HalfWatch watch = HalfWatch::none;
   int32_t watch_index = 0;  // Numbers its report.
   Extent is_active = 1;     // 0 for the shapes at which other primitives do its work.
-  // Of a multiply of one row: a Map or a Normalize of shape [k], which each work-group computes in
-  // place of reading the first input.
+  // What each work-group computes in place of reading the first input. For a multiply of one row it
+  // is a Map or a Normalize of shape [k], and for an Attention a Map in the queries' order.
   std::shared_ptr<const Primitive> prologue;
-  bool joins_previous = false;  // A Map that shares the launch of the one before it.
+  // It shares the launch of the one before it. Maps may, and the Appends of keys and of values with
+  // the Attention of one query that reads them.
+  bool joins_previous = false;
 
   template <class T>
   const T* as() const {

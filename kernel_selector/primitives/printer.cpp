@@ -55,6 +55,9 @@ struct OperationText {
   std::string operator()(const Convolution& it) const {
     return "Convolution " + window_text(it.window);
   }
+  std::string operator()(const ByteProduct& it) const {
+    return it.window ? "ByteProduct " + window_text(*it.window) : "ByteProduct";
+  }
   std::string operator()(const Depthwise& it) const {
     return "Depthwise " + window_text(it.window);
   }
@@ -72,6 +75,9 @@ struct OperationText {
                       size_t(it.kind)));
   }
   std::string operator()(const Attention& /*attention*/) const { return "Attention"; }
+  std::string operator()(const Append& it) const {
+    return sprint("Append [{}]", formulas(it.added));
+  }
   std::string operator()(const Scan& it) const { return "Scan " + reduction_name(it.kind); }
   std::string operator()(const Sort& it) const { return "Sort of " + formula(it.columns); }
   std::string operator()(const Scatter& /*scatter*/) const { return "Scatter"; }

@@ -22,8 +22,8 @@ enum class Op {
   multiply,
   divide,
   remainder,
-  multiply_add,  // With one rounding.
-  next_after,
+  exact_divide,  // These two are rounded as on a CPU. A device's own may be some ulps off.
+  exact_sqrt,
   from_bf16,  // These two take the 16 bits as a whole number in a float.
   to_bf16,
   power,

@@ -119,6 +119,7 @@ class ExprWriter {
                name_, value_type_code(terms_.back()->type), value_type_code(result_type),
                addressing_.coordinate_parameters(), addressing_.split_coordinates(), loads, width_,
                statements, variables_.at(terms_.back())));
+    if (kernel_.fetches_ahead()) write_fetch_ahead();
   }
 
   void write_store(DataType result_type, const Primitive& primitive) {
@@ -147,6 +148,18 @@ class ExprWriter {
   }
 
  private:
+  void write_fetch_ahead() {
+    std::string fetches;
+    for (size_t view = 0; view < load_count_; ++view) {
+      if (views_[view].buffer == no_buffer) continue;
+      fetches +=
+          sprint("  fetch_ahead(TENSOR({}{}) + {});\n", name_, view, addressing_.offset(view));
+    }
+    kernel_.append(sprint("INLINE void {}_fetch_ahead({}, PARAMETERS) {{\n{}{}}}\n", name_,
+                          addressing_.coordinate_parameters(), addressing_.split_coordinates(),
+                          fetches));
+  }
+
   // Returns the lines of `tail` that watch its run. A kernel that calls `tail_store` itself must
   // watch for itself, if TAIL_WATCHES.
   std::string write_watch(size_t view, const Primitive& primitive) {

@@ -4,6 +4,7 @@
 // a run of elements along the last. The run is `width` long where the shape allows, and else 1:
 // the writers return its length. `result` and `value` are private arrays of that length.
 // Where a kernel has several, `name` takes the place of "source" or "tail" in all that is defined.
+// If the kernel fetches ahead, there is also `void <name>_fetch_ahead(int c0, ..., PARAMETERS)`.
 #pragma once
 
 #include <vector>

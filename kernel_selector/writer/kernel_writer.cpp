@@ -142,10 +142,10 @@ void KernelWriter::fault(std::string_view name, std::string message) {
   word(sprint("{}_code", name), 0);
 }
 
-void KernelWriter::element_type(DataType type) {
-  define("ELEMENT", storage_type_code(type));
-  define("REAL", value_type_code(type));
-  define("ELEMENT_IS_HALF", type == DataType::f16);
+void KernelWriter::element_type(DataType stored, DataType computed) {
+  define("ELEMENT", storage_type_code(stored));
+  define("REAL", value_type_code(computed));
+  define("ELEMENT_IS_HALF", stored == DataType::f16);
   include("element.cl");
 }
 

@@ -47,8 +47,16 @@ class KernelWriter {
   // Adds TENSOR(name) and name_code, for reporting a fault.
   void fault(std::string_view name, std::string message);
 
-  // Defines `element` and `real` as the type's stored and computed forms, for element.cl.
-  void element_type(DataType type);
+  // From now on, each expression also gets a function that has the caches fetch what it loads.
+  void fetch_ahead() {
+    fetches_ahead_ = true;
+    include("fetch_ahead.cl");
+  }
+  bool fetches_ahead() const { return fetches_ahead_; }
+
+  // Defines `element` and `real` as the types that are stored and computed on, for element.cl.
+  void element_type(DataType stored, DataType computed);
+  void element_type(DataType type) { element_type(type, type); }
 
   // Source text follows the order of these calls. A file is included once.
   void include(std::string_view file);
@@ -72,6 +80,7 @@ class KernelWriter {
   std::vector<std::string> names_;
   std::string unpacking_;
   bool shares_buffers_ = false;
+  bool fetches_ahead_ = false;
   std::string sharing_;  // Unpacks the tensors that have no argument of their own.
   std::vector<std::string> tensor_names_;
   std::vector<std::string> tensor_types_;

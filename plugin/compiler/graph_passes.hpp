@@ -9,6 +9,9 @@ namespace embercl {
 // depends on an input's narrow type, to say it themselves.
 void spell_out_narrow_types(Graph& graph);
 
+// Has a product whose operands are both dequantized bytes multiply those, in integers.
+void multiply_quantized_operands(Graph& graph);
+
 // Has products and lookups read constant codes, in place of the floats that those are widened to.
 void keep_weights_compressed(Graph& graph);
 
@@ -34,6 +37,7 @@ std::vector<bool> find_allowed_halves(const Graph& graph);
 
 inline void simplify_graph(Graph& graph) {
   spell_out_narrow_types(graph);
+  multiply_quantized_operands(graph);
   keep_weights_compressed(graph);
   fold_batch_normalization(graph);
   recognize_normalization(graph);

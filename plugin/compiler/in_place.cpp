@@ -1,37 +1,33 @@
 #include "plugin/compiler/in_place.hpp"
 
-#include <algorithm>
 #include <map>
 
 namespace embercl {
 namespace {
 
-// The cache whose element the map stores at the same offset, unless it selects a new one. Such a
-// store depends on its load, and no other work-item has that address, so even `restrict` pointers
-// to one buffer give the right result.
+// The cache that the map copies, as it lies, to an output.
 std::optional<BufferId> passed_cache(const PrimitiveGraph& graph, const Primitive& primitive) {
   if (primitive.as<Map>() == nullptr) return std::nullopt;
-  const Expr& kept = primitive.tail->op == Op::select ? primitive.tail->inputs[1] : primitive.tail;
+  const Expr& kept = primitive.tail;
   const BufferId cache = kept->view.buffer;
   if (kept->op != Op::load || cache < 0 || !graph.buffers[cache].live) return std::nullopt;
   View stored = primitive.output;
   stored.buffer = cache;
   const Buffer& output = graph.buffers[primitive.output.buffer];
   const bool passes = output.role == Buffer::Role::output &&
-                      same(output.count, graph.buffers[cache].count) && same(kept->view, stored) &&
-                      std::ranges::count(views_read(primitive), cache, &View::buffer) == 1;
+                      same(output.count, graph.buffers[cache].count) && same(kept->view, stored);
   return passes ? std::optional(cache) : std::nullopt;
 }
 
 }  // namespace
 
 void find_in_place(const PrimitiveGraph& graph, std::span<PlanOutput> outputs) {
-  // Each side of a pair must be all that the other meets.
+  // Each side of a pair must be all that the other meets, besides the new rows.
   std::vector<int> uses(graph.buffers.size());
   std::map<std::pair<BufferId, BufferId>, int> passes;
   for (const Primitive& primitive : graph.primitives) {
     const BufferId written = primitive.output.buffer;
-    ++uses[written];
+    if (primitive.as<Append>() == nullptr) ++uses[written];
     for (const View& view : views_read(primitive)) {
       if (view.buffer >= 0 && graph.buffers[view.buffer].live) ++uses[view.buffer];
     }
@@ -47,7 +43,7 @@ void find_in_place(const PrimitiveGraph& graph, std::span<PlanOutput> outputs) {
 }
 
 std::optional<size_t> copied_output(const PrimitiveGraph& graph, const Primitive& primitive) {
-  if (primitive.tail->op != Op::load || !passed_cache(graph, primitive)) return std::nullopt;
+  if (!passed_cache(graph, primitive)) return std::nullopt;
   return graph.buffers[primitive.output.buffer].index;
 }
 

@@ -51,6 +51,10 @@ void standardize_tails(PrimitiveGraph& graph);
 // Has a multiply do the map or normalization before it, at the shapes where it has one row.
 void add_prologues(PrimitiveGraph& graph, const Target& target);
 
+// Has an Append compute its rows, and joins those of keys and values with each other and with their
+// Attention, at the shapes where that has one query.
+void join_appends(PrimitiveGraph& graph, const Target& target);
+
 // Gives neighbouring maps that do not depend on each other one launch.
 void join_maps(PrimitiveGraph& graph, const Target& target);
 
@@ -71,6 +75,7 @@ inline void optimize(PrimitiveGraph& graph, const Target& target) {
   split_reductions(graph, target);
   standardize_tails(graph);
   add_prologues(graph, target);
+  join_appends(graph, target);
   join_maps(graph, target);
 }
 

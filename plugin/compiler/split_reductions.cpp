@@ -6,6 +6,23 @@
 namespace embercl {
 namespace {
 
+// A reduction can be cut only along its first axis, so that should be as long as it can be.
+void merge_reduced_axes(Primitive& primitive) {
+  const Extents& reduced = primitive.as<Reduce>()->reduced;
+  if (reduced.size() < 2) return;
+  Extents shape = primitive.output.shape;
+  shape.push_back(element_count(reduced));
+  bool merges = true;
+  const Expr source = change_loads(primitive.source, [&](const View& view) {
+    const std::optional<View> merged = try_reshape(view, shape);
+    merges = merges && merged.has_value();
+    return merged.value_or(view);
+  });
+  if (!merges) return;
+  primitive.source = source;
+  primitive.operation = Reduce{primitive.as<Reduce>()->kind, {shape.back()}};
+}
+
 // Makes the primitive reduce the results of a new one, which reduces `parts` pieces of each row.
 void split(Builder& builder, Primitive& primitive, Extent parts) {
   const Reduce whole = *primitive.as<Reduce>();
@@ -34,6 +51,7 @@ void split(Builder& builder, Primitive& primitive, Extent parts) {
 void split_reductions(PrimitiveGraph& graph, const Target& target) {
   Builder builder(graph, target);
   for (Primitive& primitive : std::exchange(graph.primitives, {})) {
+    if (primitive.as<Reduce>() != nullptr) merge_reduced_axes(primitive);
     const Extent parts =
         primitive.as<Reduce>() == nullptr ? 1 : reduction_parts(primitive, target.device);
     if (const Extent is_split = truth_of_less(1, parts); !same(is_split, 0)) {

@@ -174,6 +174,25 @@ void lower_gather_codes(Lowering& op) {
       0, op.builder.map(level * number_at(for_each_row(2)), shape, all_axes(int(shape.size()))));
 }
 
+// Packs the last axis of i8 or u8 into rows of so many bytes. Signed codes move up by half of their
+// range. With `high_first`, the first code of a byte is in its high bits.
+View pack_codes(Builder& builder, const View& codes, int bits, Extent bytes, bool high_first) {
+  expect(codes.type == DataType::i8 || codes.type == DataType::u8, "codes cannot have the type {}",
+         type_name(codes.type));
+  Extents shape = codes.shape;
+  shape.back() = bytes;
+  Extents strides = codes.strides;
+  strides.back() = 0;
+  const Expr row_start = linear_index(shape, strides);
+  const Expr byte = packed_byte(shape, bits, [&](const Expr& place) {
+    const Expr position = high_first ? apply(Op::bit_xor, {place, 8 / bits - 1}) : place;
+    const Expr code = cast(fetch(codes, row_start + position * codes.stride(-1)), DataType::i32);
+    const int shift = codes.type == DataType::i8 ? 1 << (bits - 1) : 0;
+    return select(position < codes.extent(-1), code + shift, 0);
+  });
+  return builder.map(cast(byte, DataType::u8), shape, all_axes(codes.rank()));
+}
+
 void lower_pack_codes(Lowering& op) {
   const View& codes = op.input(0, 1);
   const int bits = int(op.integer("bits", 4));
@@ -234,23 +253,6 @@ int64_t code_row_bytes(int64_t k, int64_t block, int bits) {
   const int64_t least = round_up(ceil_div(k * bits, 8), widest_load);
   return block < smallest_code_block ? least
                                      : std::min(least, ceil_div(round_up(k, block) * bits, 8));
-}
-
-View pack_codes(Builder& builder, const View& codes, int bits, Extent bytes, bool high_first) {
-  expect(codes.type == DataType::i8 || codes.type == DataType::u8, "codes cannot have the type {}",
-         type_name(codes.type));
-  Extents shape = codes.shape;
-  shape.back() = bytes;
-  Extents strides = codes.strides;
-  strides.back() = 0;
-  const Expr row_start = linear_index(shape, strides);
-  const Expr byte = packed_byte(shape, bits, [&](const Expr& place) {
-    const Expr position = high_first ? apply(Op::bit_xor, {place, 8 / bits - 1}) : place;
-    const Expr code = cast(fetch(codes, row_start + position * codes.stride(-1)), DataType::i32);
-    const int shift = codes.type == DataType::i8 ? 1 << (bits - 1) : 0;
-    return select(position < codes.extent(-1), code + shift, 0);
-  });
-  return builder.map(cast(byte, DataType::u8), shape, all_axes(codes.rank()));
 }
 
 void add_compressed_operators(OperatorTable& table) {

@@ -9,11 +9,6 @@
 namespace embercl {
 namespace {
 
-bool is_depthwise(const Shape& weight_shape) {
-  return weight_shape[1] == 1 && weight_shape[2] == 1 && weight_shape.size() <= 5 &&
-         weight_shape.back() <= max_depthwise_width;
-}
-
 // The depthwise kernel has no notion of a spread input, so one is written out.
 View spread_out(Builder& builder, const View& input, Window& window) {
   Extents shape = input.shape;
@@ -66,6 +61,21 @@ void lower_conv_transpose(Lowering& op) {
 
 }  // namespace
 
+bool is_depthwise(const Shape& weight_shape) {
+  return weight_shape[1] == 1 && weight_shape[2] == 1 && weight_shape.size() <= 5 &&
+         weight_shape.back() <= max_depthwise_width;
+}
+
+View groups_first(const View& pixels, int64_t groups) {
+  return permute(split_axis(pixels, 4, groups), {4, 0, 1, 2, 3, 5});
+}
+
+void expect_channels(const View& input, const Shape& weight_shape) {
+  const int64_t channels = weight_shape[0] * weight_shape[2];
+  expect(pin(input.shape[1]) == channels, "the input has {} channels, but the weights take {}",
+         input.shape[1], channels);
+}
+
 Shape split_groups(const Lowering& op, const View& weights) {
   Shape shape = pin(weights.shape);
   const int64_t groups = op.integer("group", 1);
@@ -112,8 +122,7 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
               const WindowGeometry& geometry) {
   const int64_t groups = weight_shape[0];
   const int64_t channels = weight_shape[2];
-  expect(pin(input.shape[1]) == groups * channels,
-         "the input has {} channels, but the weights take {}", input.shape[1], groups * channels);
+  expect_channels(input, weight_shape);
   const DataType type = builder.model_type(packed);
   expect(input.type == type, "the input is {}, but the weights are {}", type_name(input.type),
          type_name(type));
@@ -133,18 +142,16 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
     return from_channels_last(output, input.rank());
   }
 
-  const auto by_group = [&](const View& view) { return split_axis(view, 4, groups); };
-  View left = by_group(pixels);
+  View left = groups_first(pixels, groups);
   // Weights that were packed as halves keep that padding when the node goes back to f32.
   const int64_t multiple =
       left_operand_multiple(packed.type == type ? builder.operand_type(packed) : packed.type);
   if (channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
     left = builder.padded_copy(left, type, multiple);
   }
-  const Axes groups_first{4, 0, 1, 2, 3, 5};
   builder.emit({.operation = Convolution{geometry.window},
-                .inputs = {permute(left, groups_first), packed},
-                .output = permute(by_group(output), groups_first)});
+                .inputs = {left, packed},
+                .output = groups_first(output, groups)});
   return from_channels_last(output, input.rank());
 }
 

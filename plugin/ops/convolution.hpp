@@ -11,6 +11,13 @@ Shape split_groups(const Lowering& op, const View& weights);
 // The window of weights whose groups are split. It must agree with the node's.
 Shape kernel_of(const Lowering& op, const Shape& weight_shape);
 
+// These two take the shape of weights whose groups are split.
+bool is_depthwise(const Shape& weight_shape);
+void expect_channels(const View& input, const Shape& weight_shape);
+
+// [groups, images, depth, height, width, channels of a group], from channels-last.
+View groups_first(const View& pixels, int64_t groups);
+
 // Rearranges weights [groups, outputs of a group, inputs of a group, 1 to 3 axes] for `convolve`.
 View pack_convolution(Builder& builder, const View& weights);
 

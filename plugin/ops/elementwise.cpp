@@ -2,7 +2,6 @@
 #include <cmath>
 #include <limits>
 
-#include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/formulas.hpp"
 #include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/operator.hpp"

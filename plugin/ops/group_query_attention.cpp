@@ -5,6 +5,7 @@
 // whose tokens are all there are. It may end in padding, and then its length is less than theirs.
 // One formula serves prompts and later tokens, so that they share their kernels and plans.
 #include <algorithm>
+#include <array>
 
 #include "plugin/ops/attention.hpp"
 #include "plugin/ops/gather.hpp"
@@ -38,8 +39,7 @@ class GroupQueryLowering {
 
   void run() {
     const auto [queries, keys, values] = new_tokens();
-    const View present_keys = present(gqa::past_key, keys);
-    const View present_values = present(gqa::past_value, values);
+    const auto [present_keys, present_values] = presents(keys, values);
     AttentionProblem problem{.queries = queries,
                              .keys = slice(present_keys, 2, 0, total_),
                              .values = slice(present_values, 2, 0, total_),
@@ -59,7 +59,7 @@ class GroupQueryLowering {
  private:
   struct Tokens {
     View queries;
-    View keys;
+    View keys;  // Not yet rotated.
     View values;
   };
 
@@ -73,7 +73,7 @@ class GroupQueryLowering {
   Tokens new_tokens() const {
     if (op_.has_input(gqa::key)) {
       return {rotated(by_head(builder_, op_.input(gqa::query), heads_)),
-              rotated(by_head(builder_, op_.input(gqa::key), groups_)),
+              by_head(builder_, op_.input(gqa::key), groups_),
               by_head(builder_, op_.input(gqa::value), groups_)};
     }
     expect(heads_ >= 1 && groups_ >= 1 && heads_ <= INT32_MAX && groups_ <= heads_,
@@ -81,8 +81,7 @@ class GroupQueryLowering {
     const View all = by_head(builder_, op_.input(gqa::query), heads_ + 2 * groups_);
     expect(all.shape[1] == heads_ + 2 * groups_, "the packed input has the shape {}",
            shape_text(all.shape));
-    const View turned = rotated(slice(all, 1, 0, heads_ + groups_));
-    return {slice(turned, 1, 0, heads_), slice(turned, 1, heads_, groups_),
+    return {rotated(slice(all, 1, 0, heads_)), slice(all, 1, heads_, groups_),
             slice(all, 1, heads_ + groups_, groups_)};
   }
 
@@ -105,10 +104,9 @@ class GroupQueryLowering {
                    pin(cosines.shape[1]), op_.integer("rotary_interleaved", 0) == 1});
   }
 
-  // The past with the fresh rows put in. Rows past the total length stay as they are. The unused
-  // ones before it become zeros, since attention multiplies them by zero and they might hold NaN.
-  View present(size_t past_index, const View& fresh) const {
-    const View past = op_.has_input(past_index) ? op_.input(past_index) : slice(fresh, 2, 0, 0);
+  // The rows of the past at this input, or none.
+  View past_of(size_t index, const View& fresh) const {
+    const View past = op_.has_input(index) ? op_.input(index) : slice(fresh, 2, 0, 0);
     const Extent count = fresh.shape[2];
     Extents shape = fresh.shape;
     shape[2] = past.rank() == 4 ? past.shape[2] : 0;
@@ -118,33 +116,58 @@ class GroupQueryLowering {
     expect(total_ >= tokens_ && total_ >= count && total_ <= shape[2] + count,
            "a past of {} rows and {} new ones cannot give a total length of {}", shape[2], count,
            total_);
-    const Extent rows = shape[2];
-    shape[2] = total_;
+    return past;
+  }
 
-    const Expr given = last_row(4);
+  // As `last_row`. A bad length gives -1, which spoils no cache that is updated in place.
+  Expr first_fresh_row(Extent count, int rank) const {
+    const Expr last = last_row(rank);
     const Extent least = (tokens_ - 1) * truth_of_less(tokens_, total_);
-    const Expr is_valid = (given >= greater(least, 0)) & (given < total_);
-    const Expr last =
-        require(is_valid, given, sprint("{}: a length is out of range", op_.node.describe()));
-    const Expr fresh_row = coordinate(shape, 2) - first_row(last, count);
+    const Expr is_valid = (last >= greater(least, 0)) & (last < total_);
+    return require(is_valid, select(is_valid, first_row(last, count), -1),
+                   sprint("{}: a length is out of range", op_.node.describe()));
+  }
+
+  // Each past with the fresh rows put in. Rows past the total length stay as they are. The unused
+  // ones before it become zeros, since attention multiplies them by zero and they might hold NaN.
+  std::array<View, 2> presents(const View& keys, const View& values) const {
+    const std::array pasts{past_of(gqa::past_key, keys), past_of(gqa::past_value, values)};
+    const std::array fresh{rotated(keys), values};
+    std::array<View, 2> results;
+    for (size_t i = 0; i < 2; ++i)
+      results[i] = pasts[i].shape[2] < total_ ? grown(pasts[i], fresh[i]) : copied(pasts[i]);
+    for (size_t i = 0; i < 2; ++i) {
+      if (pasts[i].shape[2] >= total_) append(slice(results[i], 2, 0, total_), fresh[i]);
+    }
+    return results;
+  }
+
+  View grown(const View& past, const View& fresh) const {
+    Extents shape = fresh.shape;
+    shape[2] = total_;
+    const Expr fresh_row = coordinate(shape, 2) - first_fresh_row(fresh.shape[2], 4);
     Extents strides = fresh.strides;
     strides[2] = 0;
     const Expr added = fetch(fresh, linear_index(shape, strides) + fresh_row * fresh.strides[2]);
-    // A bad length must not spoil a cache that is updated in place.
-    const auto merged = [&](const Expr& old) {
-      return select((fresh_row < 0) | logical_not(is_valid), old,
-                    select(fresh_row < count, added, 0));
-    };
-    if (rows < total_)
-      return builder_.map(merged(fetch(past, linear_index(shape, past.strides))), shape,
-                          all_axes(4));
+    return builder_.map(select(fresh_row < 0, fetch(past, linear_index(shape, past.strides)),
+                               select(fresh_row < fresh.shape[2], added, 0)),
+                        shape, all_axes(4));
+  }
 
+  // A run that updates the cache in place leaves this out.
+  View copied(const View& past) const {
     declare_live_rows(past);
-    View whole = builder_.allocate(past.type, past.shape);
-    const auto live = [&](const View& view) { return slice(view, 2, 0, total_); };
-    const auto rest = [&](const View& view) { return slice(view, 2, total_, rows - total_); };
-    builder_.fill({{live(whole), merged(load(live(past)))}, {rest(whole), load(rest(past))}});
-    return whole;
+    View copy = builder_.allocate(past.type, past.shape);
+    builder_.emit({.operation = Map{}, .tail = load(past), .output = copy});
+    return copy;
+  }
+
+  void append(const View& cache, const View& fresh) const {
+    const View first = builder_.map(first_fresh_row(fresh.shape[2], 2));
+    builder_.emit({.operation = Append{fresh.shape},
+                   .inputs = {broadcast(first, {cache.shape[0], cache.shape[1]})},
+                   .source = fresh.shape[2] == 0 ? cast(0, cache.type) : load(fresh),
+                   .output = cache});
   }
 
   void declare_live_rows(const View& past) const {
@@ -158,11 +181,11 @@ class GroupQueryLowering {
     if (op_.has_input(gqa::bias)) problem.score = problem.score + op_.load(gqa::bias);
     const Expr last = last_row(4);
     Expr is_visible = coordinate(problem.score_shape(), 3) <= last;
-    const Expr lead = problem.lead_of_key() - first_row(last, tokens_);
-    if (op_.flag("causal", true)) is_visible = is_visible & (lead <= 0);
+    const Expr first = first_row(last, tokens_);
+    if (op_.flag("causal", true)) is_visible = is_visible & (problem.lead_of_key() <= first);
     // The window includes the query's own key.
     const int64_t window = std::min<int64_t>(op_.integer("local_window_size", -1), INT32_MAX);
-    if (window >= 0) is_visible = is_visible & (lead > -window);
+    if (window >= 0) is_visible = is_visible & (problem.lead_of_key() - first > -window);
     problem.hide_unless(is_visible);
     problem.may_hide_all = window >= 0 || op_.has_input(gqa::bias);
   }

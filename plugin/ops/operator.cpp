@@ -24,6 +24,7 @@ const OperatorTable& operator_table() {
     add_ordered_operators(*rows);
     add_padding_operators(*rows);
     add_pooling_operators(*rows);
+    add_qlinear_operators(*rows);
     add_quantization_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);

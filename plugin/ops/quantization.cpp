@@ -1,7 +1,6 @@
 // Quantized operators. Products of integers are exact, and are computed in i32.
-#include "plugin/ops/compressed.hpp"
+#include "plugin/ops/byte_product.hpp"
 #include "plugin/ops/convolution.hpp"
-#include "plugin/ops/exact_math.hpp"
 #include "plugin/ops/matmul.hpp"
 #include "plugin/ops/narrow_types.hpp"
 #include "plugin/ops/operator.hpp"
@@ -107,47 +106,51 @@ View centred(Lowering& op, const View& values, size_t zero_point, int64_t axis) 
       as_i32(load(values)) - as_i32(per_slice(op, zero_point, axis, values.rank())), values.shape);
 }
 
-bool is_matrix_of_bytes(const View& view) {
-  return view.rank() == 2 && view.count() > 0 &&
-         (view.type == DataType::i8 || view.type == DataType::u8);
-}
-
-// A row of codes for each column. A batch or a vector stays as it is.
 template <size_t Index>
 View pack_integer_matrix(Lowering& op) {
-  const View& right = op.input(Index, 1);
-  if (!is_matrix_of_bytes(right)) return right;
-  const int64_t bytes = code_row_bytes(pin(right.shape[0]), largest_code_block, 8);
-  return pack_codes(op.builder, swap_last_axes(right), 8, bytes);
+  return pack_matrix_of_bytes(op.builder, op.input(Index, 1));
+}
+
+// The zero point at this input, if the node has one.
+std::optional<View> zero_point_of(Lowering& op, size_t index, DataType type) {
+  if (!op.has_input(index)) return std::nullopt;
+  const View& zeros = op.input(index);
+  expect(zeros.type == type, "an operand is {}, but its zero point is {}", type_name(type),
+         type_name(zeros.type));
+  return zeros.count() == 1 ? op.builder.reshape(zeros, {}) : zeros;
+}
+
+View left_zero_point(Lowering& op) {
+  const DataType type = op.input(0).type;
+  expect(is_byte(type), "the first operand is {}, but must be i8 or u8", type_name(type));
+  return zero_point_of(op, 2, type).value_or(op.builder.of_elements(type, {}, {0}));
 }
 
 // Input 0 has its zero point at input 2.
 View multiply_integers(Lowering& op, size_t right_index, size_t right_zero_point) {
   Builder& builder = op.builder;
-  const View left = centred(op, op.input(0, 1), 2, -2);
+  const View& left = op.input(0, 1);
   const View& right = op.input(right_index, 1);
   if (!op.is_packed() || !is_matrix_of_bytes(right)) {
     const View values = op.is_packed() ? op.packed() : right;
-    return multiply_matrices(builder, left, centred(op, values, right_zero_point, -1));
+    return multiply_matrices(builder, centred(op, left, 2, -2),
+                             centred(op, values, right_zero_point, -1));
   }
   expect(left.extent(-1) == right.shape[0], "the shapes {} and {} cannot be multiplied",
          shape_text(left.shape), shape_text(right.shape));
-  const View zeros = op.has_input(right_zero_point) ? op.input(right_zero_point)
-                                                    : builder.of_elements(right.type, {}, {0});
-  expect(zeros.type == right.type, "the weights are {}, but their zero point is {}",
-         type_name(right.type), type_name(zeros.type));
-  const View zero_codes = pack_codes(builder, builder.reshape(zeros, {zeros.count(), 1}), 8, 1);
-  const Extents columns{right.shape[1], 1};
+  View left_zero = left_zero_point(op);
+  if (left_zero.rank() == 1) left_zero = builder.reshape(left_zero, {left_zero.count(), 1});
   Extents shape = left.shape;
+  shape.insert(shape.begin(), 1);
+  const Expr sums = multiply_bytes(builder,
+                                   {builder.reshape(left, shape), left_zero, op.packed(),
+                                    right.type, zero_point_of(op, right_zero_point, right.type)},
+                                   [&](Extent n) {
+                                     shape.back() = n;
+                                     return builder.allocate(DataType::i32, shape);
+                                   });
   shape.back() = right.shape[1];
-  View product = builder.allocate(DataType::i32, shape);
-  builder.emit(
-      {.operation = CompressedMatMul{8, largest_code_block, CompressedMatMul::Coding::packed_zeros},
-       .inputs = {left, op.packed(),
-                  broadcast(builder.of_elements(DataType::i32, {}, {1}), columns),
-                  broadcast(zero_codes, columns)},
-       .output = product});
-  return product;
+  return builder.reshape(builder.map(sums, shape), {shape.begin() + 1, shape.end()});
 }
 
 // The two QLinear operators list each operand with its scale and zero point, then the output's.
@@ -166,23 +169,69 @@ void lower_qlinear_matmul(Lowering& op) {
   set_requantized_output(op, multiply_integers(op, 3, 5), -2, -1);
 }
 
-template <size_t Index, size_t ZeroPoint>
-View pack_integer_convolution(Lowering& op) {
-  const View& weights = op.input(Index, 3);
-  return pack_convolution(op.builder, op.builder.reshape(centred(op, weights, ZeroPoint, 0),
-                                                         extents_of(split_groups(op, weights))));
+// Depthwise weights are few, and their kernel takes no bytes.
+bool takes_bytes(const Shape& weight_shape) {
+  return !is_depthwise(weight_shape) && element_count(weight_shape) > 0;
 }
 
-// Padding stands for the zero point, so that is taken off first.
-View convolve_integers(Lowering& op, size_t weights_index) {
+template <size_t Index>
+View pack_integer_convolution(Lowering& op) {
+  Builder& builder = op.builder;
+  const View& weights = op.input(Index, 3);
+  expect(is_byte(weights.type), "the weights are {}, but must be i8 or u8",
+         type_name(weights.type));
+  const Shape shape = split_groups(op, weights);
+  if (!takes_bytes(shape)) {
+    const View wide = builder.map(as_i32(load(weights)), weights.shape);
+    return pack_convolution(builder, builder.reshape(wide, extents_of(shape)));
+  }
+  const int64_t taps = element_count(std::span(shape).subspan(3));
+  return pack_bytes(builder,
+                    swap_last_axes(builder.reshape(weights, {shape[0], shape[1], shape[2], taps})));
+}
+
+// Padding stands for the zero point.
+View convolve_integers(Lowering& op, size_t weights_index, size_t weights_zero_point) {
+  Builder& builder = op.builder;
   const View& input = op.input(0, 3);
-  const Shape shape = split_groups(op, op.input(weights_index, 3));
-  return convolve(op.builder, centred(op, input, 2, 1), op.packed(), shape,
-                  window_geometry(op, input, kernel_of(op, shape)));
+  const View& weights = op.input(weights_index, 3);
+  const Shape shape = split_groups(op, weights);
+  const WindowGeometry geometry = window_geometry(op, input, kernel_of(op, shape));
+  if (!takes_bytes(shape)) {
+    View packed = op.packed();
+    if (op.has_input(weights_zero_point) && packed.count() > 0)
+      packed = centred(op, packed, weights_zero_point, -1);
+    return convolve(builder, centred(op, input, 2, 1), packed, shape, geometry);
+  }
+
+  const int64_t groups = shape[0];
+  expect_channels(input, shape);
+  const View pixels = to_channels_last(input);
+  const auto new_output = [&](Extent n) {
+    const Extents& extents = geometry.output;
+    return builder.allocate(DataType::i32,
+                            {pixels.shape[0], extents[0], extents[1], extents[2], groups * n});
+  };
+  const View output = new_output(shape[1]);
+  if (input.count() == 0) {
+    builder.fill({{output, 0}});
+    return from_channels_last(output, input.rank());
+  }
+  const View left_zero = left_zero_point(op);
+  expect(left_zero.rank() == 0, "the input must have one zero point");
+  std::optional<View> weight_zero = zero_point_of(op, weights_zero_point, weights.type);
+  if (weight_zero && weight_zero->rank() > 0)
+    weight_zero = builder.reshape(*weight_zero, {groups, 1, 1, 1, 1, shape[1]});
+  const Expr sums = multiply_bytes(builder,
+                                   {groups_first(pixels, groups), left_zero, op.packed(),
+                                    weights.type, weight_zero, geometry.window},
+                                   [&](Extent n) { return groups_first(new_output(n), groups); });
+  builder.fill({{groups_first(output, groups), sums}});
+  return from_channels_last(output, input.rank());
 }
 
 void lower_qlinear_conv(Lowering& op) {
-  set_requantized_output(op, add_channel_bias(op, convolve_integers(op, 3), 8), 1, 1);
+  set_requantized_output(op, add_channel_bias(op, convolve_integers(op, 3, 5), 8), 1, 1);
 }
 
 }  // namespace
@@ -208,16 +257,16 @@ void add_quantization_operators(OperatorTable& table) {
       .pack = pack_integer_matrix<1>};
   table["QLinearMatMul"] = {
       .lower = lower_qlinear_matmul, .pack = pack_integer_matrix<3>, .packed_inputs = inputs_at(3)};
-  table["ConvInteger"] = {.lower = [](Lowering& op) { op.set_output(0, convolve_integers(op, 1)); },
-                          .attributes = "auto_pad dilations group kernel_shape pads strides",
-                          .check = check_window_rank,
-                          .pack = pack_integer_convolution<1, 3>,
-                          .packed_inputs = inputs_at(1, 3),
-                          .limits = window_limits};
+  table["ConvInteger"] = {
+      .lower = [](Lowering& op) { op.set_output(0, convolve_integers(op, 1, 3)); },
+      .attributes = "auto_pad dilations group kernel_shape pads strides",
+      .check = check_window_rank,
+      .pack = pack_integer_convolution<1>,
+      .limits = window_limits};
   Operator& qlinear_conv = table["QLinearConv"] = table["ConvInteger"];
   qlinear_conv.lower = lower_qlinear_conv;
-  qlinear_conv.pack = pack_integer_convolution<3, 5>;
-  qlinear_conv.packed_inputs = inputs_at(3, 5);
+  qlinear_conv.pack = pack_integer_convolution<3>;
+  qlinear_conv.packed_inputs = inputs_at(3);
 }
 
 }  // namespace embercl

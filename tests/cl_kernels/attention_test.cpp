@@ -1,4 +1,5 @@
 // Attention. A CPU has no kernel for it, and runs its parts.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 
@@ -77,6 +78,24 @@ TEST_P(KernelTest, OneQuerySharesItsKeysAmongWorkItemsAndGroups) {
     attend(test, sizes, mask, zeroes_nan);
     check(test, attention_family(GetParam().style), Variants::chosen);
   }
+}
+
+TEST_P(KernelTest, OneTokenIsAppendedByItsAttention) {
+  if (is_half()) tolerance = 1e-2;
+  target.device.max_argument_bytes = std::max<int64_t>(target.device.max_argument_bytes, 4352);
+  for (const auto& [longest, size] : {std::pair{7, 16}, {is_simulated() ? 530 : 1100, 80}}) {
+    TestGraph test(stored_type());
+    test.cached_attention(1, {longest, 3}, longest + 2, size);
+    check(test, attention_family(GetParam().style), Variants::chosen);
+  }
+}
+
+TEST_P(KernelTest, EveryTileLeavesOutLaterKeys) {
+  if (is_half()) tolerance = 1e-2;
+  const int tokens = is_simulated() ? 37 : 200;
+  TestGraph test(stored_type());
+  test.cached_attention(tokens, {tokens + 30}, tokens + 33, 16);
+  check(test, attention_family(GetParam().style));
 }
 
 TEST_P(KernelTest, AttentionSurvivesMasksNearTheLowestFloat) {

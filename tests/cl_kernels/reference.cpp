@@ -298,7 +298,66 @@ Array decompressed(const Node& node, const Operands& x) {
   return weights;
 }
 
+// Of MatMulInteger and ConvInteger, with one zero point for each operand.
+Operands without_zero_points(const Operands& x) {
+  Operands centred{x[0], x[1]};
+  for (size_t i = 2; i < x.size(); ++i) {
+    for (double& value : centred[i - 2].values) value -= x[i].values[0];
+  }
+  return centred;
+}
+
+// With packed inputs, whole heads rotated in halves, and caches that have room.
+Operands group_query_attention(const Node& node, const Operands& x) {
+  const int64_t heads = node.get<int64_t>("num_heads");
+  const int64_t tokens = x[0].shape[1];
+  const int64_t groups = x[3].shape[1];
+  const int64_t room = x[3].shape[2];
+  const int64_t size = x[3].shape[3];
+  Operands y{{{x[0].shape[0], tokens, heads * size}}, x[3], x[4]};
+  for (const Shape& index : indices_of({x[0].shape[0], tokens})) {
+    const int64_t entry = index[0];
+    const int64_t position = int64_t(x[5].values[entry]) - (tokens - 1) + index[1];
+    const auto head = [&](int64_t number) {
+      const double* from =
+          &x[0].values[(entry * tokens + index[1]) * x[0].shape[2] + number * size];
+      Row row(from, from + size);
+      for (int64_t i = 0; i < size && number < heads + groups; ++i) {
+        const int64_t angle = position * size / 2 + i % (size / 2);
+        const double across = i < size / 2 ? -from[i + size / 2] : from[i - size / 2];
+        row[i] = from[i] * x[7].values[angle] + across * x[8].values[angle];
+      }
+      return row;
+    };
+    const auto row_of = [&](int cache, int64_t group, int64_t row) {
+      return y[cache].values.data() + ((entry * groups + group) * room + row) * size;
+    };
+    for (const Shape& at : indices_of({2, groups})) {
+      const int cache = 1 + int(at[0]);
+      std::fill(row_of(cache, at[1], position), row_of(cache, at[1], int64_t(x[6].values[0])), 0);
+      std::ranges::copy(head(heads + at[0] * groups + at[1]), row_of(cache, at[1], position));
+    }
+    for (int64_t number = 0; number < heads; ++number) {
+      const int64_t group = number / (heads / groups);
+      const Row query = head(number);
+      Row scores;
+      for (int64_t row = 0; row <= position; ++row)
+        scores.push_back(dot(query.data(), 1, row_of(1, group, row), 1, size) /
+                         std::sqrt(double(size)));
+      scores = normalized({.op = "Softmax"}, scores);
+      for (int64_t i = 0; i < size; ++i)
+        y[0].values.push_back(dot(scores.data(), 1, row_of(2, group, 0) + i, size, position + 1));
+    }
+  }
+  return y;
+}
+
 Array evaluate_node(const Node& node, const Operands& x) {
+  if (node.is("ConvInteger")) return convolution(node, without_zero_points(x));
+  if (node.is("MatMulInteger")) {
+    const Operands centred = without_zero_points(x);
+    return matrix_product(centred[0], centred[1]);
+  }
   if (node.is("Transpose")) return transposed(x[0], node.get<Shape>("perm"));
   if (node.is("MatMul")) return matrix_product(x[0], x[1]);
   if (node.op == "MatMulNBits") return matrix_product(x[0], decompressed(node, x));
@@ -330,11 +389,15 @@ std::vector<Array> evaluate(const Graph& graph, const std::vector<Tensor>& input
   for (size_t i = 0; i < inputs.size(); ++i) values[graph.inputs[i]] = array_of(inputs[i]);
   const auto gather = [&](const std::vector<ValueId>& ids) {
     Operands arrays;
-    for (const ValueId id : ids) arrays.push_back(values[id]);
+    for (const ValueId id : ids) arrays.push_back(id == no_value ? Array{} : values[id]);
     return arrays;
   };
-  for (const Node& node : graph.nodes)
-    values[node.outputs[0]] = evaluate_node(node, gather(node.inputs));
+  for (const Node& node : graph.nodes) {
+    const Operands x = gather(node.inputs);
+    const Operands y = node.op == "GroupQueryAttention" ? group_query_attention(node, x)
+                                                        : Operands{evaluate_node(node, x)};
+    for (size_t i = 0; i < y.size(); ++i) values[node.outputs[i]] = y[i];
+  }
   return gather(graph.outputs);
 }
 

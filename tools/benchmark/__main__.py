@@ -86,6 +86,7 @@ def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     cases = {
         "pytorch": [replace(c, precision=p) for c in sized + bare for p in precisions],
         "opencl": sized,
+        "quantized": sized,
         "start": [Case(work, model) for model in networks],
         "shapes": [replace(c, precision=p) for c in growing for p in precisions],
         "prepare": chosen(bert_base=OPEN_BERT, resnet50=OPEN_RESNET),
@@ -157,6 +158,8 @@ def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Res
             sections.pytorch(exported)
         elif section == "opencl":
             sections.opencl(exported)
+        elif section == "quantized":
+            sections.quantized(exported)
         elif section == "shapes":
             count = arguments.shapes or (10_000 if sections.on_gpu else 50)
             sections.shapes(exported, count, given)

@@ -14,6 +14,7 @@ MAIN_MODELS = ("resnet50", "mobilenet_v2", "bert_base")
 MATMUL = "matmul"
 MATMUL_SIZE = 4096
 DECODER = "decoder"
+INT8 = "int8"  # The precision of a network that is stored quantized.
 SMOLLM2, LLAMA_1B, TINY_LLAMA = LANGUAGE_MODELS = ("smollm2_135m", "llama_1b", "tiny_llama")
 NETWORKS = (*MAIN_MODELS, "vit_b16", "whisper_encoder", "efficientnet_b0")
 MODELS = (*NETWORKS, MATMUL, DECODER, *LANGUAGE_MODELS)
@@ -52,7 +53,7 @@ class Case:
     @property
     def onnx(self) -> Path:
         """With a dynamic batch size."""
-        return self.folder / f"{self._stored_type}.onnx"
+        return self.folder / f"{INT8 if self.precision == INT8 else self._stored_type}.onnx"
 
     @property
     def fixed_onnx(self) -> Path:

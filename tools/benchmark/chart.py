@@ -10,6 +10,7 @@ from .results import OPENVINO, Results
 
 _COLOURS = {
     "EmberCL": "#d9480f",
+    "EmberCL f32": "#ffd8a8",
     "EmberCL uncached": "#ffd8a8",
     "EmberCL cold": "#ffa94d",
     "EmberCL warm": "#d9480f",

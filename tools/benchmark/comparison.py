@@ -9,6 +9,7 @@ from .results import Results, is_valid
 TITLES = {
     "pytorch": "Latency with tensors on the device, ms",
     "opencl": "Latency in f32 with host copies and vendor paths off, ms",
+    "quantized": "Latency after quantizing to 8 bits, with tensors on the device, ms",
     "start": "Time to the first output, driver's cache empty, s",
     "shapes": "Latency on a never-seen shape with host copies, ms",
     "prepare": "Time to the first output with open extents, driver's cache empty, s",
@@ -51,7 +52,7 @@ def lines(results: Results, section: str) -> list[Line]:
         for row in rows:
             series.setdefault(f"{row['runtime']} {row.get('mode', '')}".strip(), []).append(row)
         parts = [model]
-        if model != MATMUL and section in ("pytorch", "opencl"):
+        if model != MATMUL and section in ("pytorch", "opencl", "quantized"):
             parts.append(f"batch {batch}")
         if section in ("pytorch", "shapes", "decoding"):
             parts.append(precision)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import worker
-from .cases import Case, Record
+from .cases import INT8, Case, Record
 from .comparison import (
     ALL_COLD,
     ALL_WARM,
@@ -88,6 +88,19 @@ class Sections:
             for peer in self.peers:
                 theirs = peer.call("measure", case, environment, timeout, on_gpu=self.on_gpu)
                 self._record("opencl", case, peer.title, {**theirs, "bound": PEER_BOUND})
+
+    def quantized(self, cases: Sequence[Case]) -> None:
+        """Latency in f32 and in bytes. The error may be twice that of the CPU provider's bytes."""
+        environment, timeout = self.command.environment, self.command.timeout
+        for case in cases:
+            floats = self._measure_embercl(case, True, "on_device_milliseconds")
+            self._record("quantized", case, EMBERCL, {**floats, "mode": "f32", "bound": F32_BOUND})
+            narrow = replace(case, precision=INT8)
+            (record,) = worker.call("quantization:quantize", [narrow], environment, timeout)
+            if "failure" not in record:
+                ours = self._measure_embercl(narrow, True, "on_device_milliseconds")
+                record = {**ours, "bound": 2 * record["error"]}
+            self._record("quantized", case, EMBERCL, record)
 
     def start(self, cases: Sequence[Case], rounds: int) -> None:
         """Time to the first output. Runtimes take turns, so that drift touches them alike."""

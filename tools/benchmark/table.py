@@ -92,6 +92,12 @@ _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
         "Bound": _ours("bound", ".1e"),
     },
     "opencl": {"Fastest peer / EmberCL": _lead_over_peers, "Error": _ours("error", ".1e")},
+    "quantized": {
+        "f32 / quantized": _ratio(f"{EMBERCL} f32", EMBERCL),
+        "Launches": _ours("launches", "d"),
+        "Error": _ours("error", ".1e"),
+        "Bound": _ours("bound", ".1e"),
+    },
     "start": {
         "Warm / empty": _ratio(f"{EMBERCL} warm", EMPTY_PROGRAM),
         "Warm / OpenVINO's": _ratio(f"{EMBERCL} warm", f"{OPENVINO} warm"),

@@ -44,12 +44,28 @@ TestGraph convolution(int64_t channels) {
   return test;
 }
 
-TestGraph attention(DataType type, int64_t queries = 96) {
+TestGraph convolution_of_bytes(DataType type) {
+  TestGraph test;
+  const ValueId pixels =
+      test.transpose(test.input(test.bytes(type, {1, 14, 14, 32})), {0, 3, 1, 2});
+  const ValueId weights = test.graph.add_constant("", test.bytes(DataType::i8, {64, 32, 3, 3}));
+  const ValueId sums = test.node("ConvInteger", {pixels, weights}, {{"pads", Shape(4, 1)}});
+  const ValueId reals = test.node("Cast", {sums}, {{"to", int64_t(DataType::f32)}});
+  test.output(test.node("Div", {test.node("Sqrt", {reals}), test.number(3)}));
+  return test;
+}
+
+TestGraph one_token() {
+  TestGraph test(DataType::f16);
+  test.cached_attention(1, {300}, 512, 64);
+  return test;
+}
+
+TestGraph attention(DataType type) {
   TestGraph test(type);
   const Shape shape{1, 2, 96, 64};
   const ValueId keys = test.transpose(test.input(shape), {0, 1, 3, 2});
-  const ValueId weights =
-      test.node("Softmax", {test.node("MatMul", {test.input({1, 2, queries, 64}), keys})});
+  const ValueId weights = test.node("Softmax", {test.node("MatMul", {test.input(shape), keys})});
   test.output(test.node("MatMul", {weights, test.input(shape)}));
   return test;
 }
@@ -72,6 +88,7 @@ Target nvidia_target(int sm) {
                      .max_work_group_size = 1024,
                      .local_memory_bytes = 48 << 10,
                      .max_allocation_bytes = int64_t{1} << 34,
+                     .max_argument_bytes = 4352,
                      .nvidia_sm = sm,
                      .has_sm_90a = sm == 90}};
 }
@@ -118,10 +135,11 @@ nlohmann::json sources() {
     list.add(sm, "convolution", convolution(sm == 80 ? 8 : 64));
     list.add(sm, "attention", attention(DataType::f16));
     list.add(sm, "compressed", compressed_layer(256));
+    list.add(sm, "bytes", convolution_of_bytes(sm == 80 ? DataType::i8 : DataType::u8));
   }
   list.add(80, "dense f32", dense_layer(DataType::f32, 64, 64, 512), "fma_64x32x16_split2");
   list.add(80, "attention f32", attention(DataType::f32));
-  list.add(90, "one query", attention(DataType::f16, 1));
+  list.add(90, "one token", one_token());
   list.add(90, "one row", normalized_row());
   list.add(90, "one row, compressed", compressed_layer(1));
   list.add(90, "other families", other_families());

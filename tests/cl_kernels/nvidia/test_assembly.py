@@ -45,7 +45,7 @@ class Toolchain:
         )
         # Clang 14 knows no sm_90. It passes inline PTX through unread, so only the header differs.
         if kernel["sm"] == 90:
-            ptx = re.sub(r"(?m)^\.version .*", ".version 8.0", ptx)
+            ptx = re.sub(r"(?m)^\.version .*", ".version 8.4", ptx)
             ptx = re.sub(r"(?m)^\.target sm_80", ".target sm_90", ptx)
         return ptx
 

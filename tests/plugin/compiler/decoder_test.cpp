@@ -1,6 +1,8 @@
 // The launches that the parts of a language model come down to.
 #include <gtest/gtest.h>
 
+#include <algorithm>
+
 #include "plugin/compiler/graph_passes.hpp"
 #include "tests/plugin/compiler/planning.hpp"
 
@@ -166,47 +168,52 @@ TEST(Decoder, AWrittenOutLayerTakesSixLaunchesForATokenAndNineForAPrompt) {
   }
 }
 
-// GroupQueryAttention for one token, the fifth, on caches of so many rows.
-TestGraph cached_attention(int64_t rows, bool rotates = false) {
+// The tokens end at the fifth row of caches that have so many.
+TestGraph cached_attention(int64_t rows, int64_t tokens = 1) {
   TestGraph test;
-  const ValueId keys = test.open(test.input({1, 2, rows, 16}), 2, "rows");
-  const ValueId values = test.open(test.input({1, 2, rows, 16}), 2, "rows");
-  const Tensor last = Tensor::from_values<int32_t>(DataType::i32, {1}, {4});
-  const Tensor total = Tensor::from_values<int32_t>(DataType::i32, {}, {5});
-  test.node(
-      "GroupQueryAttention",
-      {test.input({1, 1, 128}), no_value, no_value, keys, values, test.input(last),
-       test.graph.add_constant("total", total), test.weight({128, 8}), test.weight({128, 8})},
-      {{"num_heads", int64_t{4}}, {"kv_num_heads", int64_t{2}}, {"do_rotary", int64_t{rotates}}});
-  Node& node = test.graph.nodes.back();
-  node.domain = "com.microsoft";
-  node.opset = 1;
-  for (int i = 0; i < 2; ++i) node.outputs.push_back(test.graph.add_value({}));
-  test.graph.outputs = node.outputs;
+  test.cached_attention(tokens, {5}, rows, 16);
   return test;
+}
+
+std::string families_in_place(const Plan& plan) {
+  std::vector<std::string> names;
+  for (const LaunchReport& launch : report_plan(plan, plan.example, {false, true, true}).launches)
+    names.push_back(launch.kernel.substr(0, launch.kernel.find('_')));
+  return join(names, " ");
 }
 
 TEST(Decoder, ACacheWithRoomIsUpdatedInPlaceByOneLaunch) {
   const Plan plan = plan_of(cached_attention(100), roomy_target());
   for (size_t cache = 0; cache < 2; ++cache) {
     const InPlace in_place = plan.outputs[1 + cache].in_place.value_or(InPlace{9});
-    EXPECT_EQ(in_place.input, cache);
+    EXPECT_EQ(in_place.input, 1 + cache);
     EXPECT_EQ(in_place.segments.at(plan.example), 2);
     EXPECT_EQ(in_place.live_bytes.at(plan.example), 5 * 16 * 4);
   }
-  EXPECT_EQ(families(plan), "map map map attention");
-  EXPECT_EQ(report_plan(plan, plan.example, {false, true, true}).launches.size(), 2);
+  // The map finds the new rows, once for all layers.
+  EXPECT_EQ(families_in_place(plan), "map attention");
 }
 
-TEST(Decoder, RotatingAddsOneLaunchToThat) {
-  const Plan plan = plan_of(cached_attention(100, true), roomy_target());
-  EXPECT_EQ(report_plan(plan, plan.example, {false, true, true}).launches.size(), 3);
+TEST(Decoder, MoreTokensOrFewerArgumentsKeepTheAppendsApart) {
+  EXPECT_EQ(families_in_place(plan_of(cached_attention(100, 3), roomy_target())),
+            "map map append attention");
+  EXPECT_EQ(families_in_place(plan_of(cached_attention(100))), "map append append attention");
+}
+
+TEST(Decoder, CausalAttentionLeavesOutTheKeysThatItHides) {
+  const auto is_causal = [](const TestGraph& test) {
+    return std::ranges::any_of(plan_of(test).kernels, [](const KernelSource& kernel) {
+      return kernel.text.find("#define CAUSAL 1") != std::string::npos;
+    });
+  };
+  EXPECT_TRUE(is_causal(cached_attention(100, 3)));
+  EXPECT_FALSE(is_causal(WrittenOutDecoder(1, 5).test));
 }
 
 TEST(Decoder, ACacheThatGrowsOrThatSomethingElseReadsIsNotUpdatedInPlace) {
   EXPECT_FALSE(plan_of(cached_attention(4)).outputs[1].in_place);
   TestGraph test = cached_attention(100);
-  test.output(test.node("Neg", {test.graph.inputs[0]}));
+  test.output(test.node("Neg", {test.graph.inputs[1]}));
   const Plan plan = plan_of(test);
   EXPECT_FALSE(plan.outputs[1].in_place);
   EXPECT_TRUE(plan.outputs[2].in_place);

@@ -1,5 +1,7 @@
 #include "tests/plugin/graph/test_graph.hpp"
 
+#include <algorithm>
+
 namespace embercl {
 
 Tensor tensor_of(DataType type, const Shape& shape, const std::vector<double>& values) {
@@ -65,19 +67,45 @@ ValueId TestGraph::node(const std::string& op, std::vector<ValueId> from, Attrib
 
 ValueId TestGraph::compressed_product(ValueId input, int64_t k, int64_t n, int64_t bits,
                                       int64_t block, bool has_zeros) {
-  const auto bytes = [&](int64_t columns) {
-    std::vector<uint8_t> values(n * columns);
-    for (uint8_t& value : values) value = uint8_t(random_());
-    return graph.add_constant("codes", Tensor::from_values(DataType::u8, {n, columns}, values));
+  const auto codes = [&](int64_t columns) {
+    return graph.add_constant("codes", bytes(DataType::u8, {n, columns}));
   };
   const int64_t blocks = ceil_div(k, block);
-  std::vector<ValueId> inputs{input, bytes(blocks * block * bits / 8),
+  std::vector<ValueId> inputs{input, codes(blocks * block * bits / 8),
                               weight({n, blocks}, 1.0 / double(1 << bits))};
-  if (has_zeros) inputs.push_back(bytes(ceil_div(blocks * bits, 8)));
+  if (has_zeros) inputs.push_back(codes(ceil_div(blocks * bits, 8)));
   const ValueId product =
       node("MatMulNBits", inputs, {{"K", k}, {"N", n}, {"bits", bits}, {"block_size", block}});
   graph.nodes.back().domain = "com.microsoft";
   return product;
+}
+
+Tensor TestGraph::bytes(DataType type, const Shape& shape) {
+  std::vector<std::byte> values(element_count(shape));
+  for (std::byte& value : values) value = std::byte(random_());
+  return Tensor::from_bytes(type, shape, std::move(values));
+}
+
+void TestGraph::cached_attention(int64_t tokens, const std::vector<int32_t>& lengths, int64_t room,
+                                 int64_t size) {
+  const int64_t heads = 4;
+  const int64_t groups = 2;
+  const int64_t batch = std::ssize(lengths);
+  const auto cache = [&] { return open(input({batch, groups, room, size}), 2, "rows"); };
+  std::vector<int32_t> last_rows = lengths;
+  for (int32_t& row : last_rows) --row;
+  const Tensor total = Tensor::from_values<int32_t>(DataType::i32, {}, {std::ranges::max(lengths)});
+  node("GroupQueryAttention",
+       {open(input({batch, tokens, (heads + 2 * groups) * size}), 1), no_value, no_value, cache(),
+        cache(), input(Tensor::from_values(DataType::i32, {batch}, last_rows)),
+        graph.add_constant("total", total), weight({room + tokens, size / 2}),
+        weight({room + tokens, size / 2})},
+       {{"num_heads", heads}, {"kv_num_heads", groups}, {"do_rotary", int64_t{1}}});
+  Node& attention = graph.nodes.back();
+  attention.domain = "com.microsoft";
+  attention.opset = 1;
+  for (int i = 0; i < 2; ++i) attention.outputs.push_back(graph.add_value({}));
+  graph.outputs = attention.outputs;
 }
 
 ValueId TestGraph::transpose(ValueId value, const Shape& permutation) {

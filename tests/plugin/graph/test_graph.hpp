@@ -34,6 +34,12 @@ class TestGraph {
   // With random codes of `bits` in blocks of `block`, and packed zero points if `has_zeros`.
   ValueId compressed_product(ValueId input, int64_t k, int64_t n, int64_t bits, int64_t block,
                              bool has_zeros);
+  // Any values of u8 or i8.
+  Tensor bytes(DataType type, const Shape& shape);
+  // With rotation, and caches of `room` rows that are outputs as well as its result. Each entry's
+  // length includes the tokens.
+  void cached_attention(int64_t tokens, const std::vector<int32_t>& lengths, int64_t room,
+                        int64_t size);
   ValueId transpose(ValueId value, const Shape& permutation);
   void output(ValueId value) { graph.outputs.push_back(value); }
 

@@ -62,4 +62,38 @@ def through_a_narrow_type(draft, x):
     return draft.apply("DequantizeLinear", codes, *step, shape=x.shape, size=2)
 
 
-STEPS = {compressed_products: 1, compressed_lookup: 0.5, through_a_narrow_type: 1}
+def _quantized(draft, x):
+    step = np.float32(0.05), _codes(draft, draft.choose(np.int8, np.uint8), [])
+    return draft.node("DequantizeLinear", draft.node("QuantizeLinear", x, *step), *step)
+
+
+def quantized_product(draft, x):
+    """Both operands are dequantized, as static quantization leaves them."""
+    convolves = x.rank in (3, 4) and x.shape.all() and draft.chance(0.7)
+    depth, width = x.shape[1 if convolves else -1], draft.choose(2, 5, 8)
+    if not x.exact or not is_fixed(depth) or not depth.all():
+        return None
+    if count(x.shape) * width > draft.most_elements * depth[0]:
+        return None
+    dtype, grid = draft.choose(np.int8, np.uint8), draft.choose([], [width])
+    window = [draft.choose(1, 3)] * (x.rank - 2)
+    weights = draft.node(
+        "DequantizeLinear",
+        _codes(draft, dtype, [width, depth[0], *window] if convolves else [depth[0], width]),
+        np.asarray(draft.array(grid) / 256, np.float32),
+        *([_codes(draft, dtype, grid)] if draft.chance(0.6) else []),
+        axis=0 if convolves else 1,
+    )
+    operands, size = (_quantized(draft, x), weights), 12 * depth[0] ** 0.5
+    if not convolves:
+        return draft.apply("MatMul", *operands, shape=shape_of(*x.shape[:-1], width), size=size)
+    shape, pads = shape_of(x.shape[0], width, *x.shape[2:]), [side // 2 for side in window] * 2
+    return draft.apply("Conv", *operands, draft.array([width]), shape=shape, size=size, pads=pads)
+
+
+STEPS = {
+    quantized_product: 1,
+    compressed_products: 1,
+    compressed_lookup: 0.5,
+    through_a_narrow_type: 1,
+}

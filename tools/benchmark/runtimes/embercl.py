@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from ..cases import Case, Record
+from ..cases import INT8, Case, Record
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def measure(command: Command, case: Case, vendor_paths: bool) -> Record:
     arguments = [
         case.onnx,
         *_input_flags(case),
-        f"--precision={case.precision}",
+        f"--precision={'f32' if case.precision == INT8 else case.precision}",
         f"--vendor-paths={'on' if vendor_paths else 'off'}",
         # The check and the timing share programs. The start comparison has caches of its own.
         f"--cache-dir={case.work / 'programs'}",
