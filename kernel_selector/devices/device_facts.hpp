@@ -17,6 +17,9 @@ struct DeviceFacts {
   // The compute capability times ten (90 for an H100) where NVIDIA's driver compiles the kernels
   // and vendor paths are on. Otherwise 0.
   int nvidia_sm = 0;
+  // Whether each buffer among its arguments slows a launch, and a kernel can reach any buffer from
+  // a null pointer by adding its address.
+  bool takes_anchors = false;
   // Whether the runtime can build `Dialect::sm_90a` kernels.
   bool has_sm_90a = false;
 };

@@ -15,11 +15,6 @@ constexpr std::array cpu_dot_tiles{GemmTile{GemmEngine::direct_dot, 1, 4, 8, 1, 
 constexpr std::array portable_tiles{
     //       engine                m    n   k  part_m part_n stages residency  rate
     GemmTile{GemmEngine::vector,   1,  64, 32,     1,     8,     8,     4,       1},
-    GemmTile{GemmEngine::vector,   1,  64, 64,     1,     8,     8,     4,       0},
-    GemmTile{GemmEngine::vector,   1,  32, 64,     1,     8,    16,     4,       0},
-    GemmTile{GemmEngine::vector,   1,  32, 128,    1,     8,     8,     4,       0},
-    GemmTile{GemmEngine::vector,   1,  16, 192,    1,     8,    16,     4,       0},
-    GemmTile{GemmEngine::vector,   1,   8, 256,    1,     8,     8,     4,       0},
     GemmTile{GemmEngine::vector,   1,  16, 128,    1,     8,     8,     4,       1},
     GemmTile{GemmEngine::vector,   1,  16, 256,    1,     8,     8,     4,       1},
     GemmTile{GemmEngine::vector,   4,  16, 64,     4,     4,     8,     4,       1},
@@ -33,15 +28,9 @@ constexpr std::array portable_tiles{
 };
 
 constexpr std::array portable_dot_tiles{
-    GemmTile{GemmEngine::dot,      1,  32, 256,     1,     4,     2,     4,       1},
-    GemmTile{GemmEngine::dot,      1,  32, 512,     1,     8,     1,     4,       0},
-    GemmTile{GemmEngine::dot,      1,  64, 256,     1,     8,     1,     4,       0},
-    GemmTile{GemmEngine::dot,      1,  16, 256,     1,     2,     4,     4,       1},
-    GemmTile{GemmEngine::dot,      1,  16, 512,     1,     4,     2,     4,       0},
-    GemmTile{GemmEngine::dot,      1,  16, 1024,    1,     4,     2,     4,       0},
-    GemmTile{GemmEngine::dot,      1,   8, 512,     1,     2,     4,     4,       0},
+    GemmTile{GemmEngine::dot,      1,  64, 256,     1,     8,     1,     4,       1},
+    GemmTile{GemmEngine::dot,      1,  16, 512,     1,     4,     2,     4,       1},
     GemmTile{GemmEngine::dot,      1,   8, 256,     1,     1,     4,     4,       1},
-    GemmTile{GemmEngine::dot,      1,   4, 512,     1,     1,     4,     4,       0},
     GemmTile{GemmEngine::dot,      4,   8, 256,     4,     2,     2,     4,       1},
 };
 

@@ -38,6 +38,7 @@ struct Dispatch {
   std::vector<BufferArgument> tensors;
   Extents words;  // The kernel gets the low 32 bits of each.
   std::vector<FaultArgument> faults;
+  size_t anchors = 0;
 };
 
 // Throws when kernels could not number so many work-items.

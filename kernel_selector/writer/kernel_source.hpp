@@ -29,6 +29,12 @@ constexpr size_t packed_arguments(size_t words, size_t tensors) {
   return (offset_word(words, tensors) + PackedWords().size() - 1) / PackedWords().size();
 }
 
+// A launch costs NVIDIA's driver 4 us, and 0.4 more for each buffer that is not null, even the same
+// one again. So a kernel may take anchors before its PackedWords. A tensor in such a buffer has a
+// null one of its own, and the anchor's bit in the high word of its offset.
+constexpr uint32_t anchor_bit(size_t anchor) { return uint32_t{1} << (28 + anchor); }
+inline constexpr size_t most_anchors = 4;
+
 struct KernelSource {
   // Of its one __kernel function: the family and a digest of the rest, such as "gemm_0f3a...".
   std::string name;

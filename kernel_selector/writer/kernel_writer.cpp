@@ -14,6 +14,17 @@ std::string word_code(size_t index) {
   return sprint("packed{}.s{:x}", index / PackedWords().size(), index % PackedWords().size());
 }
 
+// Of a tensor whose offset starts at this word.
+std::string offset_code(size_t low, size_t anchors) {
+  const std::string high = word_code(low + 1);
+  if (anchors == 0) return sprint("(ulong){} << 32 | {}", high, word_code(low));
+  std::string anchor;
+  for (size_t i = 0; i < anchors; ++i)
+    anchor += sprint("{} & {}u ? (ulong)anchor{} : ", high, anchor_bit(i), i);
+  return sprint("((ulong)({} & {}u) << 32 | {}) + ({}0)", high, anchor_bit(0) - 1, word_code(low),
+                anchor);
+}
+
 BufferArgument start_of(const View& view) {
   return {view.buffer, view.offset * int64_t(type_size(view.type))};
 }
@@ -160,13 +171,15 @@ Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   signature.reserve(tensors_.size());
   for (size_t i = 0; i < tensors_.size(); ++i)
     signature.push_back(sprint("__global {} {}_base", tensor_types_[i], tensor_names_[i]));
+  const size_t anchors =
+      target_.device.takes_anchors ? std::min(most_anchors, tensors_.size() / 2) : 0;
+  for (size_t i = 0; i < anchors; ++i) signature.push_back(sprint("__global char* anchor{}", i));
   for (size_t i = 0; i < packed_arguments(words_.size(), tensors_.size()); ++i)
     signature.push_back(sprint("uint16 packed{}", i));
   std::string unpacking = unpacking_;
   for (size_t i = 0; i < tensors_.size(); ++i) {
     const size_t low = offset_word(words_.size(), i);
-    unpacking += sprint(" const ulong {}_bytes = (ulong){} << 32 | {};", tensor_names_[i],
-                        word_code(low + 1), word_code(low));
+    unpacking += sprint(" const ulong {}_bytes = {};", tensor_names_[i], offset_code(low, anchors));
   }
   KernelRecipe recipe{family_, {}, std::move(options)};
   recipe.parts.push_back(
@@ -175,7 +188,7 @@ Dispatch KernelWriter::finish(Extent groups, std::string options) const {
               "#define UNPACK_ARGUMENTS{}\n",
               defines_, join(parameters_), join(names_), join(signature), unpacking + sharing_)});
   recipe.parts.insert(recipe.parts.end(), parts_.begin(), parts_.end());
-  return {std::move(recipe), groups, group_size_, tensors_, words_, faults_};
+  return {std::move(recipe), groups, group_size_, tensors_, words_, faults_, anchors};
 }
 
 }  // namespace embercl

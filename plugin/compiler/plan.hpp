@@ -53,6 +53,7 @@ struct Launch {
   size_t group_size = 0;
   std::vector<Location> tensors;  // Where a block is empty or unused, any buffer will do.
   Sizes words;
+  size_t anchors = 0;
   Repeat repeat = Repeat::each_run;
   std::shared_ptr<const Work> work = std::make_shared<const Work>();
   std::optional<size_t> copies_to;  // An output. There is nothing to do while that is in place.

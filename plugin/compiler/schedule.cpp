@@ -235,6 +235,7 @@ class Scheduler {
                     .groups = size_of(dispatch.groups),
                     .group_size = size_t(dispatch.group_size),
                     .words = sizes_of(dispatch.words),
+                    .anchors = dispatch.anchors,
                     .repeat = task.repeat,
                     .work = work};
       if (task.primitives.size() == 1) launch.copies_to = copied_output(graph_, task.primitives[0]);

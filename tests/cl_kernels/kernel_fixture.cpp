@@ -122,6 +122,7 @@ void KernelTest::SetUp() {
   }
   target.device.is_cpu = style == Style::cpu;
   target.device.nvidia_sm = 0;
+  target.device.takes_anchors = false;
   target.device.has_sm_90a = false;
   if (style == Style::gpu && !is_real_gpu()) {
     target.device.compute_units = 64;

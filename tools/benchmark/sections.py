@@ -158,9 +158,23 @@ class Sections:
                     self._record(
                         "decoding", case, EMBERCL, {"mode": mode, **record, "bound": F16_BOUND}
                     )
+            self._start_decoding(case)
             for program in peers:
                 for record in self._decode("llama_cpp", case, program=program):
                     self._record("decoding", case, LLAMA_CPP, record)
+
+    def _start_decoding(self, case: Case) -> None:
+        function, timeout = "runtimes.embercl_decoding:start", self.command.timeout
+        with tempfile.TemporaryDirectory() as cache:
+            for kind, mode in {"cold": "read_write", "warm": "require"}.items():
+                with empty_driver_cache(self.command.environment) as clean:
+                    (record,) = worker.call(
+                        function, [case], clean, timeout, cache_dir=cache, cache_mode=mode
+                    )
+                task = f"{kind} start with a {PROMPT} {SIZES[case.model].prompt}"
+                self._record(
+                    "decoding", case, EMBERCL, {"task": task, **record, "bound": F16_BOUND}
+                )
 
     def _decode(self, module: str, case: Case, **arguments: object) -> list[Record]:
         """A record for each task, also when the worker has failed."""

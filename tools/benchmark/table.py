@@ -167,7 +167,7 @@ def _decoding_summary(cases: list[Line]) -> list[str]:
     peers = [name for name in series_names(cases) if name.startswith(LLAMA_CPP)]
     groups = {
         "tokens": [line for line in cases if PROMPT not in line.label],
-        "prompts": [line for line in cases if PROMPT in line.label],
+        "prompts": [line for line in cases if f", {PROMPT}" in line.label],
     }
     for peer, ours, kind in itertools.product(peers, (EMBERCL, f"{EMBERCL} {PORTABLE}"), groups):
         if ratios := [ratio for line in groups[kind] if (ratio := line.ratio(peer, ours))]:

@@ -59,7 +59,7 @@ Driver::Built Driver::build_source(const std::string& source, const std::string&
   const size_t size = source.size();
   cl_int status = CL_SUCCESS;
   cl::Program program(clCreateProgramWithSource(context_(), 1, &text, &size, &status));
-  return build(std::move(program), status, options);
+  return build(std::move(program), status, options + traits_.source_options);
 }
 
 Driver::Built Driver::load_binary(std::string_view binary, const std::string& options,

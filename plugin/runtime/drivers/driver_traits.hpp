@@ -30,6 +30,9 @@ struct DriverTraits {
   std::string_view no_device_advice =
       "Check that its hardware is present, and that this user may open it";
 
+  // Added to those of each source build. They may not change what is built.
+  const char* source_options = "";
+
   // How many source builds are worth running at once, given as many cores.
   size_t build_threads = 8;
   // How many loads of binaries are, however few cores there are.

@@ -14,6 +14,7 @@ bool turn_off_dialect(DeviceFacts& facts, Dialect dialect) {
 
 void turn_off_vendor_paths(DeviceFacts& facts) {
   facts.nvidia_sm = 0;
+  facts.takes_anchors = false;
   facts.has_sm_90a = false;
 }
 

@@ -1,6 +1,7 @@
 #include "plugin/runtime/execution/bound_plan.hpp"
 
 #include <algorithm>
+#include <array>
 #include <utility>
 
 #include "kernel_selector/writer/dispatch.hpp"
@@ -41,7 +42,8 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
       step.kernel = executable_->new_kernel(step.launch->kernel);
     const std::vector<Location>& tensors = step.launch->tensors;
     const Sizes& words = step.launch->words;
-    step.buffers.resize(tensors.size());
+    step.places.resize(tensors.size());
+    step.anchor_bits.resize(tensors.size());
     step.packed.resize(packed_arguments(words.size(), tensors.size()));
     for (size_t tensor = 0; tensor < tensors.size(); ++tensor) {
       const auto& [space, block, offset] = tensors[tensor];
@@ -62,6 +64,13 @@ uint64_t BoundPlan::BoundStep::set_word(size_t index, uint32_t value) {
   const size_t argument = index / PackedWords().size();
   const uint32_t before = std::exchange(packed[argument][index % PackedWords().size()], value);
   return uint64_t{before != value} << argument;
+}
+
+uint64_t BoundPlan::BoundStep::set_offset(size_t tensor) {
+  const uint64_t offset = places[tensor].offset;
+  const size_t low = offset_word(launch->words.size(), tensor);
+  return set_word(low, uint32_t(offset)) |
+         set_word(low + 1, uint32_t(offset >> 32) | anchor_bits[tensor]);
 }
 
 bool BoundPlan::resize(SizeValues values) {
@@ -133,24 +142,38 @@ void BoundPlan::set_argument(const BoundStep& step, size_t index, const T& value
   if (status != CL_SUCCESS) fail_launch(status, sprint("set argument {} of", index), *step.launch);
 }
 
-uint64_t BoundPlan::place_tensor(BoundStep& step, size_t tensor) const {
-  const auto [buffer, offset, serial] = place_of(step.launch->tensors[tensor]);
-  if (step.buffers[tensor] != std::pair(buffer, serial)) set_argument(step, tensor, buffer);
-  step.buffers[tensor] = {buffer, serial};
-  const size_t low = offset_word(step.launch->words.size(), tensor);
-  return step.set_word(low, uint32_t(offset)) | step.set_word(low + 1, uint32_t(offset >> 32));
+// Returns the packed arguments that have changed.
+uint64_t BoundPlan::set_buffers(BoundStep& step) const {
+  const size_t tensors = step.places.size();
+  std::array<cl_mem, most_anchors> anchors{};
+  const std::span<cl_mem> room(anchors.data(), step.launch->anchors);
+  uint64_t changed = 0;
+  for (size_t tensor = 0; tensor < tensors; ++tensor) {
+    cl_mem buffer = step.places[tensor].buffer;
+    const auto anchor =
+        std::ranges::find_if(room, [&](cl_mem held) { return held == buffer || held == nullptr; });
+    const bool is_anchored =
+        anchor != room.end() && std::ranges::count(step.places, buffer, &Placement::buffer) > 1;
+    if (is_anchored) *anchor = std::exchange(buffer, nullptr);
+    step.anchor_bits[tensor] = is_anchored ? anchor_bit(anchor - room.begin()) : 0;
+    set_argument(step, tensor, buffer);
+    changed |= step.set_offset(tensor);
+  }
+  for (size_t i = 0; i < room.size(); ++i) set_argument(step, tensors + i, room[i]);
+  return changed;
 }
 
 void BoundPlan::set_packed(const BoundStep& step, uint64_t changed) const {
+  const size_t first = step.places.size() + step.launch->anchors;
   for (size_t i = 0; i < step.packed.size(); ++i) {
-    if ((changed >> i & 1) != 0) set_argument(step, step.buffers.size() + i, step.packed[i]);
+    if ((changed >> i & 1) != 0) set_argument(step, first + i, step.packed[i]);
   }
 }
 
 void BoundPlan::set_all_arguments(BoundStep& step) const {
-  // A new buffer may have the handle of one that is gone.
-  std::ranges::fill(step.buffers, std::pair<cl_mem, uint64_t>());
-  for (size_t tensor = 0; tensor < step.buffers.size(); ++tensor) place_tensor(step, tensor);
+  for (size_t tensor = 0; tensor < step.places.size(); ++tensor)
+    step.places[tensor] = place_of(step.launch->tensors[tensor]);
+  set_buffers(step);
   for (const auto& [size, index] : step.open_words)
     step.set_word(index, uint32_t(size.at(values_)));
   set_packed(step, UINT64_MAX);
@@ -158,7 +181,16 @@ void BoundPlan::set_all_arguments(BoundStep& step) const {
 
 void BoundPlan::patch_arguments(BoundStep& step) const {
   uint64_t changed = 0;
-  for (const size_t tensor : step.open_tensors) changed |= place_tensor(step, tensor);
+  bool has_new_buffer = false;
+  for (const size_t tensor : step.open_tensors) {
+    const Placement place = place_of(step.launch->tensors[tensor]);
+    const Placement before = std::exchange(step.places[tensor], place);
+    // A new buffer may have the handle of one that is gone.
+    has_new_buffer =
+        has_new_buffer || place.buffer != before.buffer || place.serial != before.serial;
+    changed |= step.set_offset(tensor);
+  }
+  if (has_new_buffer) changed |= set_buffers(step);
   for (const auto& [size, index] : step.open_words)
     changed |= step.set_word(index, uint32_t(size.at(values_)));
   set_packed(step, changed);

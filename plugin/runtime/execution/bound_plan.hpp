@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <utility>
 #include <vector>
 
 #include "plugin/compiler/memory_planner.hpp"
@@ -76,7 +75,8 @@ class BoundPlan {
     uint64_t memory_version = 0;
     cl::Kernel kernel;
     // What the arguments were last set to, and those of them that can change with the sizes.
-    std::vector<std::pair<cl_mem, uint64_t>> buffers;  // With their serials.
+    std::vector<Placement> places;
+    std::vector<uint32_t> anchor_bits;
     std::vector<PackedWords> packed;
     std::vector<size_t> open_tensors;
     std::vector<OpenWord> open_words;
@@ -84,6 +84,7 @@ class BoundPlan {
 
     // Returns a bit for the argument that holds the word, if it has changed.
     uint64_t set_word(size_t index, uint32_t value);
+    uint64_t set_offset(size_t tensor);
   };
 
   bool is_large(const BoundStep& step) const { return step.global_size >= large_launch_items_; }
@@ -91,7 +92,7 @@ class BoundPlan {
   void set_all_arguments(BoundStep& step) const;
   void patch_arguments(BoundStep& step) const;
   Placement place_of(const Location& location) const;
-  uint64_t place_tensor(BoundStep& step, size_t tensor) const;
+  uint64_t set_buffers(BoundStep& step) const;
   void set_packed(const BoundStep& step, uint64_t changed) const;
   template <class T>
   void set_argument(const BoundStep& step, size_t index, const T& value) const;

@@ -16,7 +16,7 @@ cl::Kernel idle_kernel(const Executable& executable, size_t index, const SharedC
     check_cl(clSetKernelArg(kernel(), position++, sizeof(T), &value), "prepare a kernel");
   };
   const Launch& launch = executable.launch_of(index);
-  for (size_t i = 0; i < launch.tensors.size(); ++i) set(context.placeholder());
+  for (size_t i = 0; i < launch.tensors.size() + launch.anchors; ++i) set(context.placeholder());
   for (size_t i = 0; i < packed_arguments(launch.words.size(), launch.tensors.size()); ++i)
     set(PackedWords{});
   return kernel;

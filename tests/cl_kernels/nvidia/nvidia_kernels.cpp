@@ -90,6 +90,7 @@ Target nvidia_target(int sm) {
                      .max_allocation_bytes = int64_t{1} << 34,
                      .max_argument_bytes = 4352,
                      .nvidia_sm = sm,
+                     .takes_anchors = true,
                      .has_sm_90a = sm == 90}};
 }
 

@@ -111,6 +111,22 @@ def _time(step: Step, spans: list[tuple[int, int]], expected: Array) -> Record:
     return {"milliseconds": 1000 * statistics.median(times[1:]), "error": error}
 
 
+def start(case: Case, cache_dir: str, cache_mode: str) -> Record:
+    """The time from registering the provider to the prompt's token. Later tokens then follow."""
+    sizes, began = SIZES[case.model], time.perf_counter()
+    step = _onnxruntime(case, sizes, {"cache_dir": cache_dir, "cache_mode": cache_mode})
+    scores = step(0, sizes.prompt)
+    _best_token(scores)
+    milliseconds = 1000 * (time.perf_counter() - began)
+    error = relative_error(scores.ravel(), np.load(case.reference)[0])
+    # A start that may not build also runs lengths that the one before it did not.
+    for position in range(
+        sizes.prompt, sizes.room if cache_mode == "require" else sizes.prompt + 1, 7
+    ):
+        step(position, position + 1)
+    return {"milliseconds": milliseconds, "error": error}
+
+
 def measure(case: Case, host: str, vendor_paths: str) -> Record:
     """A record for the prompt, then one for a token at each depth."""
     sizes = SIZES[case.model]

@@ -13,6 +13,7 @@ void describe_nvidia_device(Device& device) {
   device.facts.nvidia_sm = int(10 * device_value<cl_uint>(device.id, nvidia_capability_major) +
                                device_value<cl_uint>(device.id, nvidia_capability_minor));
   device.facts.has_sm_90a = device.facts.nvidia_sm == 90;
+  device.facts.takes_anchors = true;
   device.quirks.compiler_checks_fit = true;
 }
 
@@ -31,6 +32,8 @@ std::optional<DriverTraits> recognize_nvidia(const PlatformIdentity& platform) {
   if (!platform.name.starts_with("NVIDIA")) return std::nullopt;
   // Its binary is PTX, which takes 100 ms to assemble at each load. A cubin takes 1 ms.
   return DriverTraits{.describe = describe_nvidia_device,
+                      // It would print a count of warnings to the host's standard error.
+                      .source_options = " -w",
                       .binary_name = "PTX",
                       .binary_is_free = true,
                       .new_assembler = new_cubin_linker,
