@@ -194,6 +194,7 @@ void add_for_few_queries(const Primitive& primitive, std::span<const Primitive> 
     started.divisor("sharing", queries / appends[0].inputs[0].count());
   }
   started.include("words.cl");
+  started.take_anchors();
 
   const DeviceFacts& device = target.device;
   const bool in_one_launch = combines_in_one_launch(device);

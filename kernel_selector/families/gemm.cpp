@@ -213,6 +213,7 @@ class GemmWriter {
 
   Dispatch few(const GemmTile& tile, Extent is_chosen) const {
     KernelWriter kernel = start(tile, tile.group_size(), 1);
+    kernel.take_anchors();
     if (problem_.has_prologue) write_prologue(kernel, *primitive_.prologue);
     const bool has_codes = tile.engine == GemmEngine::dot;
     const int64_t step = has_codes ? tile.k / compressed_run * code_run() : tile.k;

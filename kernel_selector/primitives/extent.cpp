@@ -182,8 +182,10 @@ bool operator==(Extent a, Extent b) {
   if (!is_open(b) && b.factor_ <= 0 && is_known_positive(a)) return false;
   if (!is_equal_by_guard(a, b)) return false;
   if (!is_open(b) && std::abs(double(b.factor_)) > double(largest_solved_value)) return true;
-  for (const Extent atom : atoms_of(a - b)) {
-    if (atom.symbol_->is_positive || !is_equal_by_guard(atom, 0)) continue;
+  const Extents atoms = atoms_of(a - b);
+  for (const Extent atom : atoms) {
+    // One alone is 0 by the guard above.
+    if (atom.symbol_->is_positive || (atoms.size() > 1 && !is_equal_by_guard(atom, 0))) continue;
     solve(*atom.symbol_);
     break;
   }

@@ -25,21 +25,9 @@ std::string step_text(const SizeStep& step) {
   return (step.is_guard() ? "guard " : sprint("s{} = ", step.slot)) + join(operands, sign);
 }
 
-}  // namespace
-
-std::vector<int64_t> sizes_at(std::span<const Size> sizes, SizeValues values) {
-  std::vector<int64_t> numbers;
-  numbers.reserve(sizes.size());
-  for (const Size size : sizes) numbers.push_back(size.at(values));
-  return numbers;
-}
-
-std::string size_formula(Size size) {
-  if (size.is_fixed()) return sprint("{}", size.factor);
-  return size.factor == 1 ? sprint("s{}", size.slot) : sprint("{}*s{}", size.factor, size.slot);
-}
-
-std::optional<int64_t> SizeStep::compute(SizeValues values) const {
+std::optional<int64_t> compute_step(SizeStep::Kind kind, std::span<const Size> operands,
+                                    const SizeFunction& function, SizeValues values) {
+  using Kind = SizeStep::Kind;
   std::array<int64_t, most_function_arguments> in{};
   int64_t total = kind == Kind::product ? 1 : 0;
   for (size_t i = 0; i < operands.size(); ++i) {
@@ -70,27 +58,60 @@ std::optional<int64_t> SizeStep::compute(SizeValues values) const {
   }
 }
 
-std::optional<size_t> SizeProgram::first_unmet(std::span<const int64_t> given,
-                                               std::vector<int64_t>& values) const {
-  values.resize(slots);
+// Takes the first `count` steps, up to one that is a guard and not met, or that has no value.
+std::optional<size_t> first_failure(const SizeProgram& program, size_t count,
+                                    std::span<const int64_t> given, std::vector<int64_t>& values) {
+  values.resize(program.slots);
   values[0] = 1;
-  std::ranges::copy(given.first(variables.size()), values.begin() + 1);
-  for (size_t i = 0; i < checks.size(); ++i) {
-    const std::optional<int64_t> value = checks[i].compute(values);
-    if (!value || (checks[i].is_guard() && *value == 0)) return i;
-    if (!checks[i].is_guard()) values[checks[i].slot] = *value;
+  std::ranges::copy(given.first(program.variables.size()), values.begin() + 1);
+  std::span<const Size> operands = program.packed_operands;
+  const size_t checks = program.checks.size();
+  for (size_t i = 0; i < count; ++i) {
+    const auto [kind, slot, taken] = program.packed[i];
+    const SizeStep& step = i < checks ? program.checks[i] : program.rest[i - checks];
+    const std::optional<int64_t> value =
+        compute_step(kind, operands.first(taken), step.function, values);
+    if (!value || (slot == 0 && *value == 0)) return i;
+    if (slot != 0) values[slot] = *value;
+    operands = operands.subspan(taken);
   }
   return std::nullopt;
 }
 
-bool SizeProgram::evaluate(std::span<const int64_t> given, std::vector<int64_t>& values) const {
-  if (first_unmet(given, values)) return false;
-  for (const SizeStep& step : rest) {
-    const std::optional<int64_t> value = step.compute(values);
-    if (!value) return false;
-    values[step.slot] = *value;
+}  // namespace
+
+std::vector<int64_t> sizes_at(std::span<const Size> sizes, SizeValues values) {
+  std::vector<int64_t> numbers;
+  numbers.reserve(sizes.size());
+  for (const Size size : sizes) numbers.push_back(size.at(values));
+  return numbers;
+}
+
+std::string size_formula(Size size) {
+  if (size.is_fixed()) return sprint("{}", size.factor);
+  return size.factor == 1 ? sprint("s{}", size.slot) : sprint("{}*s{}", size.factor, size.slot);
+}
+
+std::optional<int64_t> SizeStep::compute(SizeValues values) const {
+  return compute_step(kind, operands, function, values);
+}
+
+void SizeProgram::pack() {
+  for (const std::vector<SizeStep>* steps : {&checks, &rest}) {
+    for (const SizeStep& step : *steps) {
+      packed.push_back({step.kind, step.slot, uint32_t(step.operands.size())});
+      packed_operands.insert(packed_operands.end(), step.operands.begin(), step.operands.end());
+    }
   }
-  return true;
+}
+
+std::optional<size_t> SizeProgram::first_unmet(std::span<const int64_t> given,
+                                               std::vector<int64_t>& values) const {
+  return first_failure(*this, checks.size(), given, values);
+}
+
+bool SizeProgram::evaluate(std::span<const int64_t> given, std::vector<int64_t>& values) const {
+  return !first_failure(*this, packed.size(), given, values);
 }
 
 std::string SizeProgram::text() const {

@@ -70,10 +70,23 @@ struct SizeProgram {
   // A line for each step.
   std::string text() const;
 
+  // Call once the steps are complete.
+  void pack();
+
   size_t slots = 1;
   std::vector<std::string> variables;  // Their names. They take the slots from 1 on.
   std::vector<SizeStep> checks;        // The guards, each after the steps that it reads.
   std::vector<SizeStep> rest;
+
+  // All steps again, side by side. A run finds the processor's caches cold, and following each
+  // step's pointer would take ten times as long as computing it.
+  struct Packed {
+    SizeStep::Kind kind;
+    uint32_t slot;
+    uint32_t operands;  // How many of `packed_operands` it takes.
+  };
+  std::vector<Packed> packed;
+  Sizes packed_operands;
 };
 
 }  // namespace embercl

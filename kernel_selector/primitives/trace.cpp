@@ -114,6 +114,7 @@ SizeProgram Trace::program() const {
       program.rest.push_back(step);
     }
   }
+  program.pack();
   return program;
 }
 

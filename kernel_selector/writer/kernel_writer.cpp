@@ -18,10 +18,10 @@ std::string word_code(size_t index) {
 std::string offset_code(size_t low, size_t anchors) {
   const std::string high = word_code(low + 1);
   if (anchors == 0) return sprint("(ulong){} << 32 | {}", high, word_code(low));
-  std::string anchor;
+  std::string anchor = "0";
   for (size_t i = 0; i < anchors; ++i)
-    anchor += sprint("{} & {}u ? (ulong)anchor{} : ", high, anchor_bit(i), i);
-  return sprint("((ulong)({} & {}u) << 32 | {}) + ({}0)", high, anchor_bit(0) - 1, word_code(low),
+    anchor += sprint(" | ((ulong)anchor{} & -(ulong)({} / {}u % 2))", i, high, anchor_bit(i));
+  return sprint("((ulong)({} & {}u) << 32 | {}) + ({})", high, anchor_bit(0) - 1, word_code(low),
                 anchor);
 }
 
@@ -171,8 +171,7 @@ Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   signature.reserve(tensors_.size());
   for (size_t i = 0; i < tensors_.size(); ++i)
     signature.push_back(sprint("__global {} {}_base", tensor_types_[i], tensor_names_[i]));
-  const size_t anchors =
-      target_.device.takes_anchors ? std::min(most_anchors, tensors_.size() / 2) : 0;
+  const size_t anchors = takes_anchors_ ? std::min(most_anchors, tensors_.size() / 2) : 0;
   for (size_t i = 0; i < anchors; ++i) signature.push_back(sprint("__global char* anchor{}", i));
   for (size_t i = 0; i < packed_arguments(words_.size(), tensors_.size()); ++i)
     signature.push_back(sprint("uint16 packed{}", i));

@@ -44,6 +44,8 @@ class KernelWriter {
   void output(std::string_view name, const View& view);
   // From now on, views of one buffer take one argument. The source then depends on which those are.
   void share_buffers() { shares_buffers_ = true; }
+  // For a kernel that takes less time than its launch. Anchors would slow any other by more.
+  void take_anchors() { takes_anchors_ = target_.device.takes_anchors; }
   // Adds TENSOR(name) and name_code, for reporting a fault.
   void fault(std::string_view name, std::string message);
 
@@ -80,6 +82,7 @@ class KernelWriter {
   std::vector<std::string> names_;
   std::string unpacking_;
   bool shares_buffers_ = false;
+  bool takes_anchors_ = false;
   bool fetches_ahead_ = false;
   std::string sharing_;  // Unpacks the tensors that have no argument of their own.
   std::vector<std::string> tensor_names_;

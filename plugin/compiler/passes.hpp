@@ -73,8 +73,8 @@ inline void optimize(PrimitiveGraph& graph, const Target& target) {
   convert_operands(graph, target);
   watch_halves(graph);
   split_reductions(graph, target);
-  standardize_tails(graph);
   add_prologues(graph, target);
+  standardize_tails(graph);
   join_appends(graph, target);
   join_maps(graph, target);
 }

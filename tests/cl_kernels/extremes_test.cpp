@@ -93,11 +93,10 @@ TEST_P(KernelTest, KernelsFitASmallDevice) {
 }
 
 TEST_P(KernelTest, TensorsOfOneBufferShareAnAnchor) {
-  if (is_simulated()) return;  // Its checks know a buffer by the argument.
   target.device.takes_anchors = true;
   target.share_memory = true;
   TestGraph test(stored_type());
-  ValueId x = test.input({5, 24});
+  ValueId x = test.input({1, 24});
   for (int layer = 0; layer < 3; ++layer) {
     const ValueId product = test.node("MatMul", {x, test.weight({24, 24}, 0.2)});
     x = test.node("Add", {test.node("Add", {product, test.weight({24})}), x});

@@ -158,23 +158,33 @@ class Sections:
                     self._record(
                         "decoding", case, EMBERCL, {"mode": mode, **record, "bound": F16_BOUND}
                     )
-            self._start_decoding(case)
+            for mode in ("", OWN_API):
+                self._start_decoding(case, mode, hosts[mode][0])
             for program in peers:
                 for record in self._decode("llama_cpp", case, program=program):
                     self._record("decoding", case, LLAMA_CPP, record)
 
-    def _start_decoding(self, case: Case) -> None:
+    def _start_decoding(self, case: Case, mode: str, host: str) -> None:
+        """A start fills the cache, and then a warm one, which may build nothing, is timed."""
         function, timeout = "runtimes.embercl_decoding:start", self.command.timeout
         with tempfile.TemporaryDirectory() as cache:
-            for kind, mode in {"cold": "read_write", "warm": "require"}.items():
-                with empty_driver_cache(self.command.environment) as clean:
-                    (record,) = worker.call(
-                        function, [case], clean, timeout, cache_dir=cache, cache_mode=mode
-                    )
-                task = f"{kind} start with a {PROMPT} {SIZES[case.model].prompt}"
-                self._record(
-                    "decoding", case, EMBERCL, {"task": task, **record, "bound": F16_BOUND}
+            given = {"host": host, "cache_dir": cache}
+            worker.call(
+                function,
+                [case],
+                self.command.environment,
+                timeout,
+                **given,
+                cache_mode="read_write",
+            )
+            with empty_driver_cache(self.command.environment) as clean:
+                (record,) = worker.call(
+                    function, [case], clean, timeout, **given, cache_mode="require"
                 )
+        task = f"warm start with a {PROMPT} {SIZES[case.model].prompt}"
+        self._record(
+            "decoding", case, EMBERCL, {"task": task, "mode": mode, **record, "bound": F16_BOUND}
+        )
 
     def _decode(self, module: str, case: Case, **arguments: object) -> list[Record]:
         """A record for each task, also when the worker has failed."""

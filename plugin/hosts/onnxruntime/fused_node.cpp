@@ -1,5 +1,6 @@
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
 
+#include <algorithm>
 #include <unordered_map>
 
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
@@ -65,6 +66,8 @@ FusedNode::FusedNode(Api api, Model model, std::shared_ptr<DeviceHeap> heap,
       heap_(std::move(heap)),
       input_slots_(std::move(input_slots)) {
   ort_version_supported = api_version;
+  for (size_t i = 0; i < model_.outputs().size(); ++i)
+    host_uses_.push_back(std::make_shared<std::atomic<bool>>());
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
     *state = self;
     return nullptr;
@@ -126,12 +129,24 @@ void FusedNode::run_on_heap(Request& request, std::span<Tensor> inputs,
     }
   }
   request.prepare();
+  // What the host read last time comes back with the run, and so needs no wait of its own.
+  std::vector<std::pair<size_t, std::byte*>> for_host;
   for (size_t i = 0; i < model.outputs().size(); ++i) {
     const Tensor& output = request.output(i);
-    const auto* address = static_cast<std::byte*>(allocate(i, output.type, output.shape));
-    request.set_output_span(i, heap_->on_device(address, output.byte_size(), context));
+    auto* address = static_cast<std::byte*>(allocate(i, output.type, output.shape));
+    const uint64_t bytes = output.byte_size();
+    if (*host_uses_[i] && bytes <= DeviceHeap::largest_host_output &&
+        std::ranges::count(inputs, address, &Tensor::data) == 0) {
+      request.set_output_buffer(i, nullptr);
+      for_host.emplace_back(i, address);
+    } else {
+      request.set_output_span(i, heap_->for_output(address, bytes, context, host_uses_[i]));
+    }
   }
   request.run();
+  for (const auto& [i, address] : for_host)
+    heap_->store_output(address, request.output(i).data, request.output(i).byte_size(),
+                        host_uses_[i]);
 }
 
 }  // namespace embercl::ort

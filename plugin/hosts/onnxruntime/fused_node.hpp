@@ -32,7 +32,8 @@ class FusedNode : public OrtNodeComputeInfo {
   Api api_;
   Model model_;
   std::shared_ptr<DeviceHeap> heap_;
-  std::vector<size_t> input_slots_;  // For each input of the model, the host's index.
+  std::vector<DeviceHeap::HostUse> host_uses_;  // For each output.
+  std::vector<size_t> input_slots_;             // For each input of the model, the host's index.
 };
 
 }  // namespace embercl::ort

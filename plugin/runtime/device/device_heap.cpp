@@ -50,7 +50,8 @@ void DeviceHeap::free(const std::byte* start) {
   Block& block = idle_.emplace_back(std::move(entry.mapped()));
   block.home = Home::nowhere;
   block.freed_at = ++frees_;
-  if (block.capacity > small_block_bytes) block.host.reset();
+  block.use.reset();
+  if (block.capacity > largest_host_output) block.host.reset();
   idle_bytes_ += block.capacity;
   while (!idle_.empty() && (idle_bytes_ > most_idle_bytes ||
                             frees_ - idle_.front().freed_at > frees_before_giving_back)) {
@@ -147,7 +148,9 @@ void DeviceHeap::write(const std::byte* to, const std::byte* from, uint64_t byte
 void DeviceHeap::read(std::byte* to, const std::byte* from, uint64_t bytes) {
   if (bytes == 0) return;
   const std::lock_guard lock(mutex_);
-  read(to, find(from, bytes));
+  const Part part = find(from, bytes);
+  if (part.block.use) *part.block.use = true;
+  read(to, part);
 }
 
 void DeviceHeap::copy(const std::byte* to, const std::byte* from, uint64_t bytes) {
@@ -179,8 +182,32 @@ DeviceSpan DeviceHeap::on_device(const std::byte* address, uint64_t bytes,
   if (bytes == 0) return {};
   const std::lock_guard lock(mutex_);
   const Part part = find(address, bytes);
+  if (part.block.use) *part.block.use = false;
   move_to_device(part.block, context);
   return part.span();
+}
+
+DeviceSpan DeviceHeap::for_output(const std::byte* address, uint64_t bytes,
+                                  const ContextPointer& context, const HostUse& use) {
+  if (bytes == 0) return {};
+  const std::lock_guard lock(mutex_);
+  const Part part = find(address, bytes);
+  part.block.use = use;
+  move_to_device(part.block, context);
+  return part.span();
+}
+
+void DeviceHeap::store_output(const std::byte* to, const std::byte* from, uint64_t bytes,
+                              const HostUse& use) {
+  if (bytes == 0) return;
+  const std::lock_guard lock(mutex_);
+  const Part part = find(to, bytes);
+  part.block.use = use;
+  if (bytes == part.block.bytes) {
+    part.block.home = Home::nowhere;
+    move_to_host(part.block);
+  }
+  write(part, from);
 }
 
 }  // namespace embercl

@@ -1,6 +1,7 @@
 // Device memory that goes by addresses, for a host that knows only pointers.
 #pragma once
 
+#include <atomic>
 #include <deque>
 #include <map>
 #include <memory>
@@ -18,6 +19,10 @@ namespace embercl {
 class DeviceHeap {
  public:
   using ContextPointer = std::shared_ptr<const Context>;
+  // Whether what a model wrote for one of its outputs was last used by the host, or on the device.
+  using HostUse = std::shared_ptr<std::atomic<bool>>;
+  // Up to here, an output that the host will read costs less in the run's own copy.
+  static constexpr uint64_t largest_host_output = 1 << 20;
 
   std::byte* allocate(uint64_t bytes);
   void free(const std::byte* start);
@@ -34,6 +39,12 @@ class DeviceHeap {
   // Brings the block to that context, where it then stays.
   DeviceSpan on_device(const std::byte* address, uint64_t bytes, const ContextPointer& context);
 
+  // These two are for an output, and have the next use of its block set `use`. The first is as
+  // `on_device`. The second leaves the bytes in host memory, unless they are only part of a block.
+  DeviceSpan for_output(const std::byte* address, uint64_t bytes, const ContextPointer& context,
+                        const HostUse& use);
+  void store_output(const std::byte* to, const std::byte* from, uint64_t bytes, const HostUse& use);
+
  private:
   enum class Home { nowhere, host, device };
 
@@ -45,6 +56,7 @@ class DeviceHeap {
     std::shared_ptr<std::byte> host;
     ContextPointer context;
     cl::Buffer buffer;
+    HostUse use;
     uint64_t freed_at = 0;
   };
 

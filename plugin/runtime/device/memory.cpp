@@ -23,12 +23,9 @@ std::optional<uint64_t> next_size(uint64_t held, uint64_t needed, uint64_t limit
 }  // namespace
 
 bool DeviceSpan::overlaps(const DeviceSpan& other) const {
-  const auto whole = [](const DeviceSpan& span) {
-    return span.parent != nullptr ? span.parent : span.buffer;
-  };
   const uint64_t start = origin + offset;
   const uint64_t other_start = other.origin + other.offset;
-  return whole(*this) == whole(other) &&
+  return whole() == other.whole() &&
          std::max(start, other_start) < std::min(start + bytes, other_start + other.bytes);
 }
 

@@ -29,6 +29,7 @@ struct DeviceSpan {
   uint64_t origin = 0;
 
   bool operator==(const DeviceSpan&) const = default;
+  cl_mem whole() const { return parent != nullptr ? parent : buffer; }
   bool overlaps(const DeviceSpan& other) const;
 };
 

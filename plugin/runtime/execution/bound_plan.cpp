@@ -30,6 +30,7 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
       large_launch_items_(driver_->traits().large_launch_items),
       placements_(&placements),
       steps_(plan().steps.size()),
+      groups_(steps_.size(), 1),
       state_(context.new_buffer(plan().state.size(), "small tensors", CL_MEM_READ_WRITE,
                                 plan().state.data())) {
   active_.reserve(steps_.size());
@@ -37,7 +38,7 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
     BoundStep& step = steps_[i];
     step.launch = std::get_if<Launch>(&plan().steps[i]);
     if (step.launch == nullptr) continue;
-    step.groups = step.launch->groups;
+    groups_[i] = step.launch->groups;
     if (is_eager && executable_->is_built(step.launch->kernel))
       step.kernel = executable_->new_kernel(step.launch->kernel);
     const std::vector<Location>& tensors = step.launch->tensors;
@@ -48,7 +49,7 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
     for (size_t tensor = 0; tensor < tensors.size(); ++tensor) {
       const auto& [space, block, offset] = tensors[tensor];
       if (space == Space::input || space == Space::output || !offset.is_fixed())
-        step.open_tensors.push_back(tensor);
+        step.open_tensors.push_back({tensors[tensor], tensor});
     }
     for (size_t word = 0; word < words.size(); ++word) {
       if (words[word].is_fixed()) {
@@ -87,14 +88,17 @@ void BoundPlan::note_new_ports() {
 }
 
 bool BoundPlan::size_steps() {
+  for (const size_t index : active_) steps_[index].global_size = 0;
   active_.clear();
   has_first_launch_ = false;
   for (size_t i = 0; i < steps_.size(); ++i) {
-    BoundStep& step = steps_[i];
-    const int64_t groups = step.groups.at(values_);
-    step.global_size = 0;
-    if (step.launch == nullptr) active_.push_back(i);
+    const int64_t groups = groups_[i].at(values_);
     if (groups == 0) continue;
+    BoundStep& step = steps_[i];
+    if (step.launch == nullptr) {
+      active_.push_back(i);
+      continue;
+    }
     const Launch& launch = *step.launch;
     check_launch_size(groups, int64_t(launch.group_size));
     if (step.kernel() == nullptr) {
@@ -182,8 +186,8 @@ void BoundPlan::set_all_arguments(BoundStep& step) const {
 void BoundPlan::patch_arguments(BoundStep& step) const {
   uint64_t changed = 0;
   bool has_new_buffer = false;
-  for (const size_t tensor : step.open_tensors) {
-    const Placement place = place_of(step.launch->tensors[tensor]);
+  for (const auto& [location, tensor] : step.open_tensors) {
+    const Placement place = place_of(location);
     const Placement before = std::exchange(step.places[tensor], place);
     // A new buffer may have the handle of one that is gone.
     has_new_buffer =

@@ -67,9 +67,13 @@ class BoundPlan {
     size_t index;
   };
 
+  struct OpenTensor {
+    Location location;
+    size_t index;
+  };
+
   struct BoundStep {
     const Launch* launch = nullptr;
-    Size groups;
     size_t global_size = 0;
     uint64_t version = 0;  // These two are as of when its arguments were set.
     uint64_t memory_version = 0;
@@ -78,7 +82,7 @@ class BoundPlan {
     std::vector<Placement> places;
     std::vector<uint32_t> anchor_bits;
     std::vector<PackedWords> packed;
-    std::vector<size_t> open_tensors;
+    std::vector<OpenTensor> open_tensors;
     std::vector<OpenWord> open_words;
     std::vector<std::byte> table;
 
@@ -106,6 +110,8 @@ class BoundPlan {
   size_t large_launch_items_;
   const Placements* placements_;
   std::vector<BoundStep> steps_;
+  Sizes
+      groups_;  // Of each step, apart from the rest because most are 0 at any shape. A table has 1.
   std::vector<size_t> active_;  // The tables, and the launches that have work-groups.
   std::vector<int64_t> values_;
   std::vector<bool> in_place_;

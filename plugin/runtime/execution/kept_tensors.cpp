@@ -1,6 +1,7 @@
 #include "plugin/runtime/execution/kept_tensors.hpp"
 
 #include <algorithm>
+#include <cstring>
 
 #include "plugin/runtime/execution/inputs.hpp"
 
@@ -45,7 +46,8 @@ void KeptTensors::keep(size_t output, size_t input, const Tensor& initial) {
   const std::span<const std::byte> bytes{initial.data,
                                          initial.data == nullptr ? 0 : initial.byte_size()};
   const bool has_data =
-      std::ranges::any_of(bytes, [](std::byte byte) { return byte != std::byte{}; });
+      !bytes.empty() && (bytes[0] != std::byte{} ||
+                         std::memcmp(bytes.data(), bytes.data() + 1, bytes.size() - 1) != 0);
   Kept made{input, output, has_data ? initial.clone() : Tensor{initial.type, initial.shape}};
   if (found == kept_.end()) {
     kept_.push_back(std::move(made));

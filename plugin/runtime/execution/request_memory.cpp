@@ -43,6 +43,12 @@ void RequestMemory::arrange_inputs(const Plan& plan, std::span<const Tensor> inp
 
 void RequestMemory::find_overlaps(const Plan& plan, std::span<const Tensor> outputs,
                                   const PortSpans& spans) {
+  read_buffers_.clear();
+  for (size_t input = 0; input < spans.inputs.size(); ++input) {
+    if (const std::optional<DeviceSpan>& read = spans.inputs[input])
+      read_buffers_.emplace_back(uintptr_t(read->whole()), input);
+  }
+  std::ranges::sort(read_buffers_);
   for (size_t i = 0; i < outputs.size(); ++i) {
     bool in_place = false;
     detour_sizes_[i] = 0;
@@ -51,7 +57,8 @@ void RequestMemory::find_overlaps(const Plan& plan, std::span<const Tensor> outp
       written.bytes = outputs[i].byte_size();
       check_span(*given, model_.all_outputs()[i], written.bytes);
       const std::optional<InPlace>& allowed = plan.outputs[i].in_place;
-      for (size_t input = 0; input < spans.inputs.size(); ++input) {
+      for (const auto& [buffer, input] : std::ranges::equal_range(
+               read_buffers_, uintptr_t(written.whole()), {}, &ReadBuffer::first)) {
         const std::optional<DeviceSpan>& read = spans.inputs[input];
         if (!read || !read->overlaps(written)) continue;
         in_place = allowed && allowed->input == input && *read == written;

@@ -62,6 +62,8 @@ class RequestMemory {
   DeviceBlocks detours_;  // One for each output.
   DeviceBlocks arena_;
   std::vector<uint64_t> detour_sizes_;
+  using ReadBuffer = std::pair<uintptr_t, size_t>;  // And the input that lies in it.
+  std::vector<ReadBuffer> read_buffers_;
   std::vector<uint64_t> sizes_;  // Kept, so that arranging need not allocate.
   // The buffers of the spans that are placed, so that no other can get one of their handles.
   std::vector<cl::Buffer> held_inputs_;

@@ -88,7 +88,7 @@ def test_decoding_is_timed_and_checked_through_each_host(command, tmp_path):
     )
     assert process.returncode == 0, process.stdout + process.stderr
     rows = Results.load(tmp_path / "results.json").rows
-    assert len({(row.get("mode"), row["task"]) for row in rows}) == len(rows) >= 11
+    assert len({(row["mode"], row["task"]) for row in rows}) == len(rows) >= 11
     assert all(row["milliseconds"] > 0 and 0 < row["error"] < 1e-2 for row in rows)
     assert "| tiny_llama, f16, token after 20 |" in process.stdout
 

@@ -111,10 +111,10 @@ def _time(step: Step, spans: list[tuple[int, int]], expected: Array) -> Record:
     return {"milliseconds": 1000 * statistics.median(times[1:]), "error": error}
 
 
-def start(case: Case, cache_dir: str, cache_mode: str) -> Record:
-    """The time from registering the provider to the prompt's token. Later tokens then follow."""
+def start(case: Case, host: str, cache_dir: str, cache_mode: str) -> Record:
+    """The time from loading the plugin to the prompt's token. Later tokens then follow."""
     sizes, began = SIZES[case.model], time.perf_counter()
-    step = _onnxruntime(case, sizes, {"cache_dir": cache_dir, "cache_mode": cache_mode})
+    step = _HOSTS[host](case, sizes, {"cache_dir": cache_dir, "cache_mode": cache_mode})
     scores = step(0, sizes.prompt)
     _best_token(scores)
     milliseconds = 1000 * (time.perf_counter() - began)

@@ -45,6 +45,17 @@ def test_values_are_written_used_copied_and_read(length):
     assert np.array_equal(session.run(None, {"a": a, "b": b})[0], a - b)
 
 
+@pytest.mark.parametrize("length", [8, 100_000, 300_000])
+def test_an_output_is_right_whether_the_host_or_the_next_run_reads_it(length):
+    session = resident_session(small_models.difference())
+    a, b = small_models.vectors("ab", length).values()
+    given, result = on_device(a), on_device(b)
+    for is_read in (True, True, False, False, True, False, True):
+        run_bound(session, {"a": given, "b": b}, {"y": result})
+        given, result, a = result, given, a - b
+        assert not is_read or np.array_equal(given.numpy(), a)
+
+
 def test_an_output_may_overlap_an_input_in_any_way():
     net, x = Builder(), np.arange(40_000, dtype=np.float32)
     ends = (np.int64([n]) for n in (-1, -(2**62), 0, -1))
@@ -141,16 +152,14 @@ STEADY_TOKENS = """
 """
 
 
-@pytest.mark.parametrize(("provider", "rows", "waits"), [(RESIDENT, 0, 2), (PROVIDER, 34, 1)])
-def test_a_steady_token_moves_no_more_than_it_must(
-    decoder, provider, rows, waits, build_dir, tmp_path
-):
+@pytest.mark.parametrize(("provider", "rows"), [(RESIDENT, 0), (PROVIDER, 34)])
+def test_a_steady_token_moves_no_more_than_it_must(decoder, provider, rows, build_dir, tmp_path):
     layer = events.environment(build_dir, tmp_path / "log")
     process = run_python(STEADY_TOKENS, decoder, provider, **layer)
     assert process.returncode == 0, process.stderr
     seen = events.read(tmp_path / "log")
     assert not seen["buffer"]
-    assert len(seen["wait"]) == waits
+    assert len(seen["wait"]) == 1
     for copies in (seen["read"], seen["write"]):
         assert len(copies) <= 2
         assert 0 < sum(copies) - rows * decoders.ROW_BYTES < 1024
