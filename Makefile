@@ -57,7 +57,7 @@ test test-slow: export POCL_CACHE_DIR ?= $(HOME)/.cache/embercl-tests/pocl
 test: build build-tsan build/onnxruntime-$(OLDEST_ONNXRUNTIME) $(OLDER_OPENVINOS:%=build/openvino-%)
 	ctest --test-dir $(BUILD) --parallel $(JOBS) --timeout 900 --output-on-failure
 	PYTHONPATH=$(abspath build/onnxruntime-$(OLDEST_ONNXRUNTIME)) \
-	  $(PYTHON) -m pytest -q --timeout 600 tests/plugin/hosts/onnxruntime
+	  $(PYTHON) -m pytest -q --timeout 600 --numprocesses 2 tests/plugin/hosts/onnxruntime
 	$(PYTHON) -m pytest -q --timeout 600 --numprocesses 2 --dist loadfile --durations 10
 
 test-slow: build

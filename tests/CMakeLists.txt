@@ -1,5 +1,8 @@
 find_package(GTest REQUIRED)
 
+# More would take longer to compile than it saves in running.
+add_compile_options($<$<CONFIG:Release>:-O1>)
+
 # Makes the GoogleTest program <name>_test of the *_test.cpp files in the calling folder.
 # The remaining arguments are the libraries under test.
 function(embercl_test name)

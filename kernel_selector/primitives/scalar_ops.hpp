@@ -79,6 +79,7 @@ struct ScalarOp {
   float (*real)(float, float, float);
   const char* integer_code;
   int64_t (*integer)(int64_t, int64_t, int64_t);
+  const char* file = nullptr;  // Of cl_kernels, if the code needs one.
 };
 
 const ScalarOp& scalar_op(Op op);

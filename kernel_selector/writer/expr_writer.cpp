@@ -233,6 +233,7 @@ class ExprWriter {
         return sprint("{} ? {} : {}", in[0], in[1], in[2]);
       default: {
         const ScalarOp& row = scalar_op(term.op);
+        if (row.file != nullptr) kernel_.include(row.file);
         return vsprint(is_float(term.inputs[0]->type) ? row.real_code : row.integer_code,
                        fmt::make_format_args(in[0], in[1], in[2]));
       }

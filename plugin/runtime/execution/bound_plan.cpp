@@ -7,6 +7,17 @@
 #include "kernel_selector/writer/dispatch.hpp"
 
 namespace embercl {
+namespace {
+
+template <class T>
+void prefetch(std::span<T> elements) {
+  constexpr size_t cache_line = 64;
+  const std::span<const std::byte> bytes = std::as_bytes(elements);
+  for (size_t offset = 0; offset < bytes.size(); offset += cache_line)
+    __builtin_prefetch(&bytes[offset]);
+}
+
+}  // namespace
 
 Placement Placements::find(const Location& location, SizeValues values) const {
   if (location.space == Space::status)
@@ -226,8 +237,21 @@ void BoundPlan::enqueue_table(cl_command_queue queue, const Table& table,
            "copy a table to the device");
 }
 
+void BoundPlan::prefetch_arguments(const BoundStep& step) const {
+  if (step.launch == nullptr) return;
+  prefetch(std::span(step.launch, 1));
+  if (step.version == version_) return;
+  prefetch(std::span(step.open_words));
+  prefetch(std::span(step.packed));
+  prefetch(std::span(step.open_tensors));
+}
+
 void BoundPlan::enqueue(cl_command_queue queue, Repeat rarest) {
-  for (const size_t index : active_) {
+  for (size_t i = 0; i < active_.size(); ++i) {
+    // Patching waits mostly for memory, which can arrive during the launch before.
+    if (i + 2 < active_.size()) prefetch(std::span(&steps_[active_[i + 2]], 1));
+    if (i + 1 < active_.size()) prefetch_arguments(steps_[active_[i + 1]]);
+    const size_t index = active_[i];
     BoundStep& step = steps_[index];
     if (step.launch != nullptr) {
       if (step.launch->repeat >= rarest) enqueue_step(queue, index);

@@ -95,6 +95,7 @@ class BoundPlan {
   bool size_steps();
   void set_all_arguments(BoundStep& step) const;
   void patch_arguments(BoundStep& step) const;
+  void prefetch_arguments(const BoundStep& step) const;
   Placement place_of(const Location& location) const;
   uint64_t set_buffers(BoundStep& step) const;
   void set_packed(const BoundStep& step, uint64_t changed) const;

@@ -1,9 +1,11 @@
 #include "plugin/runtime/execution/weights.hpp"
 
 #include <algorithm>
+#include <optional>
 #include <utility>
 
 #include "base/stopwatch.hpp"
+#include "plugin/runtime/device/staged_uploads.hpp"
 #include "plugin/runtime/execution/run_status.hpp"
 
 namespace embercl {
@@ -54,7 +56,6 @@ std::vector<PlacedUpload> join_small_uploads(std::vector<PlacedUpload> uploads) 
 void enqueue_upload(cl_command_queue queue, const PlacedUpload& upload) {
   const size_t bytes = upload.source.byte_size();
   if (bytes == 0) return;
-  // Straight from pageable memory: pinning it for one copy would cost more than it saves.
   check_cl(clEnqueueWriteBuffer(queue, upload.place.buffer, CL_FALSE, upload.place.offset, bytes,
                                 upload.source.data, 0, nullptr, nullptr),
            "upload the weights");
@@ -130,8 +131,20 @@ void WeightLoader::upload_all(const std::vector<Upload>& uploads) const {
   for (const auto& [source, destination] : uploads)
     placed.push_back({source, placements_.find(destination, {})});
   placed = join_small_uploads(std::move(placed));
+  uint64_t total = 0;
+  for (const PlacedUpload& upload : placed) total += upload.source.byte_size();
+  std::optional<StagedUploads> staged;
+  if (total >= StagedUploads::least_bytes && !context_.device().facts.is_cpu)
+    staged.emplace(context_, queue_);
   FinishOnExit pending(queue_());
-  for (const PlacedUpload& upload : placed) enqueue_upload(queue_(), upload);
+  for (const PlacedUpload& upload : placed) {
+    if (staged) {
+      staged->enqueue({upload.place.buffer, upload.place.offset, upload.source.byte_size()},
+                      upload.source.data);
+    } else {
+      enqueue_upload(queue_(), upload);
+    }
+  }
   pending.finish("upload the weights");
 }
 

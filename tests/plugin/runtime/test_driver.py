@@ -6,6 +6,7 @@ import subprocess
 
 import pytest
 
+from support.layer import events
 from support.sessions import run_python
 
 
@@ -65,3 +66,24 @@ def test_the_hosts_children_inherit_the_whole_list_of_drivers(build_dir):
     damaging_loader = build_dir / "lib" / "libembercl_failing_platform.so"
     result = run_python(code, OCL_ICD_FILENAMES=drivers, LD_PRELOAD=damaging_loader)
     assert result.stdout == f"{drivers}\n", result.stderr
+
+
+STAGED_WEIGHTS = """
+    import numpy as np
+    import onnxruntime_ep_embercl as embercl
+    from onnx import TensorProto
+    from support.builder import Builder
+
+    net, table = Builder(), np.arange(34_000_001, dtype=np.int32)
+    rows = np.append(np.arange(0, len(table), 99_991), len(table) - 1)
+    picked = net.node("Gather", table, net.input("rows", [len(rows)], TensorProto.INT64))
+    net.output(picked, element_type=TensorProto.INT32)
+    model = embercl.Core().compile_model(net.model().SerializeToString())
+    assert np.array_equal(model([rows])[0], rows)
+"""
+
+
+def test_large_weights_reach_a_gpu_in_pieces(build_dir, tmp_path):
+    process = run_python(STAGED_WEIGHTS, **events.small_gpu(build_dir, tmp_path / "log"))
+    assert process.returncode == 0, process.stderr
+    assert max(events.read(tmp_path / "log")["write"]) == 4 << 20

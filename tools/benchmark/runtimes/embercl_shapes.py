@@ -86,10 +86,10 @@ def measure(case: Case, count: int, file: str) -> Record:
     new, repeated = np.ones((count, 2)), np.ones((count, 2))
     before = held()
     for index, each in enumerate(sizes):
-        inputs = open_shapes.inputs(declared, each)
-        new[index] = _time_run(request, inputs)
+        # Both runs come after making their inputs, which leaves the processor's caches cold.
+        new[index] = _time_run(request, open_shapes.inputs(declared, each))
         if index % step == 0:
-            repeated[index] = _time_run(request, inputs)
+            repeated[index] = _time_run(request, open_shapes.inputs(declared, each))
     after = held()
 
     inputs = open_shapes.inputs(declared, sizes[-1])
