@@ -57,8 +57,10 @@ void RequestMemory::find_overlaps(const Plan& plan, std::span<const Tensor> outp
       written.bytes = outputs[i].byte_size();
       check_span(*given, model_.all_outputs()[i], written.bytes);
       const std::optional<InPlace>& allowed = plan.outputs[i].in_place;
-      for (const auto& [buffer, input] : std::ranges::equal_range(
-               read_buffers_, uintptr_t(written.whole()), {}, &ReadBuffer::first)) {
+      const auto buffer = uintptr_t(written.whole());
+      for (auto entry = std::ranges::lower_bound(read_buffers_, ReadBuffer(buffer, 0));
+           entry != read_buffers_.end() && entry->first == buffer; ++entry) {
+        const size_t input = entry->second;
         const std::optional<DeviceSpan>& read = spans.inputs[input];
         if (!read || !read->overlaps(written)) continue;
         in_place = allowed && allowed->input == input && *read == written;
