@@ -55,6 +55,7 @@ BoundPlan::BoundPlan(std::shared_ptr<Executable> executable, const SharedContext
     const std::vector<Location>& tensors = step.launch->tensors;
     const Sizes& words = step.launch->words;
     step.places.resize(tensors.size());
+    step.passed.resize(tensors.size() + step.launch->anchors);
     step.anchor_bits.resize(tensors.size());
     step.packed.resize(packed_arguments(words.size(), tensors.size()));
     for (size_t tensor = 0; tensor < tensors.size(); ++tensor) {
@@ -162,6 +163,10 @@ uint64_t BoundPlan::set_buffers(BoundStep& step) const {
   const size_t tensors = step.places.size();
   std::array<cl_mem, most_anchors> anchors{};
   const std::span<cl_mem> room(anchors.data(), step.launch->anchors);
+  const auto pass = [&](size_t index, cl_mem buffer) {
+    if (step.passed[index] != buffer) set_argument(step, index, buffer);
+    step.passed[index] = buffer;
+  };
   uint64_t changed = 0;
   for (size_t tensor = 0; tensor < tensors; ++tensor) {
     cl_mem buffer = step.places[tensor].buffer;
@@ -171,15 +176,15 @@ uint64_t BoundPlan::set_buffers(BoundStep& step) const {
         anchor != room.end() && std::ranges::count(step.places, buffer, &Placement::buffer) > 1;
     if (is_anchored) *anchor = std::exchange(buffer, nullptr);
     step.anchor_bits[tensor] = is_anchored ? anchor_bit(anchor - room.begin()) : 0;
-    set_argument(step, tensor, buffer);
+    pass(tensor, buffer);
     changed |= step.set_offset(tensor);
   }
-  for (size_t i = 0; i < room.size(); ++i) set_argument(step, tensors + i, room[i]);
+  for (size_t i = 0; i < room.size(); ++i) pass(tensors + i, room[i]);
   return changed;
 }
 
 void BoundPlan::set_packed(const BoundStep& step, uint64_t changed) const {
-  const size_t first = step.places.size() + step.launch->anchors;
+  const size_t first = step.passed.size();
   for (size_t i = 0; i < step.packed.size(); ++i) {
     if ((changed >> i & 1) != 0) set_argument(step, first + i, step.packed[i]);
   }
@@ -188,6 +193,8 @@ void BoundPlan::set_packed(const BoundStep& step, uint64_t changed) const {
 void BoundPlan::set_all_arguments(BoundStep& step) const {
   for (size_t tensor = 0; tensor < step.places.size(); ++tensor)
     step.places[tensor] = place_of(step.launch->tensors[tensor]);
+  // A new buffer may have the handle of one that is gone.
+  std::ranges::fill(step.passed, std::nullopt);
   set_buffers(step);
   for (const auto& [size, index] : step.open_words)
     step.set_word(index, uint32_t(size.at(values_)));
@@ -200,9 +207,10 @@ void BoundPlan::patch_arguments(BoundStep& step) const {
   for (const auto& [location, tensor] : step.open_tensors) {
     const Placement place = place_of(location);
     const Placement before = std::exchange(step.places[tensor], place);
-    // A new buffer may have the handle of one that is gone.
-    has_new_buffer =
-        has_new_buffer || place.buffer != before.buffer || place.serial != before.serial;
+    if (place.buffer != before.buffer || place.serial != before.serial) {
+      std::ranges::replace(step.passed, std::optional(place.buffer), std::optional<cl_mem>());
+      has_new_buffer = true;
+    }
     changed |= step.set_offset(tensor);
   }
   if (has_new_buffer) changed |= set_buffers(step);

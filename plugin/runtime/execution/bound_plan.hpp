@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "plugin/compiler/memory_planner.hpp"
@@ -80,6 +81,7 @@ class BoundPlan {
     cl::Kernel kernel;
     // What the arguments were last set to, and those of them that can change with the sizes.
     std::vector<Placement> places;
+    std::vector<std::optional<cl_mem>> passed;  // For the tensors, and then the anchors.
     std::vector<uint32_t> anchor_bits;
     std::vector<PackedWords> packed;
     std::vector<OpenTensor> open_tensors;
