@@ -30,6 +30,8 @@ python - "$build" <<'EOF' | xargs -d '\n' -n 1 -P "$jobs" "${tidy[@]}"
 import json, pathlib, sys
 
 build = pathlib.Path(sys.argv[1]).resolve()
-for unit in json.loads((build / "compile_commands.json").read_text()):
-    print(unit["file"])
+units = [pathlib.Path(u["file"]) for u in json.loads((build / "compile_commands.json").read_text())]
+# A unit's length counts its files. The longest go first, so that the jobs end together.
+for unit in sorted(units, key=lambda unit: -unit.read_text().count("#include")):
+    print(unit)
 EOF

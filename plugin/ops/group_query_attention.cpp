@@ -106,7 +106,7 @@ class GroupQueryLowering {
 
   // The rows of the past at this input, or none.
   View past_of(size_t index, const View& fresh) const {
-    const View past = op_.has_input(index) ? op_.input(index) : slice(fresh, 2, 0, 0);
+    View past = op_.has_input(index) ? op_.input(index) : slice(fresh, 2, 0, 0);
     const Extent count = fresh.shape[2];
     Extents shape = fresh.shape;
     shape[2] = past.rank() == 4 ? past.shape[2] : 0;

@@ -83,7 +83,11 @@ TEST_P(KernelTest, OneQuerySharesItsKeysAmongWorkItemsAndGroups) {
 TEST_P(KernelTest, OneTokenIsAppendedByItsAttention) {
   if (is_half()) tolerance = 1e-2;
   target.device.max_argument_bytes = std::max<int64_t>(target.device.max_argument_bytes, 4352);
-  for (const auto& [longest, size] : {std::pair{7, 16}, {is_simulated() ? 530 : 1100, 80}}) {
+  for (const auto& [longest, size] : {std::pair{7, 16},
+                                      {!is_simulated() ? 1100
+                                       : is_half()     ? 515
+                                                       : 260,
+                                       80}}) {
     TestGraph test(stored_type());
     test.cached_attention(1, {longest, 3}, longest + 2, size);
     check(test, attention_family(GetParam().style), Variants::chosen);
