@@ -1,20 +1,7 @@
 #include "kernel_selector/families/families.hpp"
-#include "kernel_selector/families/operand_layout.hpp"
 #include "kernel_selector/writer/expr_writer.hpp"
 
 namespace embercl {
-
-int64_t most_argument_bytes(const Expr& tail, int axes) {
-  const int64_t rank = axes + 1;
-  const int64_t tensor = 16;
-  int64_t bytes = 4 + 12 * rank + (tensor + 4 * rank) + (tensor + 4);  // With a store and a watch.
-  for (const Term* term : terms_of(tail)) {
-    if (term->op == Op::scalar) bytes += 8;
-    if (term->op == Op::load) bytes += tensor + 4 * rank;
-    if (term->op == Op::fetch || term->op == Op::require) bytes += tensor + 8;
-  }
-  return bytes;
-}
 
 Selection select_for_maps(std::span<const Primitive> maps, const Target& target) {
   const int64_t group_size = group_size_for(target.device);

@@ -34,9 +34,6 @@ bool takes_prologue(const Primitive& multiply, const DeviceFacts& device);
 // Whether an Attention of one query can have a prologue, and share its launch with two Appends.
 bool takes_appends(const Primitive& attention, const DeviceFacts& device);
 
-// At least what a tail over so many axes adds to the arguments of its kernel, with its store.
-int64_t most_argument_bytes(const Expr& tail, int axes);
-
 // Wider windows are left to Convolution. The inputs of a Depthwise have one type and are row-major.
 inline constexpr int64_t max_depthwise_width = 32;
 

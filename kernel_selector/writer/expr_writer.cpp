@@ -250,7 +250,32 @@ class ExprWriter {
   std::unordered_map<const Term*, std::string> variables_;
 };
 
+// Of a kernel's arguments. A tensor is a pointer and an offset.
+constexpr int64_t word_bytes = 4;
+constexpr int64_t tensor_bytes = 16;
+
+// A group of coordinates that has no axis still gets one.
+int64_t stride_bytes(int axes) { return word_bytes * (axes + 1); }
+
 }  // namespace
+
+int64_t most_source_bytes(const Expr& source, int axes) {
+  const std::vector<const Term*> terms = terms_of(source);
+  int64_t bytes = 3 * stride_bytes(axes);  // A divisor for each axis.
+  for (const View& view : distinct_loads(terms, nullptr))
+    bytes += (view.buffer == no_buffer ? word_bytes : tensor_bytes) + stride_bytes(axes);
+  for (const Term* term : terms) {
+    if (term->op == Op::scalar) bytes += std::max(word_bytes, int64_t(type_size(term->type)));
+    if (term->op == Op::fetch || term->op == Op::require) bytes += tensor_bytes + 2 * word_bytes;
+  }
+  return bytes;
+}
+
+int64_t most_tail_bytes(const Expr& tail, int axes) {
+  const int64_t store = tensor_bytes + stride_bytes(axes);
+  const int64_t watch = tensor_bytes + word_bytes;
+  return most_source_bytes(tail, axes) + store + watch;
+}
 
 int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
                  const std::vector<int>& group_ranks, int width, const std::string& name) {

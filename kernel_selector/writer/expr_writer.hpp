@@ -27,4 +27,8 @@ int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
 int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
                const std::vector<int>& group_ranks, int width, const std::string& name = "tail");
 
+// At least what those two add to the arguments of a kernel, for an expression over so many axes.
+int64_t most_source_bytes(const Expr& source, int axes);
+int64_t most_tail_bytes(const Expr& tail, int axes);
+
 }  // namespace embercl

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 #include "plugin/compiler/dataflow.hpp"
 #include "plugin/compiler/passes.hpp"
 
@@ -17,9 +18,8 @@ constexpr int64_t attention_argument_bytes = 384;
 int64_t argument_bytes(const Primitive& primitive) {
   const Append* append = primitive.as<Append>();
   const int rank = primitive.output.rank();
-  return most_argument_bytes(primitive.source,
-                             append != nullptr ? int(append->added.size()) : rank) +
-         most_argument_bytes(primitive.tail, rank);
+  return most_source_bytes(primitive.source, append != nullptr ? int(append->added.size()) : rank) +
+         most_tail_bytes(primitive.tail, rank);
 }
 
 // Whether both views have the same elements in row-major order.

@@ -6,6 +6,7 @@
 
 #include "kernel_selector/devices/profile.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
+#include "kernel_selector/writer/expr_writer.hpp"
 #include "plugin/compiler/dataflow.hpp"
 #include "plugin/compiler/in_place.hpp"
 #include "plugin/compiler/passes.hpp"
@@ -14,7 +15,7 @@ namespace embercl {
 namespace {
 
 // For a multiply's own arguments, and for what alignment adds.
-constexpr int64_t multiply_argument_bytes = 256;
+constexpr int64_t multiply_argument_bytes = 320;
 constexpr int64_t padding_bytes = 128;
 // No device gains from more, and the runtime tracks no more.
 constexpr int64_t most_joined_bytes = 4096;
@@ -54,9 +55,9 @@ Primitive first_row_of(Primitive writer) {
 
 // Whether the two fit the arguments of one kernel.
 bool fit_together(const Primitive& prologue, const Primitive& multiply, const DeviceFacts& device) {
-  int64_t bytes = multiply_argument_bytes;
-  for (const Expr& expr : {prologue.source, prologue.tail}) bytes += most_argument_bytes(expr, 1);
-  return bytes + most_argument_bytes(multiply.tail, multiply.output.rank()) <=
+  return multiply_argument_bytes + most_source_bytes(prologue.source, 1) +
+             most_tail_bytes(prologue.tail, 1) +
+             most_tail_bytes(multiply.tail, multiply.output.rank()) <=
          device.max_argument_bytes;
 }
 
@@ -79,7 +80,7 @@ void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const Devi
   int64_t bytes = 0;
   for (auto& [key, map] : by_depth) {
     const auto [depth, is_alone] = key;
-    const int64_t own = most_argument_bytes(map.tail, map.output.rank());
+    const int64_t own = most_tail_bytes(map.tail, map.output.rank());
     map.joins_previous = std::exchange(last_depth, depth) == depth && !is_alone &&
                          bytes + own <= room && count < profile_of(device).most_joined_maps;
     count = map.joins_previous ? count + 1 : 1;

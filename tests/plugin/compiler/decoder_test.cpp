@@ -197,7 +197,17 @@ TEST(Decoder, ACacheWithRoomIsUpdatedInPlaceByOneLaunch) {
 TEST(Decoder, MoreTokensOrFewerArgumentsKeepTheAppendsApart) {
   EXPECT_EQ(families_in_place(plan_of(cached_attention(100, 3), roomy_target())),
             "map map append attention");
-  EXPECT_EQ(families_in_place(plan_of(cached_attention(100))), "map append append attention");
+  Target cramped = gpu_target();
+  cramped.device.max_argument_bytes = 768;
+  EXPECT_EQ(families_in_place(plan_of(cached_attention(100), cramped)),
+            "map append append attention");
+}
+
+// With its four multiplies, a layer then takes seven launches.
+TEST(Decoder, BothAppendsFitTheArgumentsThatEveryDeviceTakes) {
+  const Plan plan = plan_of(cached_attention(100));
+  EXPECT_EQ(families_in_place(plan), "map append attention");
+  for (const Step& step : plan.steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);
 }
 
 TEST(Decoder, CausalAttentionLeavesOutTheKeysThatItHides) {
