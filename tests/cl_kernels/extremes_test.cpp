@@ -103,6 +103,7 @@ TEST_P(KernelTest, TensorsOfOneBufferShareAnAnchor) {
   }
   test.output(x);
   check(test, "gemm", Variants::chosen);
+  check_repeatedly(test, 4);
 }
 
 }  // namespace

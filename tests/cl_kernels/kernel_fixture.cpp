@@ -175,6 +175,20 @@ void KernelTest::check(TestGraph& test, std::string_view family, Variants varian
   }
 }
 
+void KernelTest::check_repeatedly(const TestGraph& test, int runs) {
+  const auto force = [&](Target& adjusted) { adjusted = target; };
+  Request request(Model(shared_runtime(), test.graph, ModelOptions{.adjust_target = force}));
+  std::vector<Tensor> inputs = test.inputs;
+  request.set_inputs(inputs);
+  request.keep(0, 0, inputs[0]);
+  for (int run = 0; run < runs; ++run) {
+    const Array expected = reference::evaluate(test.graph, inputs)[0];
+    request.run();
+    inputs[0] = request.read_state(0).clone();
+    EXPECT_EQ(difference(reference::array_of(inputs[0]), expected, tolerance), "") << "run " << run;
+  }
+}
+
 INSTANTIATE_TEST_SUITE_P(, KernelTest, testing::ValuesIn(flavours()),
                          testing::PrintToStringParamName());
 

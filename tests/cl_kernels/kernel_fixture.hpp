@@ -45,6 +45,8 @@ class KernelTest : public testing::TestWithParam<Flavour> {
 
   // Fails unless a kernel of the family, such as "gemm", runs.
   void check(TestGraph& test, std::string_view family, Variants variants = Variants::all);
+  // Keeps the first output as the first input, so that both change buffers from run to run.
+  void check_repeatedly(const TestGraph& test, int runs);
 
   // What `check` compiles for.
   Target target;
