@@ -254,16 +254,21 @@ class ExprWriter {
 constexpr int64_t word_bytes = 4;
 constexpr int64_t tensor_bytes = 16;
 
-// A group of coordinates that has no axis still gets one.
-int64_t stride_bytes(int axes) { return word_bytes * (axes + 1); }
+// Each group of coordinates that has no axis gets one, which moves every view.
+constexpr int64_t most_groups = 3;
 
 }  // namespace
 
 int64_t most_source_bytes(const Expr& source, int axes) {
   const std::vector<const Term*> terms = terms_of(source);
-  int64_t bytes = 3 * stride_bytes(axes);  // A divisor for each axis.
-  for (const View& view : distinct_loads(terms, nullptr))
-    bytes += (view.buffer == no_buffer ? word_bytes : tensor_bytes) + stride_bytes(axes);
+  const int64_t divisors = std::max(axes - 1, 0);
+  int64_t bytes = 3 * word_bytes * divisors;
+  for (const View& view : distinct_loads(terms, nullptr)) {
+    const int64_t moving =
+        std::ranges::count_if(view.strides, [](Extent stride) { return !same(stride, 0); });
+    bytes += view.buffer == no_buffer ? word_bytes : tensor_bytes;
+    bytes += word_bytes * std::min<int64_t>(moving + most_groups, axes + 1);
+  }
   for (const Term* term : terms) {
     if (term->op == Op::scalar) bytes += std::max(word_bytes, int64_t(type_size(term->type)));
     if (term->op == Op::fetch || term->op == Op::require) bytes += tensor_bytes + 2 * word_bytes;
@@ -272,7 +277,7 @@ int64_t most_source_bytes(const Expr& source, int axes) {
 }
 
 int64_t most_tail_bytes(const Expr& tail, int axes) {
-  const int64_t store = tensor_bytes + stride_bytes(axes);
+  const int64_t store = tensor_bytes + word_bytes * (axes + 1);
   const int64_t watch = tensor_bytes + word_bytes;
   return most_source_bytes(tail, axes) + store + watch;
 }

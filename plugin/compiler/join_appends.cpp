@@ -12,8 +12,8 @@ namespace embercl {
 namespace {
 
 // For a kernel's own arguments, and for what alignment adds.
-constexpr int64_t append_argument_bytes = 128;
-constexpr int64_t attention_argument_bytes = 384;
+constexpr int64_t append_argument_bytes = 192;
+constexpr int64_t attention_argument_bytes = 448;
 
 int64_t argument_bytes(const Primitive& primitive) {
   const Append* append = primitive.as<Append>();

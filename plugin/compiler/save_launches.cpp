@@ -15,7 +15,7 @@ namespace embercl {
 namespace {
 
 // For a multiply's own arguments, and for what alignment adds.
-constexpr int64_t multiply_argument_bytes = 320;
+constexpr int64_t multiply_argument_bytes = 384;
 constexpr int64_t padding_bytes = 128;
 // No device gains from more, and the runtime tracks no more.
 constexpr int64_t most_joined_bytes = 4096;
@@ -61,8 +61,9 @@ bool fit_together(const Primitive& prologue, const Primitive& multiply, const De
          device.max_argument_bytes;
 }
 
-// Sorts consecutive maps by how many of the others they wait for, and joins those of one depth. The
-// copy of a cache's unused rows stays alone, so that a run can leave it out.
+// Sorts consecutive maps by how many of the others they wait for, and joins neighbours that do not
+// wait for each other. The copy of a cache's unused rows stays alone, so that a run can leave it
+// out.
 void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const DeviceFacts& device) {
   std::map<BufferId, int> ready_at;
   std::multimap<std::pair<int, bool>, Primitive> by_depth;
@@ -75,15 +76,19 @@ void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const Devi
   }
   const int64_t room = std::min(device.max_argument_bytes, most_joined_bytes) - padding_bytes;
   auto place = maps.begin();
-  int last_depth = -1;
-  int64_t count = 0;
+  std::vector<BufferId> written;  // By each map of the launch that can still grow.
+  const auto is_written = [&](const View& view) {
+    return std::ranges::count(written, view.buffer) > 0;
+  };
   int64_t bytes = 0;
   for (auto& [key, map] : by_depth) {
-    const auto [depth, is_alone] = key;
+    const bool is_alone = key.second;
     const int64_t own = most_tail_bytes(map.tail, map.output.rank());
-    map.joins_previous = std::exchange(last_depth, depth) == depth && !is_alone &&
-                         bytes + own <= room && count < profile_of(device).most_joined_maps;
-    count = map.joins_previous ? count + 1 : 1;
+    map.joins_previous = !written.empty() && !is_alone && bytes + own <= room &&
+                         std::ssize(written) < profile_of(device).most_joined_maps &&
+                         std::ranges::none_of(views_read(map), is_written);
+    if (!map.joins_previous) written.clear();
+    if (!is_alone) written.push_back(map.output.buffer);
     bytes = map.joins_previous ? bytes + own : own;
     *place++ = std::move(map);
   }

@@ -203,11 +203,17 @@ TEST(Decoder, MoreTokensOrFewerArgumentsKeepTheAppendsApart) {
             "map append append attention");
 }
 
-// With its four multiplies, a layer then takes seven launches.
-TEST(Decoder, BothAppendsFitTheArgumentsThatEveryDeviceTakes) {
-  const Plan plan = plan_of(cached_attention(100));
-  EXPECT_EQ(families_in_place(plan), "map append attention");
-  for (const Step& step : plan.steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);
+// A layer also has four multiplies.
+TEST(Decoder, ALayerTakesSevenLaunchesWithTheFewestArgumentsThatADeviceMayTake) {
+  const Plan with_room = plan_of(cached_attention(100));
+  const Plan growing = plan_of(cached_attention(4));
+  const Plan written_out = plan_of(WrittenOutDecoder(1, 1).test);
+  EXPECT_EQ(families_in_place(with_room), "map append attention");
+  EXPECT_EQ(families(growing), "map map attention");
+  EXPECT_EQ(families(written_out), "gemm map map attention gemm gemm gemm");
+  for (const Plan* plan : {&with_room, &growing, &written_out}) {
+    for (const Step& step : plan->steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);
+  }
 }
 
 TEST(Decoder, CausalAttentionLeavesOutTheKeysThatItHides) {
@@ -227,11 +233,6 @@ TEST(Decoder, ACacheThatGrowsOrThatSomethingElseReadsIsNotUpdatedInPlace) {
   const Plan plan = plan_of(test);
   EXPECT_FALSE(plan.outputs[1].in_place);
   EXPECT_TRUE(plan.outputs[2].in_place);
-}
-
-TEST(Decoder, JoinedMapsKeepToTheArgumentsThatTheDeviceTakes) {
-  const Plan plan = plan_of(WrittenOutDecoder(1, 1).test);
-  for (const Step& step : plan.steps) EXPECT_LE(argument_bytes(std::get<Launch>(step)), 1024);
 }
 
 TEST(Decoder, RepeatedHeadsOfKeysAndValuesAreNotCopied) {
