@@ -48,10 +48,10 @@ demo: build
 	$(PYTHON) tools/demo.py
 
 build/onnxruntime-$(OLDEST_ONNXRUNTIME): | setup
-	$(PYTHON) -m pip install --quiet --no-deps --target $@ onnxruntime==$(OLDEST_ONNXRUNTIME)
+	$(PYTHON) -m pip install --quiet --no-compile --no-deps --target $@ onnxruntime==$(OLDEST_ONNXRUNTIME)
 
 build/openvino-%: | setup
-	$(PYTHON) -m pip install --quiet --no-deps --target $@ openvino==$*
+	$(PYTHON) -m pip install --quiet --no-compile --no-deps --target $@ openvino==$*
 
 test test-slow: export POCL_CACHE_DIR ?= $(HOME)/.cache/embercl-tests/pocl
 test: build build-tsan build/onnxruntime-$(OLDEST_ONNXRUNTIME) $(OLDER_OPENVINOS:%=build/openvino-%)

@@ -14,6 +14,8 @@ def pytest_configure():
     # A developer's own settings must not reach the code under test. The choice of device may.
     for key in ("CACHE_DIR", "CACHE_MODE", "CACHE_MAX_SIZE", "CACHE_SEED_DIRS", "PRECISION"):
         os.environ.pop(f"EMBERCL_{key}", None)
+    # NumPy's idle threads would spin in each process that a test starts.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     # One driver cache for all tests. A test of an empty one gives its processes another.
     os.environ.setdefault("POCL_CACHE_DIR", str(Path.home() / ".cache" / "embercl-tests" / "pocl"))
 

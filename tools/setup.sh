@@ -84,7 +84,8 @@ install_python_packages() {
 
   echo "Installing Python packages into $venv"
   "$venv/bin/python" -m pip install --quiet 'pip>=25.1'
-  "$venv/bin/python" -m pip install --quiet "${stale[@]}"
+  # Most modules are never imported, and compiling them would double the time.
+  "$venv/bin/python" -m pip install --quiet --no-compile "${stale[@]}"
   for group in "$@"; do
     cp pyproject.toml "$venv/installed-$group.toml"
   done

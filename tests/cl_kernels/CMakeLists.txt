@@ -19,3 +19,8 @@ add_oclgrind_test(f32 */gpu_f32)
 # In halves, every tile multiplies matrices and one of each kind convolves.
 add_oclgrind_test(f16 */gpu_f16:-*EveryTileConvolves*)
 add_oclgrind_test(small_device *SmallDevice/gpu_* --max-wgsize 48 --local-mem-size 1024)
+
+# The longest start first, so that the jobs end together.
+set_tests_properties(kernels kernels_oclgrind_f32 PROPERTIES COST 200)
+set_tests_properties(kernels_oclgrind_f16 PROPERTIES COST 100)
+set_tests_properties(kernels_oclgrind_cpu kernels_long_rows PROPERTIES COST 50)
