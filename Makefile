@@ -31,6 +31,9 @@ TESTS := $(if $(filter test test-slow lint,$(NEEDS)),ON,OFF)
 .NOTPARALLEL:
 .PHONY: setup build build-tsan demo test test-slow fuzz lint benchmark clean
 
+# Compilers start faster with huge pages. The tests measure memory, so they do not get this.
+build build-tsan lint: export GLIBC_TUNABLES ?= glibc.malloc.hugetlb=1:glibc.malloc.top_pad=67108864
+
 setup:
 	@tools/setup.sh $(VENV) $(NEEDS)
 
