@@ -25,6 +25,7 @@ from .cases import (
     SMOLLM2,
     Case,
     Record,
+    default_batches,
 )
 from .comparison import TITLES
 from .results import Results
@@ -45,12 +46,12 @@ def _parse_arguments() -> argparse.Namespace:
         choices=MODELS,
         default=[*MAIN_MODELS, MATMUL, DECODER, SMOLLM2, LLAMA_1B],
     )
-    add("--batches", nargs="+", type=int, default=[1, 32])
+    add("--batches", nargs="+", type=int, help="default: 1 and a large one for each network")
     every_precision = list(dict.fromkeys(PRECISIONS + LANGUAGE_PRECISIONS))
     add("--precisions", nargs="+", choices=every_precision, default=every_precision)
     add("--sections", nargs="*", choices=TITLES, default=list(TITLES), help="none: only export")
     add("--peers", nargs="*", choices=peers.NAMES, default=peers.NAMES)
-    add("--rounds", type=int, default=3, help="of `start` and `prepare` (default: 3)")
+    add("--rounds", type=int, default=3, help="of each kind of start (default: 3)")
     add("--shapes", type=int, help="never-seen ones to time (default: 10000, and 50 on a CPU)")
     add("--decoder", type=Path, metavar="FILE", help="a decoder from Optimum, to time in its place")
     add("--timeout", type=float, default=180, help="seconds for one measurement (default: 180)")
@@ -76,7 +77,7 @@ def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     languages = [model for model in arguments.models if model in LANGUAGE_MODELS]
     precisions = [p for p in arguments.precisions if p in PRECISIONS]
     stored = [p for p in arguments.precisions if p in LANGUAGE_PRECISIONS]
-    sized = [Case(work, model, batch) for model in networks for batch in arguments.batches]
+    sized = [Case(work, m, b) for m in networks for b in arguments.batches or default_batches(m)]
     bare = [Case(work, MATMUL)] if MATMUL in arguments.models else []
 
     def chosen(**exports: str) -> list[Case]:
@@ -85,6 +86,8 @@ def _choose_cases(arguments: argparse.Namespace) -> dict[str, list[Case]]:
     growing = chosen(bert_base=OPEN_BERT, decoder=DECODER)
     cases = {
         "pytorch": [replace(c, precision=p) for c in sized + bare for p in precisions],
+        "providers": [replace(c, precision=p) for c in sized for p in precisions],
+        "provider_start": [Case(work, m, precision=p) for m in networks for p in precisions],
         "opencl": sized,
         "quantized": sized,
         "start": [Case(work, model) for model in networks],
@@ -150,12 +153,18 @@ def _measure(arguments: argparse.Namespace, cases: dict[str, list[Case]]) -> Res
 
     has_peers = "opencl" in cases or "start" in cases
     found = peers.find(arguments.peers, arguments.openvino) if has_peers else []
+    has_providers = "providers" in cases or "provider_start" in cases
+    providers = peers.find_providers(arguments.peers) if has_providers else {}
     given = _given_files(arguments)
     sections = Sections(command, found, device["kind"] != "cpu", results, on_row)
     for section, wanted in cases.items():
         exported = [case for case in wanted if case.model in given or case.reference.exists()]
         if section == "pytorch":
             sections.pytorch(exported)
+        elif section == "providers":
+            sections.providers(exported, providers)
+        elif section == "provider_start":
+            sections.provider_start(exported, providers, arguments.rounds)
         elif section == "opencl":
             sections.opencl(exported)
         elif section == "quantized":

@@ -10,7 +10,11 @@ from numpy.typing import NDArray
 Array = NDArray[Any]
 Record = dict[str, Any]  # A measurement, as it is stored in JSON.
 
-MAIN_MODELS = ("resnet50", "mobilenet_v2", "bert_base")
+DETECTOR, DIFFUSION = "detector", "diffusion_decoder"
+MAIN_MODELS = (
+    *("resnet50", "mobilenet_v2", "bert_base", "densenet121", "swin_t", "resnext50_32x4d"),
+    *(DETECTOR, DIFFUSION),
+)
 MATMUL = "matmul"
 MATMUL_SIZE = 4096
 DECODER = "decoder"
@@ -20,6 +24,11 @@ NETWORKS = (*MAIN_MODELS, "vit_b16", "whisper_encoder", "efficientnet_b0")
 MODELS = (*NETWORKS, MATMUL, DECODER, *LANGUAGE_MODELS)
 # Exports whose length or sides are open as well as their batch size.
 OPEN_BERT, OPEN_RESNET = "bert_base_open", "resnet50_open"
+
+
+def default_batches(model: str) -> tuple[int, int]:
+    """One, and a large one."""
+    return 1, {DETECTOR: 8, DIFFUSION: 4}.get(model, 32)
 
 
 @dataclass(frozen=True)
@@ -54,6 +63,11 @@ class Case:
     def onnx(self) -> Path:
         """With a dynamic batch size."""
         return self.folder / f"{INT8 if self.precision == INT8 else self._stored_type}.onnx"
+
+    @property
+    def half_onnx(self) -> Path:
+        """For the providers that compute in the types of the file. Its ports are still f32."""
+        return self.folder / "halves.onnx"
 
     @property
     def fixed_onnx(self) -> Path:

@@ -24,6 +24,8 @@ _COLOURS = {
     "EmberCL through genai": "#862e9c",
     "llama.cpp CUDA": "#1864ab",
     "llama.cpp Vulkan": "#a5d8ff",
+    "CUDA provider": "#1864ab",
+    "WebGPU provider": "#a5d8ff",
     "OpenVINO": "#1864ab",
     "OpenVINO cold": "#a5d8ff",
     "OpenVINO warm": "#1864ab",

@@ -8,9 +8,11 @@ from .results import Results, is_valid
 
 TITLES = {
     "pytorch": "Latency with tensors on the device, ms",
+    "providers": "Latency under ONNX Runtime with tensors on the host, ms",
     "opencl": "Latency in f32 with host copies and vendor paths off, ms",
     "quantized": "Latency after quantizing to 8 bits, with tensors on the device, ms",
     "start": "Time to the first output, driver's cache empty, s",
+    "provider_start": "Time to the first output under ONNX Runtime, all caches empty, s",
     "shapes": "Latency on a never-seen shape with host copies, ms",
     "prepare": "Time to the first output with open extents, driver's cache empty, s",
     "decoding": "Time for a prompt and for each later token, with the scores on the host, ms",
@@ -52,9 +54,9 @@ def lines(results: Results, section: str) -> list[Line]:
         for row in rows:
             series.setdefault(f"{row['runtime']} {row.get('mode', '')}".strip(), []).append(row)
         parts = [model]
-        if model != MATMUL and section in ("pytorch", "opencl", "quantized"):
+        if model != MATMUL and section in ("pytorch", "providers", "opencl", "quantized"):
             parts.append(f"batch {batch}")
-        if section in ("pytorch", "shapes", "decoding"):
+        if section in ("pytorch", "providers", "provider_start", "shapes", "decoding"):
             parts.append(precision)
         found.append(Line(model, ", ".join(filter(None, [*parts, task])), series))
     return found

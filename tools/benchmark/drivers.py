@@ -8,7 +8,10 @@ from pathlib import Path
 
 from . import worker
 
-_CACHE_VARIABLES = ("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR", "MESA_SHADER_CACHE_DIR")
+_CACHE_VARIABLES = (
+    *("CUDA_CACHE_PATH", "POCL_CACHE_DIR", "NEO_CACHE_DIR", "MESA_SHADER_CACHE_DIR"),
+    "__GL_SHADER_DISK_CACHE_PATH",  # NVIDIA's for Vulkan.
+)
 
 
 def _registered_drivers() -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 import onnx
 import onnxruntime as ort
 import torch
+from onnxruntime.transformers.float16 import convert_float_to_float16
 
 from . import decoder, networks, open_shapes
 from .cases import DECODER, MATMUL, OPEN_BERT, OPEN_RESNET, Array, Case, Record, relative_error
@@ -54,6 +55,8 @@ def _write_model(case: Case) -> None:
     inputs = networks.inputs(case.model, 2)
     axes = {} if case.model == MATMUL else {0: "batch"}
     _write_onnx(model, inputs, case.onnx, dict.fromkeys([*inputs, "output"], axes))
+    if case.model != MATMUL:
+        onnx.save(convert_float_to_float16(str(case.onnx), keep_io_types=True), case.half_onnx)
 
 
 def _write_open_model(case: Case) -> dict[str, Array]:
@@ -108,7 +111,7 @@ def export(case: Case) -> Record:
     case.folder.mkdir(parents=True, exist_ok=True)
     if case.model in (OPEN_BERT, OPEN_RESNET, DECODER):
         return _export_open(case)
-    if not case.onnx.exists():
+    if not (case.onnx if case.model == MATMUL else case.half_onnx).exists():
         _write_model(case)
     inputs = networks.inputs(case.model, case.batch)
     _write_inputs(case, inputs)

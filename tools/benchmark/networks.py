@@ -6,10 +6,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from .cases import MATMUL, MATMUL_SIZE, Array
+from . import detector, diffusion
+from .cases import DETECTOR, DIFFUSION, MATMUL, MATMUL_SIZE, Array
 
 TOKENS = 128
-_TORCHVISION = ("resnet50", "mobilenet_v2", "efficientnet_b0")
 
 
 class MatMul(nn.Module):
@@ -48,16 +48,23 @@ class WhisperEncoder(nn.Module):
 def build(name: str) -> nn.Module:
     """The arguments of its `forward` are its inputs, in alphabetical order."""
     torch.manual_seed(0)
-    if name in _TORCHVISION:
-        import torchvision
-
-        model = torchvision.models.get_model(name)
+    written_here = {
+        MATMUL: MatMul,
+        "bert_base": Bert,
+        "whisper_encoder": WhisperEncoder,
+        DETECTOR: detector.Detector,
+        DIFFUSION: diffusion.DiffusionDecoder,
+    }
+    if name in written_here:
+        model = written_here[name]()
     elif name == "vit_b16":
         import timm
 
         model = timm.create_model("vit_base_patch16_224")
     else:
-        model = {MATMUL: MatMul, "bert_base": Bert, "whisper_encoder": WhisperEncoder}[name]()
+        import torchvision
+
+        model = torchvision.models.get_model(name)
     model.eval().requires_grad_(False)
     # Biases start as zeros and scales as ones, which would hide a runtime that skips them.
     for parameter in model.parameters():
@@ -85,8 +92,11 @@ def inputs(name: str, batch: int, seed: int = 0) -> dict[str, Array]:
         }
     if name == "whisper_encoder":
         return {"features": normal(batch, 80, 3000)}
-    blocks = normal(batch, 3, 4, 4).repeat(56, 2).repeat(56, 3)
-    return {"image": blocks + normal(batch, 3, 224, 224) / 2}
+    if name == DIFFUSION:
+        return {"latent": normal(batch, *diffusion.LATENT_SHAPE)}
+    side = detector.SIDE if name == DETECTOR else 224
+    blocks = normal(batch, 3, 4, 4).repeat(side // 4, 2).repeat(side // 4, 3)
+    return {"image": blocks + normal(batch, 3, side, side) / 2}
 
 
 def calibrate(name: str, model: nn.Module) -> None:

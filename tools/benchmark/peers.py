@@ -1,6 +1,7 @@
-"""Finds the other OpenCL runtimes that are installed."""
+"""Finds the other OpenCL runtimes, and the other providers of ONNX Runtime, that are installed."""
 
 import ctypes.util
+import importlib.metadata
 import importlib.util
 import os
 from collections.abc import Mapping, Sequence
@@ -10,9 +11,9 @@ from typing import Any
 
 from . import worker
 from .cases import Case, Record
-from .results import OPENVINO
+from .results import CUDA, OPENVINO, WEBGPU
 
-NAMES = ("openvino", "opencv", "tinygrad")
+NAMES = ("openvino", "opencv", "tinygrad", "cuda", "webgpu")
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,27 @@ def _find_openvino(folder: Path | None) -> Peer | None:
     return Peer(OPENVINO, "openvino", {"library": str(library)}, {"LD_LIBRARY_PATH": path})
 
 
+def find_providers(wanted: Sequence[str]) -> dict[str, str]:
+    """By title."""
+    found = {}
+    for title, name, package in (
+        (CUDA, "cuda", "onnxruntime-gpu"),
+        (WEBGPU, "webgpu", "onnxruntime-ep-webgpu"),
+    ):
+        if name in wanted and any(importlib.metadata.distributions(name=package)):
+            found[title] = name
+        elif name in wanted:
+            print(f"{package} is not installed, so it is left out")
+    return found
+
+
 def find(wanted: Sequence[str], openvino_folder: Path | None) -> list[Peer]:
     found = {
         "openvino": _find_openvino(openvino_folder),
         "opencv": Peer("OpenCV", "opencv") if _package_folder("cv2") else None,
         "tinygrad": Peer("tinygrad", "tinygrad") if _package_folder("tinygrad") else None,
     }
+    wanted = [name for name in wanted if name in found]
     for name in wanted:
         if found[name] is None:
             print(f"{name} is not installed, so it is left out")

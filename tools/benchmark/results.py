@@ -11,10 +11,12 @@ F32_BOUND = 1e-4
 F16_BOUND = 1e-2
 # A peer that is this far off computes something else, and its time is not compared.
 PEER_BOUND = 1e-2
+F16_PEER_BOUND = 0.1
 
 EMBERCL = "EmberCL"
 PYTORCH = "PyTorch"
 OPENVINO = "OpenVINO"
+CUDA, WEBGPU = "CUDA provider", "WebGPU provider"
 LLAMA_CPP = "llama.cpp"
 EMPTY_PROGRAM = "Empty program"
 
@@ -62,8 +64,13 @@ def is_valid(row: Record) -> bool:
     return "failure" not in row and bool(row.get("error", 0) <= row.get("bound", float("inf")))
 
 
-def error_bound(case: Case, pytorch: Record) -> float:
-    """Random weights amplify rounding, so in f16 the measure is PyTorch's own error."""
+def peer_bound(case: Case) -> float:
+    return PEER_BOUND if case.precision == "f32" else F16_PEER_BOUND
+
+
+def error_bound(case: Case, peer: Record) -> float:
+    """Random weights amplify rounding, so in f16 the measure is a peer's own error."""
     if case.precision == "f32":
         return F32_BOUND
-    return 2 * float(pytorch["error"]) if "error" in pytorch else F16_BOUND
+    is_right = float(peer.get("error", 1)) <= F16_PEER_BOUND
+    return 2 * float(peer["error"]) if is_right else F16_BOUND

@@ -3,12 +3,12 @@
 import importlib.util
 import tempfile
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from . import worker
-from .cases import INT8, Case, Record
+from .cases import DIFFUSION, INT8, Case, Record
 from .comparison import (
     ALL_COLD,
     ALL_WARM,
@@ -31,8 +31,10 @@ from .results import (
     OPENVINO,
     PEER_BOUND,
     PYTORCH,
+    WEBGPU,
     Results,
     error_bound,
+    peer_bound,
 )
 from .runtimes import embercl
 
@@ -63,21 +65,58 @@ class Sections:
         self.on_row(self.results.rows[-1])
 
     def _measure_embercl(self, case: Case, vendor_paths: bool, figure: str) -> Record:
-        record = _attempt(embercl.measure, self.command, case, vendor_paths)
+        runs = 5 if not self.on_gpu else 200 if case.batch == 1 and case.model != DIFFUSION else 30
+        record = _attempt(embercl.measure, self.command, case, vendor_paths, runs)
         return {"milliseconds": record[figure], **record} if figure in record else record
 
     def pytorch(self, cases: Sequence[Case]) -> None:
-        """Latency with tensors on the device. PyTorch is imported once for each model."""
+        """Latency with tensors on the device."""
         environment, timeout = self.command.environment, self.command.timeout
-        for model in dict.fromkeys(case.model for case in cases):
-            group = [case for case in cases if case.model == model]
-            function = "runtimes.pytorch:measure"
-            records = worker.call(function, group, environment, timeout, on_gpu=self.on_gpu)
-            for case, theirs in zip(group, records, strict=True):
-                self._record("pytorch", case, PYTORCH, theirs)
-            for case, theirs in zip(group, records, strict=True):
-                ours = self._measure_embercl(case, True, "on_device_milliseconds")
-                self._record("pytorch", case, EMBERCL, {**ours, "bound": error_bound(case, theirs)})
+        function = "runtimes.pytorch:measure"
+        records = worker.call(function, cases, environment, timeout, on_gpu=self.on_gpu)
+        for case, theirs in zip(cases, records, strict=True):
+            self._record("pytorch", case, PYTORCH, theirs)
+            ours = self._measure_embercl(case, True, "on_device_milliseconds")
+            self._record("pytorch", case, EMBERCL, {**ours, "bound": error_bound(case, theirs)})
+
+    def providers(self, cases: Sequence[Case], peers: dict[str, str]) -> None:
+        """Latency in one host. `peers` has the name of each other provider under its title."""
+
+        def measure(provider: str, **config: str) -> Iterator[tuple[Case, Record]]:
+            function, timeout = "runtimes.providers:measure", self.command.timeout
+            given = {"provider": provider, "config": config}
+            records = worker.call(function, cases, self.command.environment, timeout, **given)
+            return zip(cases, records, strict=True)
+
+        first: dict[Case, Record] = {}
+        for title, provider in peers.items():
+            for case, theirs in measure(provider):
+                first.setdefault(case, theirs)
+                self._record("providers", case, title, {**theirs, "bound": peer_bound(case)})
+        for mode, paths in (("", "on"), (PORTABLE, "off")) if cases else ():
+            cache = str(cases[0].work / "programs")
+            for case, ours in measure("embercl", vendor_paths=paths, cache_dir=cache):
+                bound = error_bound(case, first.get(case, {}))
+                self._record("providers", case, EMBERCL, {"mode": mode, **ours, "bound": bound})
+
+    def provider_start(self, cases: Sequence[Case], peers: dict[str, str], rounds: int) -> None:
+        """Cold starts beside the WebGPU provider, which also compiles its kernels."""
+
+        def start(case: Case, provider: str, **config: str) -> Record:
+            function, given = "runtimes.providers:start", {"provider": provider, "config": config}
+            with empty_driver_cache(self.command.environment) as clean:
+                return worker.call(function, [case], clean, self.command.timeout, **given)[0]
+
+        for case in list(cases) * rounds:
+            theirs = start(case, peers[WEBGPU]) if WEBGPU in peers else {}
+            if theirs:
+                self._record("provider_start", case, WEBGPU, {**theirs, "bound": peer_bound(case)})
+            with tempfile.TemporaryDirectory() as cache:
+                ours = {
+                    **start(case, "embercl", cache_dir=cache),
+                    "bound": error_bound(case, theirs),
+                }
+            self._record("provider_start", case, EMBERCL, ours)
 
     def opencl(self, cases: Sequence[Case]) -> None:
         """Latency in f32 with host copies, on portable kernels alone."""

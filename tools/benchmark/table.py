@@ -17,7 +17,17 @@ from .comparison import (
     lines,
     series_names,
 )
-from .results import EMBERCL, EMPTY_PROGRAM, LLAMA_CPP, OPENVINO, PYTORCH, Results, is_valid
+from .results import (
+    CUDA,
+    EMBERCL,
+    EMPTY_PROGRAM,
+    LLAMA_CPP,
+    OPENVINO,
+    PYTORCH,
+    WEBGPU,
+    Results,
+    is_valid,
+)
 
 Column = Callable[[Line], str]
 
@@ -91,6 +101,11 @@ _EXTRA_COLUMNS: dict[str, dict[str, Column]] = {
         "Error": _ours("error", ".1e"),
         "Bound": _ours("bound", ".1e"),
     },
+    "providers": {
+        "EmberCL / CUDA": _ratio(EMBERCL, CUDA),
+        "Paths off / WebGPU": _ratio(f"{EMBERCL} {PORTABLE}", WEBGPU),
+    },
+    "provider_start": {"EmberCL / WebGPU": _ratio(EMBERCL, WEBGPU)},
     "opencl": {"Fastest peer / EmberCL": _lead_over_peers, "Error": _ours("error", ".1e")},
     "quantized": {
         "f32 / quantized": _ratio(f"{EMBERCL} f32", EMBERCL),
@@ -144,14 +159,25 @@ def _table(section: str, cases: list[Line]) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
-def _summary(cases: list[Line]) -> list[str]:
+# What each section's summary compares.
+_PAIRS = {
+    "pytorch": [(EMBERCL, PYTORCH)],
+    "providers": [(EMBERCL, CUDA), (f"{EMBERCL} {PORTABLE}", WEBGPU)],
+    "provider_start": [(EMBERCL, WEBGPU)],
+}
+
+
+def _summary(section: str, cases: list[Line]) -> list[str]:
     paragraphs = []
     main = [line for line in cases if line.model in MAIN_MODELS]
-    if ratios := [ratio for line in main if (ratio := line.ratio(EMBERCL, PYTORCH))]:
-        paragraphs.append(
-            f"EmberCL / PyTorch over {len(ratios)} of {len(main)} main cases: geometric mean "
-            f"{statistics.geometric_mean(ratios):.2f}, worst {max(ratios):.2f}."
-        )
+    for ours, peer in _PAIRS.get(section, []):
+        if ratios := {line.label: ratio for line in main if (ratio := line.ratio(ours, peer))}:
+            worst = max(ratios, key=ratios.__getitem__)
+            paragraphs.append(
+                f"{ours} / {peer} over {len(ratios)} of {len(main)} main cases: geometric mean "
+                f"{statistics.geometric_mean(ratios.values()):.2f}, "
+                f"worst {ratios[worst]:.2f} ({worst})."
+            )
     for line in (line for line in cases if line.model == MATMUL):
         rates = [
             f"{series} {2 * MATMUL_SIZE**3 / milliseconds / 1e9:.3g}"
@@ -200,6 +226,6 @@ def markdown(results: Results) -> str:
     for section, title in TITLES.items():
         if cases := lines(results, section):
             paragraphs += [f"## {title}", _table(section, cases)]
-            paragraphs += _summary(cases) if section == "pytorch" else []
+            paragraphs += _summary(section, cases)
             paragraphs += _decoding_summary(cases) if section == "decoding" else []
     return "\n\n".join([*paragraphs, _notes(results)]) + "\n"

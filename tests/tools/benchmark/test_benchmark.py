@@ -51,6 +51,19 @@ def test_a_wrong_output_fails_the_run_and_loses_no_other_case(command, tmp_path)
     assert (tmp_path / "results.png").read_bytes().startswith(b"\x89PNG")
 
 
+@pytest.mark.installed
+def test_the_provider_is_timed_and_checked_under_onnxruntime(command, tmp_path):
+    leave_export(Case(tmp_path, "swin_t"), offset=0)
+    process = run_benchmark(
+        *("--embercl", command, "--work", tmp_path, "--output", tmp_path, "--rounds", 1),
+        *("--models", "swin_t", "--batches", 1, "--precisions", "f32"),
+        *("--sections", "providers", "provider_start", "--peers"),
+    )
+    assert process.returncode == 0, process.stdout + process.stderr
+    on, off, start = Results.load(tmp_path / "results.json").rows
+    assert min(on["milliseconds"], off["milliseconds"], start["seconds"]) > 0
+
+
 def tiny_decoder():
     net = Builder()
     tokens = net.input("input_ids", ["batch", "new"], onnx.TensorProto.INT64)
@@ -133,7 +146,12 @@ def test_a_start_is_the_median_of_its_rounds(tmp_path):
 
 @pytest.mark.parametrize(
     ("precision", "pytorch", "bound"),
-    [("f32", {"error": 0.5}, 1e-4), ("f16", {"error": 0.02}, 0.04), ("f16", {"failure": ""}, 0.01)],
+    [
+        ("f32", {"error": 0.5}, 1e-4),
+        ("f16", {"error": 0.02}, 0.04),
+        ("f16", {"failure": ""}, 0.01),
+        ("f16", {"error": 0.5}, 0.01),
+    ],
 )
 def test_the_bound_follows_the_precision(precision, pytorch, bound, tmp_path):
     assert error_bound(Case(tmp_path, "resnet50", 1, precision), pytorch) == bound

@@ -49,7 +49,7 @@ def _input_flags(case: Case) -> list[str]:
     return [f"--input={name}={file}" for name, file in case.input_files().items()]
 
 
-def measure(command: Command, case: Case, vendor_paths: bool) -> Record:
+def measure(command: Command, case: Case, vendor_paths: bool, runs: int) -> Record:
     arguments = [
         case.onnx,
         *_input_flags(case),
@@ -61,7 +61,7 @@ def measure(command: Command, case: Case, vendor_paths: bool) -> Record:
     with tempfile.TemporaryDirectory() as folder:
         command("run", *arguments, f"--output-dir={folder}")
         error = case.error(np.load(Path(folder) / "0.npy"))
-    steady = command("bench", *arguments, "--only=steady")["steady"]
+    steady = command("bench", *arguments, "--only=steady", f"--runs={runs}")["steady"]
     return {
         "error": error,
         "launches": steady["launches"],

@@ -15,7 +15,7 @@ from ..worker import describe_failure
 RUNS_PER_WAIT = 10
 
 
-@functools.cache
+@functools.lru_cache(1)
 def _load(name: str, weights: Path) -> torch.nn.Module:
     model = networks.build(name)
     model.load_state_dict(torch.load(weights))
@@ -29,7 +29,7 @@ def _gpu_milliseconds(run: Callable[[], object]) -> float:
             run()
         torch.cuda.synchronize()
 
-    return median_milliseconds(burst, seconds=0.5) / RUNS_PER_WAIT
+    return median_milliseconds(burst, seconds=0.2) / RUNS_PER_WAIT
 
 
 def _time_on_gpu(run: Callable[[], object]) -> Record:
