@@ -1,16 +1,41 @@
 #include "plugin/runtime/device/parallel_copier.hpp"
 
 #include <algorithm>
+#include <cstdint>
 #include <cstring>
 #include <system_error>
+
+#ifdef __SSE2__
+#include <emmintrin.h>
+#endif
+
+#include "base/stopwatch.hpp"
 
 namespace embercl {
 namespace {
 
-constexpr size_t copied_piece_bytes = 256 << 10;
+constexpr size_t copied_piece_bytes = 128 << 10;
 // A smaller copy is over before a thread has woken.
-constexpr size_t least_shared_bytes = 4 * copied_piece_bytes;
-constexpr unsigned most_copy_threads = 3;
+constexpr size_t least_shared_bytes = 1 << 20;
+constexpr unsigned most_copy_threads = 7;
+// Copies come in trains, and waking a thread takes as long as its share of one.
+constexpr double seconds_awake = 150e-6;
+
+// This thread will not read the bytes. In its cache, they would take twice as long to move.
+void copy_past_caches(std::byte* to, const std::byte* from, size_t bytes) {
+  size_t done = 0;
+#ifdef __SSE2__
+  constexpr size_t run = sizeof(__m128i);
+  done = std::min(bytes, -reinterpret_cast<uintptr_t>(to) % run);
+  std::memcpy(to, from, done);
+  for (; done + run <= bytes; done += run) {
+    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
+                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
+  }
+  _mm_sfence();
+#endif
+  std::memcpy(to + done, from + done, bytes - done);
+}
 
 }  // namespace
 
@@ -29,44 +54,53 @@ void ParallelCopier::copy(std::byte* to, const std::byte* from, size_t bytes) {
     return;
   }
   if (!started_) start_threads();
-  std::unique_lock lock(mutex_);
   to_ = to;
   from_ = from;
-  untaken_ = unfinished_ = bytes;
+  bytes_ = bytes;
+  const size_t pieces = (bytes - 1) / copied_piece_bytes + 1;
+  unfinished_ = pieces;
+  {
+    const std::lock_guard lock(mutex_);
+    untaken_ = pieces;
+  }
   work_came_.notify_all();
-  take_pieces(lock);
-  work_done_.wait(lock, [&] { return unfinished_ == 0; });
+  take_pieces();
+  while (unfinished_ > 0) std::this_thread::yield();
 }
 
 void ParallelCopier::start_threads() {
   started_ = true;
-  const auto serve = [this] {
-    std::unique_lock lock(mutex_);
-    while (!stopping_) {
-      work_came_.wait(lock, [&] { return stopping_ || untaken_ > 0; });
-      take_pieces(lock);
-    }
-  };
   try {
     const unsigned count = std::min(most_copy_threads, std::thread::hardware_concurrency() / 2);
-    while (threads_.size() < count) threads_.emplace_back(serve);
+    while (threads_.size() < count) threads_.emplace_back([this] { serve(); });
   } catch (const std::system_error&) {
     // The caller's own thread copies whatever the others do not.
   }
 }
 
-void ParallelCopier::take_pieces(std::unique_lock<std::mutex>& lock) {
-  while (untaken_ > 0) {
-    const size_t bytes = std::min(untaken_, copied_piece_bytes);
-    untaken_ -= bytes;
-    std::byte* to = to_ + untaken_;
-    const std::byte* from = from_ + untaken_;
-    lock.unlock();
-    std::memcpy(to, from, bytes);
-    lock.lock();
-    unfinished_ -= bytes;
-    if (unfinished_ == 0) work_done_.notify_one();
+void ParallelCopier::serve() {
+  while (true) {
+    for (Stopwatch idle; idle.seconds() < seconds_awake; std::this_thread::yield()) {
+      if (take_pieces()) idle = {};
+    }
+    std::unique_lock lock(mutex_);
+    work_came_.wait(lock, [&] { return stopping_ || untaken_ > 0; });
+    if (stopping_) return;
   }
+}
+
+bool ParallelCopier::take_pieces() {
+  bool took_any = false;
+  for (size_t left = untaken_; left > 0;) {
+    if (!untaken_.compare_exchange_weak(left, left - 1)) continue;
+    const size_t start = (left - 1) * copied_piece_bytes;
+    const size_t count = std::min(copied_piece_bytes, bytes_ - start);
+    copy_past_caches(to_ + start, from_ + start, count);
+    --unfinished_;
+    took_any = true;
+    left = untaken_;
+  }
+  return took_any;
 }
 
 }  // namespace embercl

@@ -2,6 +2,7 @@
 // slowly than a GPU runs the network on it.
 #pragma once
 
+#include <atomic>
 #include <condition_variable>
 #include <cstddef>
 #include <mutex>
@@ -22,16 +23,18 @@ class ParallelCopier {
 
  private:
   void start_threads();
-  // Copies pieces until none is left to take. Holds the lock except while it copies.
-  void take_pieces(std::unique_lock<std::mutex>& lock);
+  void serve();
+  // Copies pieces until none is left to take. Returns whether there was any.
+  bool take_pieces();
 
   std::mutex mutex_;
   std::condition_variable work_came_;
-  std::condition_variable work_done_;
+  // These three change only while no piece is unfinished.
   std::byte* to_ = nullptr;
   const std::byte* from_ = nullptr;
-  size_t untaken_ = 0;  // In bytes, as is the next.
-  size_t unfinished_ = 0;
+  size_t bytes_ = 0;
+  std::atomic<size_t> untaken_ = 0;  // In pieces, as is the next.
+  std::atomic<size_t> unfinished_ = 0;
   bool started_ = false;
   bool stopping_ = false;
   std::vector<std::thread> threads_;

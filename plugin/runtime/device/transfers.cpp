@@ -9,8 +9,8 @@ namespace {
 // As well aligned as a buffer of its own, for any vector load.
 constexpr int64_t slot_alignment = 256;
 
-// The device fetches one chunk while the host stages the next.
-constexpr uint64_t chunk_bytes = 4 << 20;
+// One chunk crosses the link while the host copies another to or from staging.
+constexpr uint64_t chunk_bytes = 2 << 20;
 
 uint64_t align_slot(uint64_t offset) {
   return checked_add(int64_t(offset), slot_alignment - 1) / slot_alignment * slot_alignment;
@@ -43,6 +43,7 @@ bool Transfers::arrange(std::span<const uint64_t> sizes) {
 }
 
 void Transfers::release() {
+  chunks_.clear();
   device_ = {};
   staging_.release();
 }
@@ -80,10 +81,44 @@ void Transfers::enqueue_write(size_t block, uint64_t from, uint64_t to) const {
 }
 
 void Transfers::enqueue_reads() {
+  chunks_.clear();
+  const bool is_large = staged_bytes_ > chunk_bytes;
   for (size_t block = 0; block < block_sizes_.size(); ++block) {
-    check_cl(clEnqueueReadBuffer(queue_(), device_.buffer(block), CL_FALSE, 0, block_sizes_[block],
-                                 staging_.data() + block_starts_[block], 0, nullptr, nullptr),
-             "copy the outputs from the device");
+    for (uint64_t from = 0, bytes = 0; from < block_sizes_[block]; from += bytes) {
+      const uint64_t start = block_starts_[block] + from;
+      bytes = std::min(is_large ? chunk_bytes : UINT64_MAX, block_sizes_[block] - from);
+      cl_event* arrival =
+          is_large ? &chunks_.emplace_back(Chunk{start + bytes}).arrival() : nullptr;
+      check_cl(clEnqueueReadBuffer(queue_(), device_.buffer(block), CL_FALSE, from, bytes,
+                                   staging_.data() + start, 0, nullptr, arrival),
+               "copy the outputs from the device");
+    }
+  }
+}
+
+uint64_t Transfers::await_byte(uint64_t byte) {
+  const auto chunk = std::ranges::upper_bound(chunks_, byte, {}, &Chunk::end);
+  if (chunk == chunks_.end()) return staged_bytes_;
+  check_cl(clWaitForEvents(1, &chunk->arrival()), "run the model");
+  return chunk->end;
+}
+
+void Transfers::await_first() {
+  if (chunks_.empty()) return check_cl(clFinish(queue_()), "run the model");
+  await_byte(slots_[0].bytes);
+}
+
+void Transfers::await_all() {
+  if (!chunks_.empty()) check_cl(clFinish(queue_()), "run the model");
+  chunks_.clear();
+}
+
+void Transfers::copy_read(size_t tensor, std::byte* to) {
+  const uint64_t start = staged(tensor) - staging_.data();
+  const uint64_t end = start + slots_[tensor].bytes;
+  for (uint64_t from = start, until = 0; from < end; from = until) {
+    until = std::min(await_byte(from), end);
+    copier_.copy(to + (from - start), staging_.data() + from, until - from);
   }
 }
 

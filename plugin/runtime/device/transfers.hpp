@@ -31,7 +31,13 @@ class Transfers {
   // Makes room in staging, which may wait for the queue. What was read before lasts until then.
   void prepare_reads();
   void enqueue_reads();
+  // Waits until what came before the reads is done and the first tensor is staged. The rest of a
+  // large read may still be under way.
+  void await_first();
+  void await_all();
   const std::byte* staged(size_t tensor) const;
+  // Copies a tensor on from staging, each chunk as it arrives.
+  void copy_read(size_t tensor, std::byte* to);
 
  private:
   struct Slot {
@@ -40,7 +46,14 @@ class Transfers {
     uint64_t bytes = 0;
   };
 
+  struct Chunk {
+    uint64_t end = 0;  // In staging.
+    cl::Event arrival;
+  };
+
   void enqueue_write(size_t block, uint64_t from, uint64_t to) const;
+  // Waits for the chunk that holds this byte of the staging, and returns where that ends.
+  uint64_t await_byte(uint64_t byte);
 
   const Context& context_;
   cl::CommandQueue queue_;
@@ -51,6 +64,7 @@ class Transfers {
   std::vector<uint64_t> block_sizes_;
   std::vector<uint64_t> block_starts_;  // In staging.
   uint64_t staged_bytes_ = 0;
+  std::vector<Chunk> chunks_;  // Of a large read that is under way.
   DeviceBlocks device_;
   Staging staging_;
   ParallelCopier copier_;

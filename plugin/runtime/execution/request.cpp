@@ -58,7 +58,8 @@ struct Request::State {
   void arrange(bool sends_inputs);
   void enqueue(bool sends_inputs);
   void finish();
-  void deliver();
+  void deliver(std::span<void* const> destinations);
+  void abandon_run();
   void point_outputs();
 
   // After a failure in the driver nothing on the device is trusted, and memory may be short.
@@ -261,7 +262,7 @@ void Request::State::enqueue(bool sends_inputs) {
 }
 
 void Request::State::finish() {
-  on_device([&] { check_cl(clFinish(queue()), "run the model"); });
+  on_device([&] { memory.outputs().await_first(); });
   phase = Phase::idle;
   current->bound.note_finished();
   if (first_run) first_run->done();
@@ -269,8 +270,17 @@ void Request::State::finish() {
   model->note_result();
 }
 
-void Request::State::deliver() {
+void Request::State::deliver(std::span<void* const> destinations) {
   on_device([&] {
+    for (size_t i = 0; i < destinations.size(); ++i) {
+      auto* to = static_cast<std::byte*>(destinations[i]);
+      if (current->bound.plan().outputs[i].on_device()) {
+        memory.copy_output(i, to);
+      } else if (outputs[i].data != nullptr) {
+        std::ranges::copy(outputs[i].bytes(), to);
+      }
+    }
+    memory.outputs().await_all();
     if (!memory.enqueue_detours(queue(), spans)) return;
     host_caches.enqueue_reads();
     check_cl(clFinish(queue()), "copy the outputs to their buffers");
@@ -279,6 +289,11 @@ void Request::State::deliver() {
   kept.commit(outputs);
   is_replayable = true;
   phase = Phase::finished;
+}
+
+void Request::State::abandon_run() {
+  rarest_due = Repeat::once;
+  on_device([&] { memory.outputs().await_all(); });
 }
 
 void Request::State::point_outputs() {
@@ -420,7 +435,7 @@ bool Request::is_done() {
   return status <= CL_COMPLETE;  // Errors are negative.
 }
 
-void Request::wait() {
+void Request::wait(std::span<void* const> destinations) {
   State& state = *state_;
   if (state.phase != State::Phase::running) return;
   for (int widenings = 0;; ++widenings) {
@@ -429,10 +444,10 @@ void Request::wait() {
       state.current->status.check(state.memory.staged_status(), ErrorKind::invalid_argument);
       break;
     } catch (const UnfitHalves& unfit) {
-      state.rarest_due = Repeat::once;
+      state.abandon_run();
       state.model->widen(unfit, widenings >= State::most_partial_widenings);
     } catch (const Error&) {
-      state.rarest_due = Repeat::once;
+      state.abandon_run();
       throw;
     }
     // The inputs are still on the device, where the application's own may have changed.
@@ -443,7 +458,7 @@ void Request::wait() {
     state.choose_plan(planned_for);
     state.on_device([&] { state.enqueue(false); });
   }
-  state.deliver();
+  state.deliver(destinations);
 }
 
 void Request::run() {

@@ -60,7 +60,8 @@ class Request {
   // Plans and builds what these shapes still lack, enqueues the run, and returns without waiting.
   void start();
   bool is_done();  // Whether `wait` would return at once.
-  void wait();
+  // With a destination for each output, it also copies there those that come to the host.
+  void wait(std::span<void* const> destinations = {});
   void run();  // `start`, then `wait`.
 
   // Its type and shape are valid after `start` and its bytes after `wait`, until the next `start`.

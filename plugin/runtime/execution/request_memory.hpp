@@ -48,6 +48,7 @@ class RequestMemory {
   // What the last run left in host memory.
   const std::byte* staged_status() const { return outputs_.staged(0); }
   const std::byte* staged_output(size_t index) const { return outputs_.staged(index + 1); }
+  void copy_output(size_t index, std::byte* to) { outputs_.copy_read(index + 1, to); }
 
  private:
   void find_overlaps(const Plan& plan, std::span<const Tensor> outputs, const PortSpans& spans);

@@ -91,3 +91,20 @@ def test_threads_create_sessions_at_once():
 
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(12)))
+
+
+def test_tensors_of_several_chunks_arrive_whole_from_any_address():
+    model = Builder()
+    for name in "abc":
+        model.output(
+            model.node("Not", model.input(name, [name], TensorProto.BOOL)), [name], TensorProto.BOOL
+        )
+    session = plugin_session(model.model())
+    bits = np.random.default_rng(0).random(6 << 20) < 0.5
+    for counts in [(5_000_003, 7, 2 << 20), (0, 3_000_001, 1)]:
+        feeds = {
+            name: bits[1 + i :][:count]
+            for i, (name, count) in enumerate(zip("abc", counts, strict=True))
+        }
+        for result, given in zip(session.run(None, feeds), feeds.values(), strict=True):
+            assert np.array_equal(result, ~given)
