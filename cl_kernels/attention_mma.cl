@@ -1,23 +1,30 @@
-// Attention on NVIDIA's tensor cores, for halves. It never stores the scores.
+// Attention on NVIDIA's tensor cores, for halves and for floats as in tf32.cl. It never stores the scores.
 //
-// Each of four warps takes 16 queries and walks the keys 64 at a time. The scores come out of one
+// Each of four warps takes 16 queries and walks the keys TILE_N at a time. The scores come out of one
 // multiply in just the layout in which the next reads its weights, so they stay in registers.
 // KEY_SIZE and VALUE_SIZE are the head sizes, rounded up to 16.
 
-#define TILE_N 64
+#define TILE_N (ELEMENT_IS_HALF ? 64 : 32)
+#define ELEMENT_BYTES (ELEMENT_IS_HALF ? 2 : 4)
+#define CHUNK (16 / ELEMENT_BYTES)
+#define KEY_STEPS (KEY_SIZE / CHUNK / 2)
 // In bytes. The 16 extra keep any eight rows in different banks.
-#define KEY_PITCH (KEY_SIZE * 2 + 16)
-#define VALUE_PITCH (VALUE_SIZE * 2 + 16)
+#define KEY_PITCH (KEY_SIZE * ELEMENT_BYTES + 16)
+#define VALUE_PITCH (VALUE_SIZE * ELEMENT_BYTES + 16)
+// The queries pass through the values' memory on their way to registers, and the results through all
+// of it, so that the tail writes whole lines. The selector works out LOCAL_BYTES for that.
+#define RESULT_PITCH (VALUE_SIZE + 8)
+#define ROW_RUNS (VALUE_SIZE / TAIL_WIDTH)
 
-// Starts to copy 64 rows of `size` halves. What lies past `rows` or `columns` is zero.
-#define COPY_ROWS(to, size, from, from_pitch, rows, columns)                        \
-  UNROLLED(i, 64 * size / 8 / GROUP_SIZE) {                                         \
-    const int row = (i * GROUP_SIZE + (uint)get_local_id(0)) / (size / 8);          \
-    const int column = (i * GROUP_SIZE + (uint)get_local_id(0)) % (size / 8) * 8;   \
-    const bool inside = row < rows && column < columns;                             \
-    copy_async(to + row * (size * 2 + 16) + column * 2,                             \
-               from + (inside ? row * from_pitch + column : 0), inside, false);     \
-  }                                                                                 \
+// Starts to copy `count` rows of `size` elements. What lies past `rows` or `columns` is zero.
+#define COPY_ROWS(to, count, size, from, from_pitch, rows, columns)                       \
+  UNROLLED(i, count * size / CHUNK / GROUP_SIZE) {                                        \
+    const int row = (i * GROUP_SIZE + (uint)get_local_id(0)) / (size / CHUNK);            \
+    const int column = (i * GROUP_SIZE + (uint)get_local_id(0)) % (size / CHUNK) * CHUNK; \
+    const bool inside = row < rows && column < columns;                                   \
+    copy_async(to + row * (size * ELEMENT_BYTES + 16) + column * ELEMENT_BYTES,           \
+               from + (inside ? row * from_pitch + column : 0), inside, false);           \
+  }                                                                                       \
   COMMIT_COPIES()
 
 // Four neighbouring lanes share a query.
@@ -26,9 +33,96 @@ INLINE float from_lane_xor(float value, int mask) {
   return value;
 }
 
+// Loads one step along the head for 16 keys.
+INLINE void load_keys(uint* to, uint key_tile, int first, int step) {
+  const uint lane = get_local_id(0) % 32;
+  load_matrices(to, key_tile + (first + lane / 16 * 8 + lane % 8) * KEY_PITCH +
+                        (2 * step + lane / 8 % 2) * 16);
+}
+
+#if ELEMENT_IS_HALF
+INLINE void multiply_keys(float (*scores)[4], uint (*queries)[4], uint key_tile) {
+  UNROLLED(d, KEY_STEPS) {
+    UNROLLED(j, TILE_N / 16) {
+      uint key[4];
+      load_keys(key, key_tile, 16 * j, d);
+      multiply_fragments(scores[2 * j], queries[d], key);
+      multiply_fragments(scores[2 * j + 1], queries[d], key + 2);
+    }
+  }
+}
+
+INLINE void gather_values(float (*gathered)[4], float (*scores)[4], uint value_tile) {
+  const uint lane = get_local_id(0) % 32;
+  UNROLLED(step, TILE_N / 16) {
+    uint weights[4];
+    UNROLLED(i, 4) {
+      const float* pair = scores[2 * step + i / 2] + i % 2 * 2;
+      weights[i] = pack_halves(pair[0], pair[1]);
+    }
+    UNROLLED(j, VALUE_SIZE / 16) {
+      uint value[4];
+      load_matrices_transposed(
+          value, value_tile + (16 * step + lane % 16) * VALUE_PITCH + (2 * j + lane / 16) * 16);
+      multiply_fragments(gathered[2 * j], weights, value);
+      multiply_fragments(gathered[2 * j + 1], weights, value + 2);
+    }
+  }
+}
+#else
+// As multiply_fragments, over 8 floats.
+INLINE void multiply_floats(float* sums, float* corrections, const uint* a, const uint* b) {
+  uint high[6];
+  uint low[6];
+  UNROLLED(i, 6) {
+    const uint bits = i < 4 ? a[i] : b[i - 4];
+    high[i] = high_part(bits);
+    low[i] = low_part(bits, high[i]);
+  }
+  multiply_fragments(sums, high, high + 4);
+  if (CORRECTS) multiply_fragments(corrections, high, low + 4);
+  if (CORRECTS) multiply_fragments(corrections, low, high + 4);
+}
+
+INLINE void multiply_keys(float (*scores)[4], uint (*queries)[4], uint key_tile) {
+  float corrections[TILE_N / 8][4] = {{0}};
+  UNROLLED(d, KEY_STEPS) {
+    UNROLLED(j, TILE_N / 16) {
+      uint key[4];
+      load_keys(key, key_tile, 16 * j, d);
+      UNROLLED(i, 2) multiply_floats(scores[2 * j + i], corrections[2 * j + i], queries[d], key + 2 * i);
+    }
+  }
+  UNROLLED(j, TILE_N / 8) {
+    UNROLLED(i, 4) scores[j][i] = corrected(scores[j][i], corrections[j][i]);
+  }
+}
+
+// A lane has the weights of two neighbouring keys, so it takes the values of those.
+INLINE void gather_values(float (*gathered)[4], float (*scores)[4], uint value_tile) {
+  const uint lane = get_local_id(0) % 32;
+  __local const uint* own =
+      (__local const uint*)(size_t)(value_tile + lane % 4 * 2 * VALUE_PITCH + lane / 4 * 4);
+  float sums[VALUE_SIZE / 8][4] = {{0}};
+  float corrections[VALUE_SIZE / 8][4] = {{0}};
+  UNROLLED(step, TILE_N / 8) {
+    uint weights[4];
+    UNROLLED(i, 4) weights[i] = as_uint(scores[step][i % 2 * 2 + i / 2]);
+    UNROLLED(j, VALUE_SIZE / 8) {
+      uint value[2];
+      UNROLLED(i, 2) value[i] = own[(8 * step + i) * (VALUE_PITCH / 4) + 8 * j];
+      multiply_floats(sums[j], corrections[j], weights, value);
+    }
+  }
+  UNROLLED(j, VALUE_SIZE / 8) {
+    UNROLLED(i, 4) gathered[j][i] += corrected(sums[j][i], corrections[j][i]);
+  }
+}
+#endif
+
 KERNEL {
   UNPACK_ARGUMENTS
-  __local uint4 memory[TILE_N * (KEY_PITCH + VALUE_PITCH) / 16];
+  __local uint4 memory[LOCAL_BYTES / 16];
   const uint key_tile = local_address(memory);
   const uint value_tile = key_tile + TILE_N * KEY_PITCH;
   const uint lane = get_local_id(0) % 32;
@@ -41,14 +135,14 @@ KERNEL {
   __global const element* own_keys = TENSOR(keys) + keys_batch_offset(batch, ARGUMENTS);
   __global const element* own_values = TENSOR(values) + values_batch_offset(batch, ARGUMENTS);
 
-  // The queries pass through the keys' memory on their way to registers.
-  uint query_fragments[KEY_SIZE / 16][4];
-  COPY_ROWS(key_tile, KEY_SIZE, own_queries, queries_pitch, m - first_query, key_size);
+  uint query_fragments[KEY_STEPS][4];
+  COPY_ROWS(value_tile, TILE_M, KEY_SIZE, own_queries, queries_pitch, m - first_query, key_size);
+  COPY_ROWS(key_tile, TILE_N, KEY_SIZE, own_keys, keys_pitch, n, key_size);
   AWAIT_COPIES(0);
   LOCAL_BARRIER();
-  UNROLLED(d, KEY_SIZE / 16) {
+  UNROLLED(d, KEY_STEPS) {
     load_matrices(query_fragments[d],
-                  key_tile + (16 * warp + lane % 16) * KEY_PITCH + (2 * d + lane / 16) * 16);
+                  value_tile + (16 * warp + lane % 16) * KEY_PITCH + (2 * d + lane / 16) * 16);
   }
 
   float highest[2] = {-INFINITY, -INFINITY};
@@ -60,25 +154,17 @@ KERNEL {
   UNROLLED(row, 2) clear_blocks(blocks[row], VALUE_SIZE / 4 + 1);
 #endif
   const int end = keys_seen(batch, first_query + TILE_M, ARGUMENTS);
+  // Values arrive while the keys are multiplied, and the next keys while the values are.
   ROLLED for (int first_key = 0; first_key < end; first_key += TILE_N) {
+    source_fetch_ahead(batch, min(own_query + (int)lane % 2 * 8, m - 1),
+                       min(first_key + (int)lane % 4 / 2 * (TILE_N - 16), n - 1), ARGUMENTS);
+    AWAIT_COPIES(0);
     LOCAL_BARRIER();
-    COPY_ROWS(key_tile, KEY_SIZE, own_keys + first_key * keys_pitch, keys_pitch, n - first_key,
-              key_size);
-    COPY_ROWS(value_tile, VALUE_SIZE, own_values + first_key * values_pitch, values_pitch,
+    COPY_ROWS(value_tile, TILE_N, VALUE_SIZE, own_values + first_key * values_pitch, values_pitch,
               n - first_key, value_size);
-    AWAIT_COPIES(1);
-    LOCAL_BARRIER();
 
     float scores[TILE_N / 8][4] = {{0}};
-    UNROLLED(d, KEY_SIZE / 16) {
-      UNROLLED(j, TILE_N / 16) {
-        uint key[4];
-        load_matrices(key, key_tile + (16 * j + lane / 16 * 8 + lane % 8) * KEY_PITCH +
-                               (2 * d + lane / 8 % 2) * 16);
-        multiply_fragments(scores[2 * j], query_fragments[d], key);
-        multiply_fragments(scores[2 * j + 1], query_fragments[d], key + 2);
-      }
-    }
+    multiply_keys(scores, query_fragments, key_tile);
 
     UNROLLED(row, 2) {
       float new_highest = highest[row];
@@ -103,20 +189,11 @@ KERNEL {
 
     AWAIT_COPIES(0);
     LOCAL_BARRIER();
-    UNROLLED(step, TILE_N / 16) {
-      uint weights[4];
-      UNROLLED(i, 4) {
-        const float* pair = scores[2 * step + i / 2] + i % 2 * 2;
-        weights[i] = pack_halves(pair[0], pair[1]);
-      }
-      UNROLLED(j, VALUE_SIZE / 16) {
-        uint value[4];
-        load_matrices_transposed(
-            value, value_tile + (16 * step + lane % 16) * VALUE_PITCH + (2 * j + lane / 16) * 16);
-        multiply_fragments(gathered[2 * j], weights, value);
-        multiply_fragments(gathered[2 * j + 1], weights, value + 2);
-      }
+    if (first_key + TILE_N < end) {
+      COPY_ROWS(key_tile, TILE_N, KEY_SIZE, own_keys + (first_key + TILE_N) * keys_pitch, keys_pitch,
+                n - first_key - TILE_N, key_size);
     }
+    gather_values(gathered, scores, value_tile);
 #if LONG_SUMS
     if (ends_block(first_key + TILE_N, end)) {
       const bool is_last = first_key + TILE_N >= end;
@@ -133,15 +210,25 @@ KERNEL {
 #endif
   }
 
+  __local float* results = (__local float*)memory + 16 * warp * RESULT_PITCH;
+  LOCAL_BARRIER();
   UNROLLED(row, 2) {
     total[row] += from_lane_xor(total[row], 1);
     total[row] += from_lane_xor(total[row], 2);
     UNROLLED(j, VALUE_SIZE / 8) {
-      const int column = 8 * j + lane % 4 * 2;
-      const float pair[2] = {weighted_mean(gathered[j][2 * row], total[row]),
-                             weighted_mean(gathered[j][2 * row + 1], total[row])};
-      if (own_query + 8 * row < m && column < value_size)
-        tail(pair, batch, own_query + 8 * row, column, ARGUMENTS);
+      *(__local float2*)(results + (lane / 4 + 8 * row) * RESULT_PITCH + 8 * j + lane % 4 * 2) =
+          (float2)(weighted_mean(gathered[j][2 * row], total[row]),
+                   weighted_mean(gathered[j][2 * row + 1], total[row]));
     }
+  }
+  LOCAL_BARRIER();
+  ROLLED for (uint index = lane; index < 16 * ROW_RUNS; index += 32) {
+    const int query = first_query + 16 * warp + index / ROW_RUNS;
+    const int column = index % ROW_RUNS * TAIL_WIDTH;
+    __local const float* from = results + index / ROW_RUNS * RESULT_PITCH + column;
+    float run[TAIL_WIDTH];
+    if (TAIL_WIDTH == 1) run[0] = *from;
+    UNROLLED(i, TAIL_WIDTH / 4) unpack_four(((__local const float4*)from)[i], run + 4 * i);
+    if (query < m && column < value_size) tail(run, batch, query, column, ARGUMENTS);
   }
 }

@@ -17,6 +17,13 @@
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL \
   __kernel __attribute__((reqd_work_group_size(GROUP_SIZE, 1, 1))) void KERNEL_NAME(SIGNATURE)
+// A draft is built only for its intermediate code, from which the runtime then deletes this line.
+// Until then, the line leaves the driver's assembler nothing to do.
+#ifdef DRAFT
+#define END_DRAFT asm volatile("{ .reg .b32 draft; exit; }");
+#else
+#define END_DRAFT
+#endif
 #define UNROLLED(i, count) _Pragma("unroll") for (int i = 0; i < (count); ++i)
 #define ROLLED _Pragma("unroll 1")
 #define LOCAL_BARRIER() barrier(CLK_LOCAL_MEM_FENCE)

@@ -27,12 +27,11 @@ KERNEL {
       tap.offset = place_offset(tap, ARGUMENTS);
       int offset;
       const bool inside = window_reads(origin, tap, &offset, ARGUMENTS);
-      UNROLLED(lane, TAIL_WIDTH) columns[x][lane] = 0;
-      if (inside) load_run(TENSOR(input) + offset + channel, columns[x], TAIL_WIDTH);
+      load_run(TENSOR(input) + offset + channel, inside, columns[x], TAIL_WIDTH);
     }
     UNROLLED(x, SIZE_X) {
       real weight[TAIL_WIDTH];
-      load_run(TENSOR(weights) + (y * SIZE_X + x) * channels + channel, weight, TAIL_WIDTH);
+      load_run(TENSOR(weights) + (y * SIZE_X + x) * channels + channel, true, weight, TAIL_WIDTH);
       UNROLLED(pixel, SPAN) {
         UNROLLED(lane, TAIL_WIDTH) {
           ACCUMULATE(real, sums[pixel][lane], lost[pixel][lane],

@@ -15,12 +15,18 @@ INLINE real to_real(element stored) {
 
 INLINE real load_one(__global const element* from) { return to_real(*from); }
 
+#if ELEMENT_IS_HALF && NVIDIA_SM
+INLINE real4 widen_four(uint low, uint high) {
+  return (real4)(half_to_float(low), half_to_float(low >> 16), half_to_float(high),
+                 half_to_float(high >> 16));
+}
+#endif
+
 // `from` is aligned to four elements.
 INLINE real4 load_four(__global const element* from) {
 #if ELEMENT_IS_HALF && NVIDIA_SM
   const uint2 bits = *(__global const uint2*)from;
-  return (real4)(half_to_float(bits.x), half_to_float(bits.x >> 16), half_to_float(bits.y),
-                 half_to_float(bits.y >> 16));
+  return widen_four(bits.x, bits.y);
 #elif ELEMENT_IS_HALF
   return vloada_half4(0, (__global const half*)from);
 #else
@@ -38,17 +44,26 @@ INLINE void unpack_four(real4 four, real* to) {
   to[3] = four.w;
 }
 
-// `width` is a constant: 1, or a multiple of 4 to which `from` is aligned.
-INLINE void load_run(__global const element* from, real* to, int width) {
-#if ELEMENT_IS_HALF && NVIDIA_SM
-  if (width == 8) {
-    const uint4 bits = *(__global const uint4*)from;
-    const uint words[4] = {bits.x, bits.y, bits.z, bits.w};
-    UNROLLED(i, 8) to[i] = half_to_float(words[i / 2] >> i % 2 * 16);
+// `width` is a constant: 1, 4 or 8, to which `from` is aligned. Unless `inside`, it reads nothing and
+// gives zeros. Halves are widened after that choice, or each load would wait for the one before.
+INLINE void load_run(__global const element* from, bool inside, real* to, int width) {
+  if (width == 1) {
+    to[0] = to_real(inside ? *from : 0);
     return;
   }
+#if ELEMENT_IS_HALF
+  uint4 bits = 0;
+  if (inside && width == 4) bits.lo = *(__global const uint2*)from;
+  if (inside && width == 8) bits = *(__global const uint4*)from;
+#if NVIDIA_SM
+  unpack_four(widen_four(bits.x, bits.y), to);
+  if (width == 8) unpack_four(widen_four(bits.z, bits.w), to + 4);
+#else
+  unpack_four(vloada_half4(0, (const half*)&bits), to);
+  if (width == 8) unpack_four(vloada_half4(1, (const half*)&bits), to + 4);
 #endif
-  if (width == 1) to[0] = load_one(from);
-  if (width >= 4) unpack_four(load_four(from), to);
-  if (width == 8) unpack_four(load_four(from + 4), to + 4);
+#else
+  unpack_four(inside ? load_four(from) : (real4)0, to);
+  if (width == 8) unpack_four(inside ? load_four(from + 4) : (real4)0, to + 4);
+#endif
 }

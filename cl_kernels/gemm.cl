@@ -1,18 +1,14 @@
 // The tiled matrix multiply, [batch, m, k] x [batch, k, n], that also serves convolution.
 //
-// A work-group computes one TILE_M x TILE_N tile. gemm_rows.cl finds the left operand. One of
-// gemm_fma.cl, gemm_mma.cl and gemm_wgmma.cl gives DECLARE_LOCAL_MEMORY, multiply_tile and
-// stage_sums. The finished tile passes through local memory, STAGED_ROWS rows at a time, so that
-// the tail is compiled few times and reads and writes whole lines.
+// A work-group computes one TILE_M x TILE_N tile. gemm_rows.cl finds the left operand, and
+// gemm_store.cl applies the tail. One of gemm_fma.cl, gemm_mma.cl, gemm_wgmma.cl and gemm_tf32.cl
+// gives multiply_tile and stage_sums, and has DECLARE_LOCAL_MEMORY defined.
 //
 // When there are too few tiles, `splits` work-groups each take `split_k` of the k axis. Their sums
 // are added in a fixed order: by the last to finish if COMBINES_IN_ONE_LAUNCH, and else by a second
 // launch with a `split_k` of 0. With LONG_SUMS, each goes through its share in blocks.
 
 #define SUMS (TILE_M * TILE_N / GROUP_SIZE)
-#define STAGED_RUNS (STAGED_ROWS * TILE_N / TAIL_WIDTH / GROUP_SIZE)
-// How many runs a work-item loads for before it stores the first.
-#define RUNS_IN_FLIGHT (STAGED_RUNS < 4 ? STAGED_RUNS : 4)
 
 INLINE void multiply_share(real* sums, Tile tile, int k_begin, int k_end, __local real* memory,
                            PARAMETERS) {
@@ -59,44 +55,6 @@ INLINE void add_partials(real* sums, int tile_index, PARAMETERS) {
   }
 }
 
-// Applies the tail to the staged rows, which start at `first_row` of the output.
-INLINE void store_staged(__local const real* staged, Tile tile, int first_row, float* largest,
-                         PARAMETERS) {
-  ROLLED for (int first = 0; first < STAGED_RUNS; first += RUNS_IN_FLIGHT) {
-    tail_value values[RUNS_IN_FLIGHT][TAIL_WIDTH];
-    int rows[RUNS_IN_FLIGHT];
-    int columns[RUNS_IN_FLIGHT];
-    UNROLLED(i, RUNS_IN_FLIGHT) {
-      const uint id = get_local_id(0);
-#if GROUP_SIZE % (TILE_N / TAIL_WIDTH) == 0
-      const int row =
-          id / (TILE_N / TAIL_WIDTH) + (first + i) * (GROUP_SIZE / (TILE_N / TAIL_WIDTH));
-      const int column = id % (TILE_N / TAIL_WIDTH) * TAIL_WIDTH;
-#else
-      const int row = ((first + i) * GROUP_SIZE + id) / (TILE_N / TAIL_WIDTH);
-      const int column = ((first + i) * GROUP_SIZE + id) % (TILE_N / TAIL_WIDTH) * TAIL_WIDTH;
-#endif
-      __local const real* from = staged + row * STAGED_PITCH + column;
-      real run[TAIL_WIDTH];
-      if (TAIL_WIDTH == 1) run[0] = *from;
-      UNROLLED(j, TAIL_WIDTH / 4) unpack_four(((__local const real4*)from)[j], run + 4 * j);
-      rows[i] = first_row + row;
-      columns[i] = tile.column + column;
-      // Clamped and not skipped, so that no branch keeps the loads apart.
-      tail_compute(run, values[i], tile.batch, min(rows[i], m - 1), min(columns[i], n - TAIL_WIDTH),
-                   ARGUMENTS);
-    }
-    UNROLLED(i, RUNS_IN_FLIGHT) {
-      if (rows[i] < m && columns[i] < n) {
-        tail_store(values[i], tile.batch, rows[i], columns[i], ARGUMENTS);
-#if TAIL_WATCHES
-        *largest = largest_finite(*largest, values[i], TAIL_WIDTH);
-#endif
-      }
-    }
-  }
-}
-
 KERNEL {
   UNPACK_ARGUMENTS
   DECLARE_LOCAL_MEMORY(memory);
@@ -125,7 +83,8 @@ KERNEL {
     LOCAL_BARRIER();
     stage_sums(sums, first_row, memory);
     LOCAL_BARRIER();
-    store_staged(memory, tile, tile.row + first_row, &largest, ARGUMENTS);
+    store_staged(memory, get_local_id(0), tile.batch, tile.row + first_row, tile.column, &largest,
+                 ARGUMENTS);
     if (STAGED_ROWS == TILE_M) break;
   }
 #if TAIL_WATCHES

@@ -51,7 +51,10 @@ KERNEL {
     ROLLED for (int step = 0; step < run; ++step, right += right_pitch) {
       const real16 b = load_sixteen(right, n - tile.column);
       UNROLLED(i, TILE_M) {
-        const real a = load_one(tile.left + offsets[i] + step);
+        real a = load_one(tile.left + offsets[i] + step);
+#if MAPS_LEFT
+        map_left(&a, tile.batch, tile.row + i, start + step, ARGUMENTS);
+#endif
         sums[i] += (inside[i] ? a : (real)0) * b;
       }
     }

@@ -31,7 +31,7 @@ KERNEL {
       int offset;
       const bool inside = left_offset(rows[i], column, &offset, ARGUMENTS);
       real run[8];
-      load_run(tile.left + (inside ? offset : 0), run, 8);
+      load_run(tile.left + (inside ? offset : 0), true, run, 8);
       a[i] = inside ? vload8(0, run) : (Sum)left_padding(ARGUMENTS);
     }
     UNROLLED(j, TILE_N) {

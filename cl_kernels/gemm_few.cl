@@ -88,7 +88,7 @@ INLINE void load_left(Tile tile, int row, int column, real* to, int count,
     if (count == 8) unpack_four(((__local const real4*)(memory + LEFT_AT(column)))[i], to + 4 * i);
   }
 #else
-  load_run(tile.left + left_row(tile.row + row, ARGUMENTS) + column, to, count);
+  load_run(tile.left + left_row(tile.row + row, ARGUMENTS) + column, true, to, count);
 #endif
 }
 

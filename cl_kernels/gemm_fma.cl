@@ -96,6 +96,9 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
     UNROLLED(i, LEFT_LOADS) {
       real four[4];
       unpack_four(a[i], four);
+#if MAPS_LEFT
+      map_left(four, tile.batch, tile.row + left_m + i * LEFT_ROW_STEP, next + left_k, ARGUMENTS);
+#endif
       UNROLLED(j, 4)
         memory[stage + (left_k + j) * LEFT_PITCH + left_m + i * LEFT_ROW_STEP] = four[j];
     }

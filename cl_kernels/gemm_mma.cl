@@ -35,11 +35,12 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
                           PARAMETERS) {
   const uint ring = local_address(memory);
   const Feed feed = start_feed(tile, k_end, ARGUMENTS);
-  fill_pipeline(&feed, k_begin, ring, ARGUMENTS);
+  fill_pipeline(&feed, k_begin, ring, STAGES - 1, ARGUMENTS);
   uint reading = 0;
   uint writing = (STAGES - 1) * STAGE_BYTES;
   ROLLED for (int first_k = k_begin; first_k < k_end; first_k += SLICE_K) {
     AWAIT_COPIES(STAGES - 2);
+    map_slice(tile, first_k, ring + reading, ARGUMENTS);
     LOCAL_BARRIER();
     feed_slice(&feed, first_k + (STAGES - 1) * SLICE_K, ring + writing, ARGUMENTS);
     multiply_stage(sums, ring + reading);

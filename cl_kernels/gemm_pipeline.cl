@@ -5,13 +5,16 @@
 // different banks. With rows of 128 bytes this is the layout that wgmma reads.
 // COMPRESSED weights are widened on the way, and lie as [TILE_N][TILE_K] like the left operand.
 // SIGNED_BYTES lie so too, but are only copied. TILE_K counts their pairs.
+// Floats on the right lie as [TILE_N / 32][TILE_K][32].
 // LEFT_VIA_L1 keeps the left operand in the first-level cache on its way.
 
+#define OF_FLOATS (!SIGNED_BYTES && !ELEMENT_IS_HALF)
 #define SLICE_K (TILE_K * (SIGNED_BYTES ? 2 : 1))
-#define LEFT_CHUNKS (TILE_K / 8)
-#define RIGHT_CHUNKS (TILE_N / 8)
-#define LEFT_BYTES (TILE_M * TILE_K * 2)
-#define STAGE_BYTES (LEFT_BYTES + TILE_K * TILE_N * 2)
+#define ROW_BYTES (TILE_K * (OF_FLOATS ? 4 : 2))
+#define LEFT_CHUNKS (ROW_BYTES / 16)
+#define RIGHT_CHUNKS (OF_FLOATS ? 8 : TILE_N / 8)
+#define LEFT_BYTES (TILE_M * ROW_BYTES)
+#define STAGE_BYTES (LEFT_BYTES + TILE_N * ROW_BYTES)
 #define LEFT_LOADS (TILE_M * LEFT_CHUNKS / GROUP_SIZE)
 #define RIGHT_LOADS (TILE_K * RIGHT_CHUNKS / GROUP_SIZE)
 #define LEFT_ROW_STEP (GROUP_SIZE / LEFT_CHUNKS)
@@ -35,7 +38,7 @@ typedef struct {
   uint padding;
 #else
   __global const element* right;
-  bool has_column;
+  int columns_left;
 #endif
 } Feed;
 
@@ -51,9 +54,9 @@ INLINE Feed start_feed(Tile tile, int k_end, PARAMETERS) {
   feed.padding = (uchar)left_padding(ARGUMENTS) * 0x01010101u;
 #else
   // Columns past the end are zeros. Repeating the last would make every work-group queue for it.
-  const int column = tile.column + id % RIGHT_CHUNKS * 8;
-  feed.has_column = column < n;
-  feed.right = tile.right + (feed.has_column ? column : 0);
+  const int column = tile.column + id % RIGHT_CHUNKS * (OF_FLOATS ? 4 : 8);
+  feed.columns_left = n - column;
+  feed.right = tile.right + (column < n ? column : 0);
 #endif
   feed.k_end = k_end;
   return feed;
@@ -70,7 +73,7 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
       int offset;
       const bool inside =
           left_offset(feed->rows[i], column, &offset, ARGUMENTS) & (left_k < feed->k_end);
-      const uint to = left_to + i * LEFT_ROW_STEP * TILE_K * 2;
+      const uint to = left_to + i * LEFT_ROW_STEP * ROW_BYTES;
 #if WINDOWED && SIGNED_BYTES
       const uint padding[4] = {feed->padding, feed->padding, feed->padding, feed->padding};
       if (inside) copy_async(to, feed->tile.left + offset, true, LEFT_VIA_L1);
@@ -83,7 +86,7 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
     UNROLLED(i, RIGHT_LOADS) {
       const int right_n = feed->first_column + i * LEFT_ROW_STEP;
       const bool inside = (right_n < n) & (left_k < feed->k_end);
-      copy_async(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * TILE_K * 2,
+      copy_async(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * ROW_BYTES,
                  feed->tile.right + (inside ? right_n * right_pitch + left_k : 0), inside, false);
     }
 #elif COMPRESSED
@@ -94,12 +97,21 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
                   min(left_k, k - 8), run, 8, ARGUMENTS);
       UNROLLED(j, 4) pairs[i][j] = left_k < feed->k_end ? pack_halves(run[2 * j], run[2 * j + 1]) : 0;
     }
-    UNROLLED(i, RIGHT_LOADS) store_chunk(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * TILE_K * 2, pairs[i]);
+    UNROLLED(i, RIGHT_LOADS) store_chunk(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * ROW_BYTES, pairs[i]);
+#elif OF_FLOATS
+    UNROLLED(i, RIGHT_LOADS) {
+      const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
+      UNROLLED(block, TILE_N / 32) {
+        const bool inside = (row < feed->k_end) & (feed->columns_left > 32 * block);
+        copy_async(left_to + LEFT_BYTES + (block * TILE_K + i * RIGHT_ROW_STEP) * ROW_BYTES,
+                   feed->right + (inside ? row * right_pitch + 32 * block : 0), inside, false);
+      }
+    }
 #else
     const uint right_to = stage + right_chunk(id / RIGHT_CHUNKS, id % RIGHT_CHUNKS);
     UNROLLED(i, RIGHT_LOADS) {
       const int row = first_k + id / RIGHT_CHUNKS + i * RIGHT_ROW_STEP;
-      const bool inside = (row < feed->k_end) & feed->has_column;
+      const bool inside = (row < feed->k_end) & (feed->columns_left > 0);
       copy_async(right_to + i * RIGHT_ROW_STEP * 128,
                  feed->right + (inside ? row * right_pitch : 0), inside, false);
     }
@@ -108,8 +120,34 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
   COMMIT_COPIES();
 }
 
-INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, PARAMETERS) {
-  ROLLED for (int stage = 0; stage < STAGES - 1; ++stage) {
+// Call it once this work-item's own copies of the slice have arrived, and before any other reads them.
+INLINE void map_slice(Tile tile, int first_k, uint stage, PARAMETERS) {
+#if MAPS_LEFT && ELEMENT_IS_HALF
+  const uint id = get_local_id(0);
+  const int column = first_k + id % LEFT_CHUNKS * 8;
+  float largest = 0;
+  UNROLLED(i, LEFT_LOADS) {
+    const uint at = stage + left_chunk(id / LEFT_CHUNKS, id % LEFT_CHUNKS) + i * LEFT_ROW_STEP * ROW_BYTES;
+    const uint4 bits = *(__local const uint4*)(size_t)at;
+    float run[8];
+    unpack_four(widen_four(bits.x, bits.y), run);
+    unpack_four(widen_four(bits.z, bits.w), run + 4);
+    map_left(run, tile.batch, tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, column, ARGUMENTS);
+#if LEFT_MAP_WATCHES
+    largest = largest_finite(largest, run, 8);
+#endif
+    *(__local uint4*)(size_t)at = (uint4)(pack_halves(run[0], run[1]), pack_halves(run[2], run[3]),
+                                          pack_halves(run[4], run[5]), pack_halves(run[6], run[7]));
+  }
+#if LEFT_MAP_WATCHES
+  report_halves(largest, 8 * LEFT_LOADS, (tile.row + id / LEFT_CHUNKS) * (uint)k + column,
+                left_map_share, TENSOR(left_map_watch));
+#endif
+#endif
+}
+
+INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, int stages, PARAMETERS) {
+  ROLLED for (int stage = 0; stage < stages; ++stage) {
     feed_slice(feed, k_begin + stage * SLICE_K, ring + stage * STAGE_BYTES, ARGUMENTS);
   }
 }

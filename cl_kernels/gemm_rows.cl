@@ -50,6 +50,15 @@ INLINE bool left_offset(Row row, Column column, int* offset, PARAMETERS) {
 #endif
 }
 
+#if MAPS_LEFT
+// Applies the convolution's prologue to a run of the left operand, which it has just loaded.
+INLINE void map_left(float* run, int batch, int row, int column, PARAMETERS) {
+  float mapped[LEFT_MAP_WIDTH];
+  left_map_compute(run, mapped, batch, min(row, m - 1), min(column, k - LEFT_MAP_WIDTH), ARGUMENTS);
+  UNROLLED(i, LEFT_MAP_WIDTH) run[i] = column < k ? mapped[i] : 0.0f;
+}
+#endif
+
 // One TILE_M x TILE_N piece of the output, and the operands of its matrix in the batch.
 typedef struct {
   int batch, row, column;

@@ -10,7 +10,7 @@
 
 INLINE void pool_tap(real* pooled, real* lost, __global const element* from, bool inside) {
   real values[TAIL_WIDTH];
-  load_run(from, values, TAIL_WIDTH);
+  load_run(from, true, values, TAIL_WIDTH);
   UNROLLED(lane, TAIL_WIDTH) {
     const real value = values[lane];
 #if POOL_KIND == MAX_POOL

@@ -2,7 +2,7 @@
 //
 // A work-item owns one element of the output and looks its updates up in `order`, which lists them
 // by slot. So no index decides where anything is written, and repeated ones need no atomics and
-// give the same result in every run. COMBINE(a, b) applies an update, unless REPLACES.
+// give the same result in every run. COMBINE(a, b) applies an update.
 
 // How many updates are for slots up to this one.
 INLINE int updates_through(int slot, PARAMETERS) {
@@ -26,11 +26,8 @@ KERNEL {
   source_value value;
   source_compute(0, &value, slot, column, ARGUMENTS);
 
-  // Of the updates that replace a slot, only the last matters.
-  const int first = REPLACES ? max(updates_through(slot, ARGUMENTS) - 1, 0)
-                             : updates_through(slot - 1, ARGUMENTS);
   source_value lost = 0;
-  for (int place = first; place < count; ++place) {
+  for (int place = updates_through(slot - 1, ARGUMENTS); place < count; ++place) {
     const int update = TENSOR(order)[place];
     if (TENSOR(slots)[update] != slot) break;
     const source_value given = load_one(TENSOR(updates) + update * width + column);

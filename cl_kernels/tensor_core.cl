@@ -1,4 +1,4 @@
-// NVIDIA's instructions for halves and bytes, from sm_80 on. Local memory is addressed in bytes.
+// NVIDIA's instructions for halves, bytes and TF32, from sm_80 on. Local memory is addressed in bytes.
 
 INLINE uint local_address(__local const void* pointer) { return (uint)(size_t)pointer; }
 
@@ -41,13 +41,20 @@ INLINE void load_matrices_transposed(uint* to, uint from) {
 }
 
 // sums[16 x 8] += a[16 x 16] * b[16 x 8], across a warp. A lane holds columns 2 * (lane % 4) and
-// the next, of row lane / 4 and then of the row 8 below. Two bytes lie where one half would.
+// the next, of row lane / 4 and then of the row 8 below. Two bytes lie where one half would,
+// and a float where two would.
 INLINE void multiply_fragments(real* sums, const uint* a, const uint* b) {
 #ifdef BYTE_TYPES
   asm volatile("mma.sync.aligned.m16n8k32.row.col.s32." BYTE_TYPES ".s32 "
                "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
                : "+r"(sums[0]), "+r"(sums[1]), "+r"(sums[2]), "+r"(sums[3])
                : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
+#elif !ELEMENT_IS_HALF
+  asm volatile(
+      "mma.sync.aligned.m16n8k8.row.col.f32.tf32.tf32.f32 "
+      "{%0, %1, %2, %3}, {%4, %5, %6, %7}, {%8, %9}, {%0, %1, %2, %3};"
+      : "+f"(sums[0]), "+f"(sums[1]), "+f"(sums[2]), "+f"(sums[3])
+      : "r"(a[0]), "r"(a[1]), "r"(a[2]), "r"(a[3]), "r"(b[0]), "r"(b[1]));
 #else
   asm volatile(
       "mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 "

@@ -19,7 +19,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 PROFILES = Path(__file__).resolve().parents[1] / "kernel_selector/devices/profile.cpp"
-TILE = re.compile(r"GemmTile\{GemmEngine::(fma|mma|wgmma),([^}]*)\}")
+TILE = re.compile(r"GemmTile\{GemmEngine::(fma|mma|wgmma|tf32|tma|tma_tf32),([^}]*)\}")
 PROBLEM = re.compile(r"(?:gemm|convolution) \w+ batch=(\d+) m=(\d+) n=(\d+) k=(\d+)")
 # Holds a number that no time depends on at its present value, and hardly moves the others.
 PULL_TO_START = 1e-3
@@ -45,7 +45,8 @@ class Tile:
     @property
     def name(self) -> str:
         stages = "" if self.engine == "fma" else f"x{self.stages}"
-        return f"{self.engine}_{self.m}x{self.n}x{self.k}{stages}"
+        turns = "_in_turns" if self.engine == "tma" and self.part_m == self.m else ""
+        return f"{self.engine}_{self.m}x{self.n}x{self.k}{stages}{turns}"
 
 
 @dataclass(frozen=True)
@@ -54,6 +55,7 @@ class Sample:
     tile: Tile
     splits: int
     tiles: int
+    outputs: int
     k: int
     cycles: float
 
@@ -108,13 +110,14 @@ def read_samples(reports: Sequence[Any], arrays: list[list[Tile]]) -> list[Sampl
         variants = [candidate["variant"].partition("_split") for candidate in timed]
         names = {name for name, _, _ in variants}
         # Arrays share tiles. The device's has the most of these, and then the fewest others.
-        array = max(arrays, key=lambda one: (sum(t.name in names for t in one), -len(one)))
-        by_name = {tile.name: tile for tile in array}
+        ranked = sorted(arrays, key=lambda one: (sum(t.name in names for t in one), -len(one)))
+        by_name = {tile.name: tile for array in ranked for tile in array}
         for candidate, (name, _, splits) in zip(timed, variants, strict=True):
             if tile := by_name.get(name):
                 tiles = batch * ceil_div(m, tile.m) * ceil_div(n, tile.n)
                 cycles = candidate["seconds"] / occurrences * hertz
-                samples.append(Sample(index, tile, int(splits or 1), tiles, k, cycles))
+                outputs = batch * m * n
+                samples.append(Sample(index, tile, int(splits or 1), tiles, outputs, k, cycles))
     return samples
 
 
@@ -126,13 +129,14 @@ def cycle_model(samples: Sequence[Sample], units: int) -> Callable[[Vector, Vect
     steps = np.array([ceil_div(ceil_div(s.k, s.tile.k), s.splits) for s in samples])
     depth = np.array([s.tile.k for s in samples])
     area = np.array([s.tile.m * s.tile.n for s in samples])
+    stored = np.array([s.outputs / s.tiles for s in samples])
 
     def estimate(costs: Vector, rates: Vector) -> Vector:
-        store, step, start, combine, partial = costs
-        arithmetic = per_unit * area * (steps * depth / rates + store)
+        launch, store, step, start, combine, partial = costs
+        arithmetic = per_unit * (area * steps * depth / rates + stored * store)
         latency = waves * (steps * step + start)
         combining = combine + (splits + per_unit) * area * partial
-        return np.asarray(np.hypot(arithmetic, latency) + (splits > 1) * combining)
+        return np.asarray(launch + np.hypot(arithmetic, latency) + (splits > 1) * combining)
 
     return estimate
 
@@ -165,7 +169,7 @@ def fit_engine(samples: Sequence[Sample], units: int, present_costs: Vector) -> 
         max(s.tiles * tile.m * tile.n * s.k / units / s.cycles for s in samples if s.tile == tile)
         for tile in tiles
     ]
-    start = np.log(np.concatenate([present_costs, rates]))
+    start = np.log(np.concatenate([np.where(present_costs > 0, present_costs, 1000), rates]))
     count = len(present_costs)
 
     def estimate(point: Vector) -> Vector:
@@ -209,7 +213,7 @@ def print_fit(engine: str, fit: Fit) -> None:
             if t.array != array:
                 continue
             geometry = (
-                f"{t.m:>{10 - len(engine)}}, {t.n:3}, {t.k:2}, {t.part_m:5}, {t.part_n:5}, "
+                f"{t.m:>{max(10 - len(engine), 4)}}, {t.n:3}, {t.k:2}, {t.part_m:5}, {t.part_n:5}, "
                 f"{t.stages:5}, {t.residency:5}"
             )
             value, note = (rounded(rate), "") if t.rate > 0 else ("0", f"  // {rounded(rate)}")

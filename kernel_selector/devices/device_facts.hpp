@@ -22,6 +22,7 @@ struct DeviceFacts {
   bool takes_anchors = false;
   // Whether the runtime can build `Dialect::sm_90a` kernels.
   bool has_sm_90a = false;
+  bool writes_tensor_maps = false;  // Whether those can, for the tensor memory accelerator.
 };
 
 }  // namespace embercl

@@ -19,6 +19,12 @@ std::string GemmTile::name() const {
       return sprint("dot_{}x{}x{}", m, n, k);
     case GemmEngine::fma:
       return sprint("fma_{}x{}x{}", m, n, k);
+    case GemmEngine::tma_tf32:
+      return sprint("tma_tf32_{}x{}x{}x{}", m, n, k, stages);
+    case GemmEngine::tf32:
+      return sprint("tf32_{}x{}x{}x{}", m, n, k, stages);
+    case GemmEngine::tma:
+      return sprint("tma_{}x{}x{}x{}{}", m, n, k, stages, part_m == m ? "_in_turns" : "");
     default:
       return sprint("{}_{}x{}x{}x{}", engine == GemmEngine::mma ? "mma" : "wgmma", m, n, k, stages);
   }
@@ -38,23 +44,36 @@ int GemmTile::group_size() const {
       return parts;
     case GemmEngine::mma:
       return parts * 32;
+    case GemmEngine::tma:
+    case GemmEngine::tma_tf32:
+      return 3 * 128;
     default:
       return parts * 128;
   }
 }
 
-int GemmTile::staged_rows() const { return engine == GemmEngine::wgmma ? m : std::min(m, 64); }
+int GemmTile::staged_rows() const { return roams() ? 16 : needs_sm_90a() ? m : std::min(m, 64); }
+
+int GemmTile::staged_columns() const { return roams() ? k : n; }
 
 // The padding keeps the work-items of a warp in different banks as they write.
-int GemmTile::staged_pitch() const { return n + (engine == GemmEngine::fma ? 4 : 8); }
+int GemmTile::staged_pitch() const {
+  return staged_columns() + (roams() ? 0 : engine == GemmEngine::fma ? 4 : 8);
+}
 
 int64_t GemmTile::local_bytes() const {
   if (is_direct()) return 0;
   // As gemm_few.cl declares it.
   if (!is_staged()) return (group_size() / (n / part_n) * (m * n + 1) + group_size()) * 4;
-  const int operands =
-      engine == GemmEngine::fma ? stages * k * (m + 4 + n) * 4 : stages * k * (m + n) * 2;
-  return std::max(operands, staged_rows() * staged_pitch() * 4);
+  const int staged = staged_rows() * staged_pitch() * 4;
+  // As gemm_tma_ring.cl lays it out.
+  if (roams())
+    return stages * (128 * (m + (engine == GemmEngine::tma_tf32 ? 3 : 1) * n) + 32) + 8 * staged +
+           256;
+  const int operands = engine == GemmEngine::fma    ? stages * k * (m + 4 + n) * 4
+                       : engine == GemmEngine::tf32 ? (stages * (m + n) + 2 * n) * k * 4
+                                                    : stages * k * (m + n) * 2;
+  return std::max(operands, staged);
 }
 
 }  // namespace embercl

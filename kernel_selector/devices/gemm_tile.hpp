@@ -14,6 +14,9 @@ enum class GemmEngine {
   fma,         // Portable tiles in local memory and registers.
   mma,         // NVIDIA's tensor cores, from sm_80.
   wgmma,       // The same on sm_90a.
+  tf32,        // There, for floats.
+  tma,         // There, for large matrices of halves. A work-group goes through many tiles.
+  tma_tf32,    // The same for floats.
 };
 
 struct GemmTile {
@@ -21,11 +24,11 @@ struct GemmTile {
   int m;
   int n;
   int k;
-  // The share of a work-item (vector, dot, fma), a warp (mma) or a warp group (wgmma).
+  // The share of a work-item (vector, dot, fma), a warp (mma) or a warp group (the rest).
   int part_m;
   int part_n;
   int stages;  // How many steps along k are loaded ahead.
-  // How many work-groups should fit on one compute unit.
+  // How many tiles one compute unit should work on at once.
   int residency;
   // Multiply-adds a cycle on one compute unit. At 0, only tuning picks the tile: each default tile
   // is one more program to build on a cold start.
@@ -35,15 +38,21 @@ struct GemmTile {
     return engine == GemmEngine::direct || engine == GemmEngine::direct_dot;
   }
   bool is_for_few_rows() const { return engine == GemmEngine::vector || engine == GemmEngine::dot; }
-  // Whether it goes through gemm.cl, and so can share its k axis between work-groups.
+  // Whether it goes through gemm_store.cl.
   bool is_staged() const { return engine == GemmEngine::fma || is_on_tensor_cores(); }
-  bool is_on_tensor_cores() const {
-    return engine == GemmEngine::mma || engine == GemmEngine::wgmma;
+  // Whether work-groups can share its k axis.
+  bool can_split() const { return is_staged() && !roams(); }
+  // Whether a work-group goes through many tiles, as in gemm_tma.cl.
+  bool roams() const { return engine == GemmEngine::tma || engine == GemmEngine::tma_tf32; }
+  bool is_on_tensor_cores() const { return engine == GemmEngine::mma || needs_sm_90a(); }
+  bool needs_sm_90a() const {
+    return engine == GemmEngine::wgmma || engine == GemmEngine::tf32 || roams();
   }
   std::string name() const;  // Tuning files hold it, so it never changes.
   int group_size() const;
-  // The finished tile passes through local memory, this many rows at a time.
+  // The finished tile passes through local memory, this much at a time.
   int staged_rows() const;
+  int staged_columns() const;
   int staged_pitch() const;
   int64_t local_bytes() const;
 };

@@ -44,17 +44,29 @@ constexpr std::array sm_90_tiles{
     GemmTile{GemmEngine::mma,    128, 128, 32,    64,    32,     2,     2,       0},
     GemmTile{GemmEngine::mma,    128,  64, 32,    64,    32,     3,     3,       0},
     GemmTile{GemmEngine::mma,     64,  64, 32,    32,    32,     5,     4,       0},
-    GemmTile{GemmEngine::wgmma,  128, 256, 64,    64,   256,     4,     1,    1820},
-    GemmTile{GemmEngine::wgmma,  128, 128, 64,    64,   128,     3,     2,    1410},
-    GemmTile{GemmEngine::wgmma,  128,  64, 64,    64,    64,     3,     3,     900},
-    GemmTile{GemmEngine::wgmma,   64, 128, 64,    64,   128,     3,     3,    1170},
-    GemmTile{GemmEngine::wgmma,   64,  64, 64,    64,    64,     6,     2,     900},
+    GemmTile{GemmEngine::wgmma,  128, 256, 64,    64,   256,     4,     1,    1410},
+    GemmTile{GemmEngine::wgmma,  128, 128, 64,    64,   128,     3,     2,       0},
+    GemmTile{GemmEngine::wgmma,  128,  64, 64,    64,    64,     3,     3,     698},
+    GemmTile{GemmEngine::wgmma,   64, 128, 64,    64,   128,     3,     3,     918},
+    GemmTile{GemmEngine::tma,    128, 256, 64,    64,   256,     4,     1,    1570},
+    GemmTile{GemmEngine::tma,    128, 192, 64,    64,   192,     4,     1,    1560},
+    GemmTile{GemmEngine::tma,    256, 128, 64,   128,   128,     4,     1,       0},
+    GemmTile{GemmEngine::tma,    128, 128, 64,    64,   128,     6,     1,    1380},
+    GemmTile{GemmEngine::tma,    128,  64, 64,   128,    64,     8,     2,    1000},
+    GemmTile{GemmEngine::wgmma,   64,  64, 64,    64,    64,     6,     2,    1020},
+};
+
+constexpr std::array sm_90_float_tiles{
+    GemmTile{GemmEngine::tma_tf32, 128, 64, 32,   64,    64,     5,     1,     189},
+    GemmTile{GemmEngine::tma_tf32, 128, 32, 32,   64,    32,     6,     1,       0},
+    GemmTile{GemmEngine::tf32,    64,  32, 32,    64,    32,     3,     4,     114},
+    GemmTile{GemmEngine::tf32,    64,  64, 32,    64,    64,     3,     3,     140},
 };
 // clang-format on
 
 constexpr Profile any_gpu{.tiles = portable_tiles,
                           .dot_tiles = portable_dot_tiles,
-                          .fma = {0.11, 730, 2460, 2070, 0.19},
+                          .fma = {0, 0.11, 730, 2460, 2070, 0.19},
                           .small_gemm = 2.75e6,
                           .largest_group = 256,
                           .busy_items = 1024,
@@ -65,6 +77,8 @@ constexpr Profile any_gpu{.tiles = portable_tiles,
                           .longest_lane = 256,
                           .shortest_split = 64,
                           .shortest_part = 16,
+                          .longest_lone_row = 16384,
+                          .longest_interleaved_row = 2048,
                           .most_joined_maps = 8,
                           .longest_prologue = 8192,
                           .large_depthwise = 8192};
@@ -89,18 +103,41 @@ constexpr Profile nvidia = [] {
 constexpr Profile nvidia_sm_80 = [] {
   Profile profile = nvidia;
   profile.half_tiles = sm_80_tiles;
-  profile.mma = {0.28, 280, 4860, 3130, 0.07};
+  profile.mma = {0, 0.28, 280, 4860, 3130, 0.07};
   return profile;
 }();
 
 constexpr Profile nvidia_sm_90 = [] {
   Profile profile = nvidia_sm_80;
   profile.half_tiles = sm_90_tiles;
-  profile.wgmma = {0.29, 460, 4020, 3260, 0.06};
+  profile.wgmma = {7170, 0.32, 506, 4980, 3430, 0.07};
+  profile.tma = {10100, 0.33, 191, 5710, 1, 1};
+  profile.tma_tf32 = {12700, 0.14, 9, 3910, 1, 1};
+  profile.quick_gemm = 23000;
+  profile.quick_float_gemm = 50000;
+  profile.float_tiles = sm_90_float_tiles;
+  profile.tf32 = {9180, 0.27, 848, 3510, 1370, 0.13};
   return profile;
 }();
 
 }  // namespace
+
+const EngineCosts& Profile::costs_of(GemmEngine engine) const {
+  switch (engine) {
+    case GemmEngine::mma:
+      return mma;
+    case GemmEngine::wgmma:
+      return wgmma;
+    case GemmEngine::tf32:
+      return tf32;
+    case GemmEngine::tma:
+      return tma;
+    case GemmEngine::tma_tf32:
+      return tma_tf32;
+    default:
+      return fma;
+  }
+}
 
 const Profile& profile_of(const DeviceFacts& device) {
   if (device.is_cpu) return any_cpu;

@@ -11,7 +11,8 @@ namespace embercl {
 
 // In clock cycles. tools/fit_profile.py fits these and the tiles' rates to `embercl tune`'s times.
 struct EngineCosts {
-  double store;    // For each element of a tile.
+  double launch;
+  double store;    // For each element of the output.
   double step;     // The latency of one step along k.
   double start;    // The latency of a tile without any steps.
   double combine;  // Of splitting at all.
@@ -22,13 +23,21 @@ struct Profile {
   std::span<const GemmTile> tiles;
   std::span<const GemmTile>
       half_tiles;  // For halves and bytes, these replace the staged ones above.
-  std::span<const GemmTile> dot_tiles;  // For compressed weights, these replace the others.
+  std::span<const GemmTile> float_tiles;  // For f32, these replace them as the defaults.
+  std::span<const GemmTile> dot_tiles;    // For compressed weights, these replace the others.
   EngineCosts fma;
   EngineCosts mma;
   EngineCosts wgmma;
+  EngineCosts tf32;
+  EngineCosts tma;
+  EngineCosts tma_tf32;
   // Below this many multiply-adds for each compute unit, the narrow portable tile is about as fast
   // as any. Using it alone saves small models a program or two.
   double small_gemm;
+  // The same for the square tile of 64 on tensor cores, as long as it takes no more cycles than
+  // this.
+  double quick_gemm;
+  double quick_float_gemm;
   int64_t registers;  // Of a compute unit, where the compiler can be given a limit. Otherwise 0.
 
   int64_t largest_group;   // That is worth having.
@@ -43,6 +52,9 @@ struct Profile {
   int64_t longest_lane;    // In steps.
   int64_t shortest_split;  // A lane with fewer steps is not worth a second launch.
   int64_t shortest_part;   // In steps of a lane, after such a split.
+  // The longest rows that one work-group normalizes, if they are few, or if they are interleaved.
+  int64_t longest_lone_row;
+  int64_t longest_interleaved_row;
 
   // Where a launch costs more than a small kernel's work. Each mixture of maps is a kernel to
   // build.
@@ -50,6 +62,8 @@ struct Profile {
   int64_t longest_prologue;
 
   int64_t large_depthwise;  // Outputs for each compute unit, from which sharing columns pays.
+
+  const EngineCosts& costs_of(GemmEngine engine) const;  // Of a staged one.
 };
 
 // That of the device's architecture, else of its vendor, else of any device of its kind.

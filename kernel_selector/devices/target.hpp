@@ -14,7 +14,7 @@ namespace embercl {
 // The problem "*" stands for all that are not listed. A variant that does not apply is ignored.
 using TuningTable = std::map<std::string, std::string, std::less<>>;
 
-enum class Precision { f32, f16 };
+enum class Precision { f32, f16, tf32 };
 
 struct Target {
   DeviceFacts device;

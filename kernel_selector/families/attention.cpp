@@ -20,9 +20,10 @@ constexpr int64_t rows_in_flight = 8;  // For each of its work-items.
 constexpr int64_t few_queries = 4;
 constexpr int64_t most_key_splits = 32;
 constexpr int64_t max_head_size = 128;
+constexpr int64_t max_tf32_head_size = 64;  // Its sums would not fit the registers.
 constexpr int64_t keys_in_one_mma = 16;
 
-enum class AttentionEngine { fma, mma, query };
+enum class AttentionEngine { fma, mma, tf32, query };
 
 struct AttentionVariant {
   AttentionEngine engine;
@@ -32,26 +33,41 @@ struct AttentionVariant {
   int64_t keys = 0;  // Of one round for one query.
 
   bool is_for_one_query() const { return engine == AttentionEngine::query; }
+  bool is_on_tensor_cores() const {
+    return engine == AttentionEngine::mma || engine == AttentionEngine::tf32;
+  }
   std::string kernel() const {
-    return is_for_one_query()               ? "attention_query"
-           : engine == AttentionEngine::mma ? "attention_mma"
-                                            : "attention_fma";
+    return is_for_one_query()     ? "attention_query"
+           : is_on_tensor_cores() ? "attention_mma"
+                                  : "attention_fma";
   }
   std::string name() const {
     return is_for_one_query() ? kernel() : sprint("{}_{}", kernel(), queries);
+  }
+  // Short sequences wait for memory, which a fourth work-group on each compute unit helps to hide.
+  std::string options() const {
+    const bool is_narrow = engine == AttentionEngine::mma && key_size + value_size <= 128;
+    return is_narrow ? "-cl-nv-maxrregcount=128" : "";
   }
   int64_t group_size() const {
     return is_for_one_query() ? query_group_size : attention_group_size;
   }
   // How many keys it adds up before their sum joins the total.
   int64_t keys_at_once() const {
-    return is_for_one_query() ? keys : engine == AttentionEngine::mma ? keys_in_one_mma : 1;
+    return is_for_one_query() ? keys : is_on_tensor_cores() ? keys_in_one_mma : 1;
   }
 
   // As the kernels declare it.
   int64_t local_bytes() const {
     if (is_for_one_query()) return 3 * key_size * 4 + query_group_size * (rows_in_flight + 3) * 4;
-    if (engine == AttentionEngine::mma) return 64 * (key_size + 8 + value_size + 8) * 2;
+    if (is_on_tensor_cores()) {
+      const int64_t bytes = engine == AttentionEngine::mma ? 2 : 4;
+      const int64_t tile = 128 / bytes;
+      const int64_t key_pitch = key_size * bytes + 16;
+      const int64_t operands =
+          tile * key_pitch + std::max(64 * key_pitch, tile * (value_size * bytes + 16));
+      return std::max(operands, 64 * (value_size + 8) * 4);
+    }
     return ((queries + 32) * (key_size + 4) + 32 * value_size + queries * (36 + 8)) * 4;
   }
 };
@@ -70,6 +86,11 @@ std::vector<AttentionVariant> attention_variants(const DeviceFacts& device, Data
     variants.push_back(
         {AttentionEngine::mma, 64, round_up(key_size, 16), round_up(value_size, 16)});
   } else {
+    if (type == DataType::f32 && !profile_of(device).float_tiles.empty() &&
+        std::max(key_size, value_size) <= max_tf32_head_size) {
+      variants.push_back(
+          {AttentionEngine::tf32, 64, round_up(key_size, 16), round_up(value_size, 16)});
+    }
     for (const int64_t queries : {64, 32, 16}) {
       variants.push_back(
           {AttentionEngine::fma, queries, round_up(key_size, 4), round_up(value_size, 32)});
@@ -138,8 +159,9 @@ KernelWriter write_attention(const Primitive& primitive, const Target& target,
   const Extent m = queries.extent(-2);
   const Extent n = keys.extent(-2);
   KernelWriter kernel("attention", target, variant.group_size());
-  const bool on_tensor_cores = variant.engine == AttentionEngine::mma;
+  const bool on_tensor_cores = variant.is_on_tensor_cores();
   if (!appends.empty()) kernel.share_buffers();
+  if (on_tensor_cores) kernel.fetch_ahead();
   kernel.element_type(queries.type);
   Extents scores = queries.shape;
   scores.back() = n;
@@ -149,7 +171,7 @@ KernelWriter write_attention(const Primitive& primitive, const Target& target,
   if (reach) write_source(kernel, reach, scores, {batch_rank}, 1, "reach");
   write_tail(kernel, primitive, DataType::f32, {batch_rank, 1, 1},
              variant.is_for_one_query() ? 1
-             : on_tensor_cores          ? 2
+             : on_tensor_cores          ? natural_width(primitive.output.type)
                                         : 4);
   const std::vector<std::string> operands{"queries", "keys", "values"};
   write_batch_offsets(kernel, operands, primitive.inputs, batch_rank);
@@ -170,7 +192,14 @@ KernelWriter write_attention(const Primitive& primitive, const Target& target,
   kernel.divisor("tiles_m", ceil_div(m, variant.queries));
   write_sums(kernel, queries.type, is_long_sum(target.device, n / variant.keys_at_once()));
   kernel.include("attention_softmax.cl");
-  if (on_tensor_cores) kernel.include("tensor_core.cl");
+  if (on_tensor_cores) {
+    kernel.define("LOCAL_BYTES", variant.local_bytes());
+    kernel.include("tensor_core.cl");
+  }
+  if (variant.engine == AttentionEngine::tf32) {
+    kernel.define("CORRECTS", !primitive.in_tf32);
+    kernel.include("tf32.cl");
+  }
   return kernel;
 }
 
@@ -274,8 +303,11 @@ Selection select_for(const Attention& /*attention*/, const Primitive& primitive,
     const int64_t count = sizes[1];
     if (index == tiled && count > 8 * few_queries) return std::nullopt;
     if (index == tiled) return count <= few_queries ? -HUGE_VAL : HUGE_VAL;
-    // The largest tile, unless it leaves compute units idle.
-    return sizes[0] * ceil_div(count, largest) < units ? -double(index) : double(index);
+    // The largest tile, unless it leaves compute units idle or saves too little for its program.
+    const int64_t groups = sizes[0] * ceil_div(count, largest);
+    const bool is_small =
+        groups < units || double(groups) * double(sizes[2]) < 128.0 * double(units);
+    return is_small ? -double(index) : double(index);
   };
   const Extent batch = element_count(std::span(queries.shape).first(queries.rank() - 2));
   const Extent n = keys.extent(-2);
@@ -290,7 +322,8 @@ Selection select_for(const Attention& /*attention*/, const Primitive& primitive,
     KernelWriter kernel = write_attention(primitive, target, variants[i]);
     kernel.include(variants[i].kernel() + ".cl");
     const Extent groups = batch * ceil_div(m, variants[i].queries);
-    selection.dispatches.push_back(kernel.finish(groups * selection.choice.is(i)));
+    selection.dispatches.push_back(
+        kernel.finish(groups * selection.choice.is(i), variants[i].options()));
     selection.dispatches.back().kernel.small = false;
   }
   return selection;

@@ -14,11 +14,13 @@ Selection select_for(const CompressedMatMul& matmul, const Primitive& primitive,
                      const Target& target);
 std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,
                                   const Target& target);
+Selection select_for_narrow(const Window& window, const Primitive& primitive, const Target& target);
 Selection select_for(const ByteProduct& product, const Primitive& primitive, const Target& target);
 Selection select_for(const Depthwise& depthwise, const Primitive& primitive, const Target& target);
 Selection select_for(const Pool& pool, const Primitive& primitive, const Target& target);
 Selection select_for(const Reduce& reduce, const Primitive& primitive, const Target& target);
 Selection select_for(const Normalize& normalize, const Primitive& primitive, const Target& target);
+Selection select_for(const Moments& moments, const Primitive& primitive, const Target& target);
 Selection select_for(const Attention& attention, const Primitive& primitive, const Target& target);
 Selection select_for(const Append& append, const Primitive& primitive, const Target& target);
 Selection select_for_appends(std::span<const Primitive> appends, const Target& target);

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "kernel_selector/families/families.hpp"
+#include "kernel_selector/families/gemm_engines.hpp"
 #include "kernel_selector/families/gemm_variants.hpp"
 #include "kernel_selector/families/long_sums.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
@@ -14,26 +15,6 @@
 namespace embercl {
 namespace {
 
-// As PTX names those of both operands.
-std::string byte_types(const GemmProblem& problem) {
-  return problem.type == DataType::u8 ? "u8.s8" : "s8.s8";
-}
-
-// One wgmma over the whole width of a tile. It names every accumulator, which a macro cannot do.
-std::string wgmma_statement(int n, const GemmProblem& problem) {
-  std::vector<std::string> operands;
-  operands.reserve(n / 2);
-  for (int i = 0; i < n / 2; ++i)
-    operands.push_back(sprint("\"+{}\"(sums[{}])", problem.is_of_bytes() ? 'r' : 'f', i));
-  const bool transposes_right = problem.code_bits == 0;
-  return sprint(
-      "asm volatile(SM_90A(\"wgmma.mma_async.sync.aligned.m64n{}{} "
-      "{{%{}}}, %{}, %{}, 1{};\") : {} : \"l\"(a), \"l\"(b))",
-      n, problem.is_of_bytes() ? "k32.s32." + byte_types(problem) : "k16.f32.f16.f16",
-      join(all_axes(n / 2), ", %"), n / 2, n / 2 + 1,
-      problem.is_of_bytes() ? "" : sprint(", 1, 1, 0, {}", int(transposes_right)), join(operands));
-}
-
 bool is_pointwise(const Window& window) {
   return std::ranges::all_of(window, [](const WindowAxis& axis) {
     return axis.size == 1 && axis.stride == 1 && axis.spread == 1 && same(axis.pad_begin, 0) &&
@@ -43,7 +24,7 @@ bool is_pointwise(const Window& window) {
 
 // As gemm_few.cl numbers them.
 int prologue_kind(const Primitive& multiply) {
-  if (!multiply.prologue) return 0;
+  if (!multiply.prologue || multiply.as<Convolution>() != nullptr) return 0;
   const Normalize* normalize = multiply.prologue->as<Normalize>();
   return normalize == nullptr ? 1 : normalize->kind == Normalize::Kind::root_mean_square ? 2 : 3;
 }
@@ -79,8 +60,9 @@ class GemmWriter {
                                              : primitive.inputs[1].extent(code_bits > 0 ? -1 : -2),
                 .windowed = window != nullptr,
                 .code_bits = code_bits,
-                .has_prologue = primitive.prologue != nullptr};
+                .has_prologue = prologue_kind(primitive) > 0};
     if (problem_.has_prologue) problem_.m = 1;
+    problem_.is_plain = is_float(problem_.type) && target.device.has_sm_90a && is_plain();
   }
 
   // `has_few_rows` says that it will not be used for more.
@@ -97,6 +79,18 @@ class GemmWriter {
   }
 
  private:
+  bool maps_left() const { return primitive_.prologue && !problem_.has_prologue; }
+
+  bool is_plain() const {
+    const auto goes_forwards = [](Extent pitch) { return same(truth_of_less(0, pitch), 1); };
+    return same(problem_.batch, 1) && problem_.code_bits == 0 &&
+           (!primitive_.prologue || (maps_left() && problem_.type == DataType::f32)) &&
+           goes_forwards(primitive_.inputs[1].stride(-2)) &&
+           (window_ != nullptr ||
+            goes_forwards(row_pitch(primitive_.inputs[0], batch_rank_).value_or(0))) &&
+           !has_long_sums(GemmEngine::tma);
+  }
+
   void add(const GemmTile& tile, const GemmChoice& choice, Selection& selection) const {
     const auto if_chosen = [&](const auto& value) {
       return choice.pick([&](size_t i) -> int64_t {
@@ -107,6 +101,13 @@ class GemmWriter {
     if (!tile.is_staged()) {
       selection.dispatches.push_back(tile.is_direct() ? direct(tile, is_chosen)
                                                       : few(tile, is_chosen));
+      return;
+    }
+    if (tile.roams()) {
+      const int64_t units = target_.device.compute_units;
+      selection.dispatches.push_back(
+          roaming(tile, lesser(problem_.tiles(tile), units) * is_chosen));
+      selection.scratch_bytes += units * 2 * tensor_map_bytes * is_chosen;
       return;
     }
     const Extent splits = choice.pick([&](size_t i) { return choice.variants[i].splits; });
@@ -150,7 +151,7 @@ class GemmWriter {
     const View& right = primitive_.inputs[1];
     KernelWriter kernel("gemm", target_, group_size);
     kernel.element_type(problem_.type, sum_type());
-    if (tile.is_for_few_rows()) kernel.fetch_ahead();
+    if (tile.is_for_few_rows() || tile.roams()) kernel.fetch_ahead();
     if (problem_.code_bits > 0 || tile.is_for_few_rows()) kernel.include("words.cl");
     write_sums(kernel, sum_type(), has_long_sums(tile.engine));
     write_tail(kernel, primitive_, sum_type(),
@@ -177,6 +178,14 @@ class GemmWriter {
     }
     kernel.define("COMPRESSED", problem_.code_bits > 0);
     kernel.define("SIGNED_BYTES", problem_.is_of_bytes());
+    kernel.define("MAPS_LEFT", maps_left());
+    if (maps_left()) {
+      // Only tensor cores need its results as halves again.
+      const bool rounds = tile.is_on_tensor_cores() && problem_.type == DataType::f16;
+      const int run = rounds ? 8 : tile.engine == GemmEngine::fma ? 4 : 1;
+      write_source(kernel, primitive_.prologue->tail, left.shape, {1, 4, 1}, run, "left_map");
+      if (rounds) write_watch_arguments(kernel, *primitive_.prologue, "left_map");
+    }
     kernel.include("gemm_rows.cl");
     if (problem_.code_bits > 0) write_codes(kernel);
     return kernel;
@@ -188,7 +197,7 @@ class GemmWriter {
     kernel.define("CODING", compression_ != nullptr ? int(compression_->coding) : 0);
     kernel.include("gemm_codes.cl");
     if (compression_ == nullptr) {
-      kernel.define("BYTE_TYPES", sprint("\"{}\"", byte_types(problem_)));
+      kernel.define("BYTE_TYPES", sprint("\"{}\"", byte_types(problem_.type)));
       if (window_ != nullptr) kernel.input("padding", inputs[2]);
       return;
     }
@@ -231,46 +240,35 @@ class GemmWriter {
     return kernel.finish(problem_.tiles(tile) * is_chosen);
   }
 
-  Dispatch tiled(const GemmTile& tile, Extent splits, Extent groups, bool only_combines) const {
+  KernelWriter start_staged(const GemmTile& tile) const {
     const bool is_fma = tile.engine == GemmEngine::fma;
     KernelWriter kernel =
         start(tile, tile.group_size(), is_fma ? 4 : natural_width(primitive_.output.type));
-    kernel.define("PART_M", tile.part_m);
-    kernel.define("PART_N", tile.part_n);
-    kernel.define("STAGES", tile.stages);
-    kernel.define("STAGED_ROWS", tile.staged_rows());
-    kernel.define("STAGED_PITCH", tile.staged_pitch());
-    kernel.define("LOCAL_BYTES", tile.local_bytes());
+    // With few channels, one slice of k holds several taps, and neighbouring rows share them.
+    if (!is_fma) {
+      kernel.define("LEFT_VIA_L1",
+                    window_ != nullptr && primitive_.inputs[0].extent(-1) < problem_.slice(tile));
+    }
+    if (!is_fma && problem_.type == DataType::f32) kernel.define("CORRECTS", !primitive_.in_tf32);
+    return kernel;
+  }
+
+  Dispatch tiled(const GemmTile& tile, Extent splits, Extent groups, bool only_combines) const {
+    KernelWriter kernel = start_staged(tile);
+    if (tile.engine == GemmEngine::wgmma && tile.m * tile.n <= 64 * 64) kernel.take_anchors();
     write_splits(kernel, splits, sum_type());
     kernel.divisor("groups_per_tile", only_combines ? 1 : splits);
     kernel.word("split_k",
                 only_combines ? 0 : round_up(ceil_div(problem_.k, splits), problem_.slice(tile)));
+    return finish_staged(kernel, tile, problem_, groups);
+  }
 
-    if (is_fma) {
-      kernel.include("gemm_fma.cl");
-    } else {
-      // With few channels, one slice of k holds several taps, and neighbouring rows share them.
-      kernel.define("LEFT_VIA_L1",
-                    window_ != nullptr && primitive_.inputs[0].extent(-1) < problem_.slice(tile));
-      kernel.include("tensor_core.cl");
-      kernel.include("gemm_pipeline.cl");
-      if (tile.engine == GemmEngine::wgmma) {
-        kernel.define("SM_90A(line)", sprint("\"\\n{}\" line \"\\n\"", sm_90a_marker));
-        kernel.define("WGMMA(sums, a, b)", wgmma_statement(tile.part_n, problem_));
-      }
-      kernel.include(tile.engine == GemmEngine::mma ? "gemm_mma.cl" : "gemm_wgmma.cl");
-    }
-    kernel.include("gemm.cl");
-
-    // OpenCL C has no way to ask for room for several work-groups, as CUDA's launch bounds do.
-    const int64_t registers =
-        profile_of(target_.device).registers / tile.group_size() / tile.residency / 8 * 8;
-    const bool caps_registers = registers > 0 && registers < 255;
-    Dispatch dispatch =
-        kernel.finish(groups, caps_registers ? sprint("-cl-nv-maxrregcount={}", registers) : "");
-    dispatch.kernel.small = false;
-    if (tile.engine == GemmEngine::wgmma) dispatch.kernel.dialect = Dialect::sm_90a;
-    return dispatch;
+  // Each work-group goes through many tiles.
+  Dispatch roaming(const GemmTile& tile, Extent groups) const {
+    KernelWriter kernel = start_staged(tile);
+    kernel.word("tiles", problem_.tiles(tile));
+    kernel.output("maps", {scratch_buffer, DataType::u32});
+    return finish_staged(kernel, tile, problem_, groups);
   }
 
   const Primitive& primitive_;
@@ -312,6 +310,11 @@ bool takes_prologue(const Primitive& multiply, const DeviceFacts& device) {
                   device);
 }
 
+bool takes_map_before(const Primitive& convolution, const DeviceFacts& device) {
+  const auto& [window, is_narrow] = *convolution.as<Convolution>();
+  return !is_narrow && is_pointwise(window) && profile_of(device).longest_prologue > 0;
+}
+
 Selection select_for(const MatMul& matmul, const Primitive& primitive, const Target& target) {
   return GemmWriter(primitive, matmul.batch_rank, nullptr, target).select();
 }
@@ -330,9 +333,11 @@ Selection select_for(const ByteProduct& product, const Primitive& primitive, con
 
 std::vector<Selection> select_for(const Convolution& convolution, const Primitive& primitive,
                                   const Target& target) {
+  if (convolution.is_narrow) return {select_for_narrow(convolution.window, primitive, target)};
   const View& input = primitive.inputs[0];
   GemmWriter gathered(primitive, 1, &convolution.window, target);
-  if (!is_pointwise(convolution.window) || !row_pitch(input, 1)) return {gathered.select()};
+  if (!is_pointwise(convolution.window) || !row_pitch(input, 1) || primitive.prologue)
+    return {gathered.select()};
   GemmWriter plain(primitive, 1, nullptr, target);
   if (input.type == DataType::f16) return {plain.select()};
 

@@ -20,10 +20,11 @@ bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts
   if (problem.has_prologue && (tile.m > 1 || !tile.is_for_few_rows())) return false;
   if (tile.is_direct())
     return tile.m > 1 || (!problem.windowed && problem.m.fixed().value_or(1) == 1);
+  if (tile.roams() && !(device.writes_tensor_maps && problem.is_plain && problem.code_bits == 0))
+    return false;
   // An sm_90a kernel declares its local memory in PTX, past the limit that OpenCL reports.
-  const bool fits =
-      tile.group_size() <= device.max_work_group_size &&
-      (tile.engine == GemmEngine::wgmma || problem.local_bytes(tile) <= device.local_memory_bytes);
+  const bool fits = tile.group_size() <= device.max_work_group_size &&
+                    (tile.needs_sm_90a() || problem.local_bytes(tile) <= device.local_memory_bytes);
   const bool takes_type =
       problem.code_bits > 0 || is_float(problem.type) || type_size(problem.type) == 4;
   return fits && takes_type &&
@@ -44,6 +45,9 @@ std::vector<const GemmTile*> runnable_tiles(const GemmProblem& problem, const De
     if (tile.is_staged() ? for_type.empty() : !is_compressed) tiles.push_back(&tile);
   }
   for (const GemmTile& tile : for_type) tiles.push_back(&tile);
+  if (problem.type == DataType::f32 && !is_compressed) {
+    for (const GemmTile& tile : profile.float_tiles) tiles.push_back(&tile);
+  }
   std::erase_if(tiles, [&](const GemmTile* tile) { return !can_run(*tile, problem, device); });
   if (!problem.has_prologue && (tiles.empty() || tiles.back()->is_for_few_rows()))
     tiles.push_back(is_compressed ? &direct_dot_tile : &direct_tile);
@@ -67,7 +71,8 @@ std::vector<bool> find_defaults(const std::vector<const GemmTile*>& tiles,
     }
     // Gathering twice the rows for each work-item costs the tall tile its lead.
     const bool is_too_tall = tile->engine == GemmEngine::fma && problem.windowed && tile->m > 64;
-    is_default.push_back(!takes_vector && tile->rate > 0 && !is_too_tall);
+    const bool is_replaced = tile->engine == GemmEngine::fma && tiles.back()->is_on_tensor_cores();
+    is_default.push_back(!takes_vector && tile->rate > 0 && !is_too_tall && !is_replaced);
     takes_any_rows = takes_any_rows || is_default.back();
   }
   if (!takes_any_rows) is_default.back() = true;
@@ -76,21 +81,20 @@ std::vector<bool> find_defaults(const std::vector<const GemmTile*>& tiles,
 
 // A compute unit is limited by its arithmetic or, with too few work-groups to overlap, by latency.
 // tools/fit_profile.py has the same formula.
-double estimated_cycles(const GemmVariant& variant, int64_t tiles, int64_t k,
+double estimated_cycles(const GemmVariant& variant, int64_t tiles, double outputs, int64_t k,
                         const DeviceFacts& device) {
   const GemmTile& tile = *variant.tile;
-  const Profile& profile = profile_of(device);
-  const EngineCosts& costs = tile.engine == GemmEngine::fma   ? profile.fma
-                             : tile.engine == GemmEngine::mma ? profile.mma
-                                                              : profile.wgmma;
+  const EngineCosts& costs = profile_of(device).costs_of(tile.engine);
   const int64_t per_unit = ceil_div(tiles * variant.splits, device.compute_units);
   const auto steps = double(ceil_div(ceil_div(k, tile.k), variant.splits));
   const double area = tile.m * tile.n;
-  const double arithmetic = double(per_unit) * area * (steps * tile.k / tile.rate + costs.store);
+  const double arithmetic =
+      double(per_unit) * (area * steps * tile.k / tile.rate +
+                          outputs / double(std::max<int64_t>(tiles, 1)) * costs.store);
   const double latency =
       double(ceil_div(per_unit, tile.residency)) * (steps * costs.step + costs.start);
   const double combining = costs.combine + double(variant.splits + per_unit) * area * costs.partial;
-  return std::sqrt(arithmetic * arithmetic + latency * latency) +
+  return costs.launch + std::sqrt(arithmetic * arithmetic + latency * latency) +
          (variant.splits > 1 ? combining : 0);
 }
 
@@ -111,11 +115,19 @@ std::optional<double> cost_of(const GemmVariant& variant, int64_t slice,
                              tiles * variant.splits > most_split_groups(tile, device))) {
     return std::nullopt;
   }
-  const bool is_small = double(batch * m) * double(n) * double(k) <
-                        profile_of(device).small_gemm * double(device.compute_units);
+  const double outputs = double(batch * m) * double(n);
+  const bool is_small =
+      outputs * double(k) < profile_of(device).small_gemm * double(device.compute_units);
   if (tile.rate == 0 || (tile.engine == GemmEngine::fma && is_small && tile.n > 32))
     return last_resort;
-  return estimated_cycles(variant, tiles, ceil_div(k, slice / tile.k), device);
+  const double cycles =
+      estimated_cycles(variant, tiles, outputs, ceil_div(k, slice / tile.k), device);
+  const Profile& profile = profile_of(device);
+  const double quick =
+      tile.engine == GemmEngine::tf32 ? profile.quick_float_gemm : profile.quick_gemm;
+  const bool is_quick =
+      tile.m == 64 && std::min<int64_t>(n, 64) <= tile.n && tile.n <= 64 && cycles < quick;
+  return is_quick ? -1 / cycles : cycles;
 }
 
 }  // namespace
@@ -149,7 +161,7 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
   for (size_t i = 0; i < tiles.size(); ++i) {
     const std::string name = tiles[i]->name();
     for (const int splits :
-         std::span(split_counts).first(tiles[i]->is_staged() ? split_counts.size() : 1)) {
+         std::span(split_counts).first(tiles[i]->can_split() ? split_counts.size() : 1)) {
       variants.push_back({tiles[i], splits});
       menu.variants.push_back(
           {splits == 1 ? name : sprint("{}_split{}", name, splits), is_default[i]});

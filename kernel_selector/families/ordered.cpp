@@ -145,20 +145,29 @@ Selection select_for(const Scatter& scatter, const Primitive& primitive, const T
   const std::vector<int> groups{scatter.slot_rank, output.rank() - scatter.slot_rank};
   const int64_t group_size = group_size_for(target.device);
   KernelWriter kernel("scatter", target, group_size);
-  kernel.element_type(primitive.inputs[2].type);
+  kernel.element_type(primitive.inputs[1].type);
   write_source(kernel, primitive.source, output.shape, groups, 1);
   write_tail(kernel, primitive, type, groups, 1);
-  kernel.define("REPLACES", !scatter.combine);
-  if (scatter.combine) {
-    define_combine(kernel, *scatter.combine, type);
-  } else {
-    kernel.define("COMBINE(a, b)", "b");
-  }
   kernel.input("slots", primitive.inputs[0]);
-  kernel.input("order", primitive.inputs[1]);
-  kernel.input("updates", primitive.inputs[2]);
-  kernel.integer("count", primitive.inputs[0].count());
+  kernel.input("updates", primitive.inputs[1]);
   kernel.divisor("width", element_count(std::span(output.shape).subspan(scatter.slot_rank)));
+  if (!scatter.combine) {
+    const Extent slots = element_count(std::span(output.shape).first(scatter.slot_rank));
+    kernel.output("winners", {scratch_buffer, DataType::i32});
+    kernel.integer("slot_count", slots);
+    kernel.include("scatter_last.cl");
+    Selection selection{.scratch_bytes = 4 * slots, .variant = "scatter"};
+    for (const Extent items : {slots, primitive.inputs[0].count(), output.count()}) {
+      KernelWriter step = kernel;
+      step.word("step", std::ssize(selection.dispatches));
+      step.integer("items", items);
+      selection.dispatches.push_back(step.finish(ceil_div(items, group_size)));
+    }
+    return selection;
+  }
+  define_combine(kernel, *scatter.combine, type);
+  kernel.input("order", primitive.inputs[2]);
+  kernel.integer("count", primitive.inputs[0].count());
   kernel.integer("items", output.count());
   // Up to a length that is the same on every device, the sums have the bits of a plain loop.
   write_sums(kernel, type,

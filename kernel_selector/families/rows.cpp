@@ -30,7 +30,8 @@ Extent lanes_per_row(const DeviceFacts& device, int64_t group_size, Extent rows,
   if (device.is_cpu) return 1;
   const Profile& profile = profile_of(device);
   const Extent to_fill = ceil_div(device.compute_units * profile.busy_items, rows);
-  const Extent fewest = adjacent ? profile.lanes_along_row : 1;
+  // Merging their states would take the lanes of a short row longer than reading it.
+  const Extent fewest = adjacent ? lesser(profile.lanes_along_row, greater(8, most / 4)) : 1;
   return computed("lanes", std::array<Extent, 4>{to_fill, fewest, most, group_size},
                   [](std::span<const int64_t> in) {
                     const int64_t lanes = std::min({std::max(in[0], in[1]), in[2], in[3]});
@@ -67,7 +68,84 @@ void write_lanes(KernelWriter& kernel, int64_t group_size, Extent lanes, bool ad
   kernel.word("row_pitch", adjacent ? lanes : 1);
 }
 
+KernelWriter start_moments(const Target& target, int64_t group_size, bool merges) {
+  KernelWriter kernel("moments", target, group_size);
+  kernel.define("MERGES", merges);
+  kernel.define("NORMALIZE_KIND", int(Normalize::Kind::standardize));
+  kernel.output("partials", {scratch_buffer, DataType::f32});
+  return kernel;
+}
+
+Dispatch finish_moments(KernelWriter& kernel, Extent groups) {
+  for (const char* file : {"normalize_state.cl", "cascade.cl", "combine.cl", "moments.cl"})
+    kernel.include(file);
+  return kernel.finish(groups);
+}
+
 }  // namespace
+
+Extent needs_moments(const Primitive& normalize, bool has_interleaved_rows,
+                     const DeviceFacts& device) {
+  if (device.is_cpu) return 0;
+  const Profile& profile = profile_of(device);
+  const Extents& shape = normalize.output.shape;
+  const Extent columns =
+      element_count(std::span(shape).last(normalize.as<Normalize>()->column_rank));
+  if (has_interleaved_rows) return truth_of_less(profile.longest_interleaved_row, columns);
+  const int64_t enough_rows = device.compute_units * profile.busy_items / normalize_group_size;
+  return truth_of_less(profile.longest_lone_row, columns) *
+         truth_of_less(normalize.output.count() / columns, enough_rows);
+}
+
+Selection select_for(const Moments& moments, const Primitive& primitive, const Target& target) {
+  constexpr int64_t state_bytes = 12;
+  const Profile& profile = profile_of(target.device);
+  const int64_t group_size = row_group_size(target.device, reduce_group_size);
+  const auto& [image_axes, pixel_axes, channel_axes, group, epsilon] = moments;
+  Extents shape;
+  std::vector<int> ranks;
+  for (const Extents* axes : {&image_axes, &pixel_axes, &channel_axes}) {
+    shape.insert(shape.end(), axes->begin(), axes->end());
+    ranks.push_back(int(axes->size()));
+  }
+  const Extent images = element_count(image_axes);
+  const Extent pixels = element_count(pixel_axes);
+  const Extent channels = element_count(channel_axes);
+
+  KernelWriter first = start_moments(target, group_size, false);
+  const Extent runs = channels / write_source(first, primitive.source, shape, ranks, 4);
+  const bool adjacent = channel_axes.empty();
+  const int64_t lanes = adjacent ? group_size : std::min(group_size, 2 * profile.lanes_across_rows);
+  const Extent to_fill = target.device.compute_units * profile.busy_items / (images * runs * lanes);
+  const Extent steps = ceil_div(ceil_div(pixels, lanes), greater(to_fill, 1));
+  const Extent part_pixels =
+      lanes * lesser(greater(steps, 2 * least_reduce_steps), profile.longest_lane);
+  const Extent parts = ceil_div(pixels, part_pixels);
+  write_lanes(first, group_size, lanes, adjacent, images * parts * runs);
+  first.define("LONG_SUMS", false);
+  first.divisor("channel_runs", runs);
+  first.divisor("parts", parts);
+  first.word("part_pixels", part_pixels);
+  first.integer("pixels", pixels);
+
+  KernelWriter second = start_moments(target, group_size, true);
+  const Extent rows = images * channels / group;
+  const Extent merging = lanes_per_row(target.device, group_size, rows, parts * group, true);
+  write_tail(second, primitive, DataType::f32, {primitive.output.rank()}, 1);
+  write_lanes(second, group_size, merging, true, rows);
+  second.define("SOURCE_WIDTH", 1);
+  second.define("LONG_SUMS", true);
+  second.divisor("groups", channels / group);
+  second.divisor("group", group);
+  second.word("parts", parts);
+  second.word("channels", channels);
+  second.scalar("epsilon", Scalar{0, epsilon}, DataType::f32);
+  return {.dispatches = {finish_moments(first, ceil_div(images * parts * runs, group_size / lanes)),
+                         finish_moments(second, ceil_div(rows, group_size / merging))},
+          .scratch_bytes = images * parts * channels * state_bytes,
+          .variant = "moments",
+          .flops = {4 * images, pixels, channels}};
+}
 
 Extent reduction_parts(const Primitive& primitive, const DeviceFacts& device) {
   const Reduce& reduce = *primitive.as<Reduce>();

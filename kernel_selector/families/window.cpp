@@ -36,6 +36,7 @@ Dispatch write_depthwise(const Depthwise& depthwise, const Primitive& primitive,
   const auto& [depth, down, across] = depthwise.window;
   const int64_t group_size = group_size_for(target.device, 128);
   KernelWriter kernel("depthwise", target, group_size);
+  if (span == 1) kernel.take_anchors();
   kernel.element_type(input.type);
   const int width = write_tail(kernel, primitive, input.type, {4, 1},
                                channel_width(primitive.inputs, natural_width(input.type)));

@@ -59,6 +59,7 @@ inline constexpr int64_t compressed_run = 8;
 // output: [groups, images, depth, height, width, n].
 struct Convolution {
   Window window;
+  bool is_narrow = false;  // As operand_layout.hpp says, which has other rules for its operands.
 };
 
 // An exact product of bytes, in i32.
@@ -110,6 +111,16 @@ struct Normalize {
   bool hidden_rows_are_zero = false;  // For a softmax: a row of only minus infinity is not NaN.
 };
 
+// source: [images..., pixels..., channels...]. output: f32 [2, images, channels]. Gives each
+// channel the mean of its group over an image, and then one over that group's deviation.
+struct Moments {
+  Extents images;
+  Extents pixels;
+  Extents channels;
+  Extent group;  // How many neighbouring channels are one.
+  float epsilon = 0;
+};
+
 // inputs: queries [batch..., m, d], keys [batch..., n, d] and values [batch..., n, e].
 // source: the score over [batch..., m, n], with each dot product as its result.
 // output: [batch..., m, e].
@@ -142,15 +153,16 @@ struct Sort {
 };
 
 // source and output: [slots..., elements...]. inputs, all row-major: the i32 slot of each update
-// [n], the Sort of those [n], and the updates [n, elements...]. Each slot takes its updates in
-// their order, and a slot that does not exist takes none.
+// [n], the updates [n, elements...] and, with `combine`, the Sort of the slots [n]. Each slot takes
+// its updates in their order, and a slot that does not exist takes none.
 struct Scatter {
   int slot_rank = 0;
   std::optional<Op> combine;  // Without it, an update replaces the slot.
 };
 
-using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise,
-                               Pool, Reduce, Normalize, Attention, Append, Scan, Sort, Scatter>;
+using Operation =
+    std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise, Pool, Reduce,
+                 Normalize, Moments, Attention, Append, Scan, Sort, Scatter>;
 
 // What a store checks, where halves stand in for the model's floats.
 enum class HalfWatch { none, overflow, overflow_and_underflow };
@@ -164,11 +176,13 @@ struct Primitive {
   std::vector<std::string> nodes;  // Where it came from, for messages and profiles.
   int32_t origin = -1;             // Numbers the node whose operation it is.
   bool in_halves = false;          // A multiply of floats that takes its inputs as halves.
+  bool in_tf32 = false;            // One that may round them to TF32.
   HalfWatch watch = HalfWatch::none;
   int32_t watch_index = 0;  // Numbers its report.
   Extent is_active = 1;     // 0 for the shapes at which other primitives do its work.
   // What each work-group computes in place of reading the first input. For a multiply of one row it
-  // is a Map or a Normalize of shape [k], and for an Attention a Map in the queries' order.
+  // is a Map or a Normalize of shape [k], and for an Attention a Map in the queries' order. For a
+  // pointwise Convolution it is a Map of that input's shape, whose result is each element as read.
   std::shared_ptr<const Primitive> prologue;
   // It shares the launch of the one before it. Maps may, and the Appends of keys and of values with
   // the Attention of one query that reads them.

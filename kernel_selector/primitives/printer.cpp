@@ -74,6 +74,9 @@ struct OperationText {
                   std::array{"softmax", "log_softmax", "standardize", "root_mean_square"}.at(
                       size_t(it.kind)));
   }
+  std::string operator()(const Moments& it) const {
+    return sprint("Moments over [{}] in groups of {}", formulas(it.pixels), formula(it.group));
+  }
   std::string operator()(const Attention& /*attention*/) const { return "Attention"; }
   std::string operator()(const Append& it) const {
     return sprint("Append [{}]", formulas(it.added));

@@ -68,6 +68,16 @@ std::string cast_code(DataType from, DataType to, const std::string& value) {
   return narrows ? "(int)" + value : value;
 }
 
+// The x of a term 1 + erf(x), or null.
+const Term* erf_plus_one(const Term& term) {
+  for (size_t i = 0; term.op == Op::add && i < 2; ++i) {
+    if (term.inputs[i]->op == Op::erf &&
+        term.inputs[1 - i]->fixed_scalar().value_or(Scalar()).real == 1)
+      return term.inputs[i]->inputs[0].get();
+  }
+  return nullptr;
+}
+
 size_t index_among(const std::vector<View>& views, const View& view) {
   return std::ranges::find_if(views, [&](const View& other) { return same(other, view); }) -
          views.begin();
@@ -163,15 +173,7 @@ class ExprWriter {
   // Returns the lines of `tail` that watch its run. A kernel that calls `tail_store` itself must
   // watch for itself, if TAIL_WATCHES.
   std::string write_watch(size_t view, const Primitive& primitive) {
-    kernel_.define(upper_case(name_) + "_WATCHES", primitive.watch != HalfWatch::none);
-    if (primitive.watch == HalfWatch::none) return "";
-    constexpr int64_t sampled_runs = 128;
-    constexpr int64_t all = std::numeric_limits<int32_t>::max();
-    const Extent share = lesser(all, all * sampled_runs / views_[view].count());
-    kernel_.include("half_watch.cl");
-    kernel_.output(name_ + "_watch",
-                   {watch_buffer, DataType::i32, {}, {}, watch_words * primitive.watch_index});
-    kernel_.word(name_ + "_share", primitive.watch == HalfWatch::overflow ? 0 : share);
+    if (!write_watch_arguments(kernel_, primitive, name_)) return "";
     return sprint(
         "{0}  report_halves(largest_finite(0, value, {1}), {1}, {2}, {3}_share, "
         "TENSOR({3}_watch));\n",
@@ -208,6 +210,10 @@ class ExprWriter {
     std::array<std::string, 3> in;
     for (size_t i = 0; i < term.inputs.size(); ++i) in.at(i) = variables_.at(term.inputs[i].get());
     std::string argument = sprint("{}_{}", name_, variable);
+    if (const Term* raised = erf_plus_one(term)) {
+      kernel_.include("gelu.cl");
+      return sprint("one_plus_erf({})", variables_.at(raised));
+    }
     switch (term.op) {
       case Op::result:
         return "result[lane]";
@@ -280,6 +286,20 @@ int64_t most_tail_bytes(const Expr& tail, int axes) {
   const int64_t store = tensor_bytes + word_bytes * (axes + 1);
   const int64_t watch = tensor_bytes + word_bytes;
   return most_source_bytes(tail, axes) + store + watch;
+}
+
+bool write_watch_arguments(KernelWriter& kernel, const Primitive& primitive,
+                           const std::string& name) {
+  kernel.define(upper_case(name) + "_WATCHES", primitive.watch != HalfWatch::none);
+  if (primitive.watch == HalfWatch::none) return false;
+  constexpr int64_t sampled_runs = 128;
+  constexpr int64_t all = std::numeric_limits<int32_t>::max();
+  const Extent share = lesser(all, all * sampled_runs / primitive.output.count());
+  kernel.include("half_watch.cl");
+  kernel.output(name + "_watch",
+                {watch_buffer, DataType::i32, {}, {}, watch_words * primitive.watch_index});
+  kernel.word(name + "_share", primitive.watch == HalfWatch::overflow ? 0 : share);
+  return true;
 }
 
 int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,

@@ -27,7 +27,13 @@ int write_source(KernelWriter& kernel, const Expr& source, const Extents& shape,
 int write_tail(KernelWriter& kernel, const Primitive& primitive, DataType result_type,
                const std::vector<int>& group_ranks, int width, const std::string& name = "tail");
 
-// At least what those two add to the arguments of a kernel, for an expression over so many axes.
+// Defines TAIL_WATCHES and, if it returns true, what half_watch.cl needs for the primitive's
+// values.
+bool write_watch_arguments(KernelWriter& kernel, const Primitive& primitive,
+                           const std::string& name);
+
+// At least what a source or a tail adds to the arguments of a kernel, for an expression over so
+// many axes.
 int64_t most_source_bytes(const Expr& source, int axes);
 int64_t most_tail_bytes(const Expr& tail, int axes);
 

@@ -184,7 +184,7 @@ Dispatch KernelWriter::finish(Extent groups, std::string options) const {
   recipe.parts.push_back(
       {false,
        sprint("{}#define PARAMETERS {}\n#define ARGUMENTS {}\n#define SIGNATURE {}\n"
-              "#define UNPACK_ARGUMENTS{}\n",
+              "#define UNPACK_ARGUMENTS END_DRAFT{}\n",
               defines_, join(parameters_), join(names_), join(signature), unpacking + sharing_)});
   recipe.parts.insert(recipe.parts.end(), parts_.begin(), parts_.end());
   return {std::move(recipe), groups, group_size_, tensors_, words_, faults_, anchors};

@@ -73,6 +73,14 @@ std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
   return follows;
 }
 
+bool is_plain_copy(const Primitive& primitive, const PrimitiveGraph& graph) {
+  const View& from = primitive.tail->view;
+  return primitive.as<Map>() != nullptr && primitive.tail->op == Op::load && from.buffer >= 0 &&
+         graph.buffers[from.buffer].role == Buffer::Role::temporary &&
+         from.type == primitive.output.type && primitive.watch == HalfWatch::none &&
+         same(primitive.is_active, 1) && !repeats_elements(from);
+}
+
 std::optional<View> reindex(const View& view, const View& from, const View& to) {
   if (!same(from.count(), to.count()) || !same(from.offset, to.offset) || !is_dense(from) ||
       !is_dense(to))

@@ -39,6 +39,9 @@ class Dataflow {
 // By buffer: whether its elements depend on those of an input.
 std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph);
 
+// Whether it only moves elements from a temporary, at every shape.
+bool is_plain_copy(const Primitive& primitive, const PrimitiveGraph& graph);
+
 // `from` and `to` are two dense views of the same memory, and `view` has the shape of `from`. Gives
 // the view that has the shape of `to` and pairs each element of memory as `view` did, if strides
 // can.

@@ -31,6 +31,18 @@ bool same_rows(const View& a, const View& b) {
          same(a.offset, b.offset) && same(a.extent(-1), b.extent(-1));
 }
 
+// The same matrices under the batch axes of `model`, if those only split the view's own.
+std::optional<View> with_batch_of(const View& model, const View& view) {
+  Extents shape(model.shape.begin(), model.shape.end() - 2);
+  Extents own(view.shape.begin(), view.shape.end() - 2);
+  // No two axes with such gaps can merge. Then the answer is the same for any view.
+  Extents gaps(own.size(), 1);
+  for (size_t axis = own.size(); axis-- > 1;) gaps[axis - 1] = 2 * gaps[axis] * own[axis];
+  if (!try_reshape({view.buffer, view.type, own, gaps}, shape)) return std::nullopt;
+  shape.insert(shape.end(), view.shape.end() - 2, view.shape.end());
+  return try_reshape(view, shape);
+}
+
 class AttentionFusion {
  public:
   AttentionFusion(PrimitiveGraph& graph, const Target& target)
@@ -67,11 +79,18 @@ class AttentionFusion {
       return;
     }
     const bool nan_rows_are_zero = replaces_nan_by_zero(softmax.tail);
-    const std::optional<size_t> first = dataflow_.only_writer(*middle, softmax.source->view);
-    if (!first || (!nan_rows_are_zero && !is_result(softmax.tail))) return;
+    std::optional<size_t> first = dataflow_.only_writer(*middle, softmax.source->view);
+    if (!first || (!nan_rows_are_zero && !is_result(softmax.tail)) ||
+        !same_rows(primitives_[*first].output, softmax.source->view))
+      return;
+    // A mask may split the batch in a way of its own, which has kept it apart from the product.
+    const size_t scorer = *first;
+    const Primitive& scoring = primitives_[scorer];
+    if (scoring.as<Map>() != nullptr) first = product_before(scorer);
+    if (!first) return;
     const Primitive& product = primitives_[*first];
-    if (!is_batched_product(product) || !same_rows(product.output, softmax.source->view) ||
-        !same(product.output.shape, mix.inputs[0].shape) || !is_float(product.inputs[0].type)) {
+    if (!is_batched_product(product) || !same(product.output.shape, mix.inputs[0].shape) ||
+        !is_float(product.inputs[0].type)) {
       return;
     }
     const bool in_halves = product.in_halves && mix.in_halves;
@@ -84,14 +103,62 @@ class AttentionFusion {
     }
 
     Expr score = product.tail;
+    if (scorer != *first && !takes_batch_of(scoring, product, mix, score)) return;
     const View queries = without_scale(*first, product.inputs[0], score);
     const View keys = swap_last_axes(without_scale(*first, product.inputs[1], score));
     mix.operation = Attention{nan_rows_are_zero, normalize->hidden_rows_are_zero};
     mix.inputs = {queries, keys, mix.inputs[1]};
+    if (scorer != *first) {
+      const auto split = [&](const View& view) {
+        return with_batch_of(scoring.output, view).value_or(view);
+      };
+      for (View& input : mix.inputs) input = split(input);
+      mix.tail = change_loads(mix.tail, split);
+      mix.output = split(mix.output);
+      dataflow_.merge(scorer, last);
+    }
     mix.source = score;
     mix.in_halves = in_halves;
+    mix.in_tf32 = mix.in_tf32 && product.in_tf32;
     dataflow_.merge(*middle, last);
     dataflow_.merge(*first, last);
+  }
+
+  // The product whose rows the map reads in their own order.
+  std::optional<size_t> product_before(size_t index) const {
+    const Primitive& map = primitives_[index];
+    for (const Term* term : terms_of(map.tail)) {
+      const View& view = term->view;
+      if (term->op != Op::load || view.buffer < 0 || !reads_once(map, view)) continue;
+      const std::optional<size_t> writer = dataflow_.only_writer(index, view);
+      if (!writer || !is_batched_product(primitives_[*writer])) continue;
+      const View& scores = primitives_[*writer].output;
+      if (view.rank() > scores.rank() && same_rows(scores, view) &&
+          same(scores.extent(-2), view.extent(-2)))
+        return writer;
+    }
+    return std::nullopt;
+  }
+
+  // Whether both products can have the batch axes of the map between them. If so, the score goes on
+  // through that map.
+  static bool takes_batch_of(const Primitive& map, const Primitive& product, const Primitive& mix,
+                             Expr& score) {
+    bool can = true;
+    const auto split = [&](const View& view) {
+      const std::optional<View> reshaped = with_batch_of(map.output, view);
+      can = can && reshaped.has_value();
+      return reshaped.value_or(view);
+    };
+    for (const View& view : {product.inputs[0], product.inputs[1], mix.inputs[1], mix.output})
+      split(view);
+    change_loads(mix.tail, split);
+    const Expr own = change_loads(score, split);
+    if (!can) return false;
+    score = replace_leaves(map.tail, [&](const Term& leaf) {
+      return leaf.op == Op::load && leaf.view.buffer == product.output.buffer ? own : Expr();
+    });
+    return true;
   }
 
   // Where the operand is only a scaled copy, gives the original and scales the score instead.

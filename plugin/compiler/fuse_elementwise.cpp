@@ -74,9 +74,37 @@ bool extend_tail(const Primitive& writer, Primitive& map) {
   const Expr tail = output ? reindex_loads(map.tail, *view, writer.output) : Expr();
   const Expr merged = tail ? substitute(tail, view->buffer, writer.tail) : Expr();
   if (!merged) return false;
-  map = {writer.operation, writer.inputs,        writer.source, merged,
-         *output,          std::move(map.nodes), writer.origin, writer.in_halves};
+  map = {writer.operation,     writer.inputs, writer.source,    merged,        *output,
+         std::move(map.nodes), writer.origin, writer.in_halves, writer.in_tf32};
   return true;
+}
+
+// The writer with its rows divided into axes as the map reads them. Strides can then express a map
+// that reorders parts of those axes, as a partition into windows does.
+std::optional<Primitive> with_rows_as_read(Primitive writer, const Primitive& map) {
+  const MatMul* product = writer.as<MatMul>();
+  const Normalize* normalize = writer.as<Normalize>();
+  const std::optional<View> view = only_view(map, map.tail, writer.output.buffer);
+  if (!view || !is_row_major(writer.output) ||
+      !(product != nullptr ? product->batch_rank == 0
+                           : normalize != nullptr && normalize->column_rank == 1))
+    return std::nullopt;
+  Extents shape = permute(*view, memory_order(*view)).shape;
+  if (shape.size() < 2 || !same(shape.back(), writer.output.extent(-1)) ||
+      !same(view->count(), writer.output.count()))
+    return std::nullopt;
+  bool possible = true;
+  const auto divided = [&](const View& whole) {
+    shape.back() = whole.extent(-1);
+    const std::optional<View> parts = try_reshape(whole, shape);
+    possible = possible && parts.has_value();
+    return parts.value_or(whole);
+  };
+  if (product != nullptr) writer.inputs[0] = divided(writer.inputs[0]);
+  if (normalize != nullptr) writer.source = change_loads(writer.source, divided);
+  writer.tail = change_loads(writer.tail, divided);
+  writer.output = divided(writer.output);
+  return possible ? std::optional(std::move(writer)) : std::nullopt;
 }
 
 // The part of the reader that takes what the writer puts into `whole`, with the writer's value.
@@ -108,6 +136,13 @@ std::vector<Primitive> in_pieces(const PrimitiveGraph& graph, const Primitive& m
                                  std::span<const size_t> writers) {
   const std::optional<View> whole = only_view(map, map.tail, buffer);
   if (!whole || !is_dense(*whole) || !same(whole->count(), graph.buffers[buffer].count)) return {};
+  // Whole tensors will lie in the concatenation, which then costs nothing.
+  const auto copies_whole = [&](size_t writer) {
+    const Primitive& copy = graph.primitives[writer];
+    return is_plain_copy(copy, graph) &&
+           same(copy.output.count(), graph.buffers[copy.tail->view.buffer].count);
+  };
+  if (std::ranges::all_of(writers, copies_whole)) return {};
   std::vector<Primitive> pieces;
   for (const size_t writer : writers) {
     std::optional<Primitive> piece = reader_of_piece(map, *whole, graph.primitives[writer]);
@@ -137,8 +172,10 @@ void fuse_at_stores(PrimitiveGraph& graph) {
     if (writer.as<Map>() != nullptr)
       return inline_map(writer, reader, reader.tail) || extend_tail(writer, reader);
     // A map costs no more than reading its result. Other work should not be repeated in each run.
-    return follows_inputs[writer.output.buffer] == follows_inputs[reader.output.buffer] &&
-           extend_tail(writer, reader);
+    if (follows_inputs[writer.output.buffer] != follows_inputs[reader.output.buffer]) return false;
+    if (extend_tail(writer, reader)) return true;
+    const std::optional<Primitive> divided = with_rows_as_read(writer, reader);
+    return divided && extend_tail(*divided, reader);
   });
 }
 

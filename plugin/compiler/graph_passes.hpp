@@ -15,11 +15,18 @@ void multiply_quantized_operands(Graph& graph);
 // Has products and lookups read constant codes, in place of the floats that those are widened to.
 void keep_weights_compressed(Graph& graph);
 
-// Scales a convolution's weights and bias in place of the BatchNormalization after it.
+// Turns a strided ConvTranspose with stored weights into convolutions that multiply no zeros.
+void split_transposed_convolutions(Graph& graph);
+
+// Scales a convolution's weights and bias in place of the BatchNormalization after it. Any other
+// with constant statistics gets them as one factor and one shift.
 void fold_batch_normalization(Graph& graph);
 
 // Finds layer and RMS normalization written out as means and arithmetic.
 void recognize_normalization(Graph& graph);
+
+// Finds the exporters' form of GroupNormalization.
+void recognize_group_normalization(Graph& graph);
 
 // Multiplies one input by several constant matrices at once, as for queries, keys and values.
 void merge_projections(Graph& graph);
@@ -39,8 +46,10 @@ inline void simplify_graph(Graph& graph) {
   spell_out_narrow_types(graph);
   multiply_quantized_operands(graph);
   keep_weights_compressed(graph);
+  split_transposed_convolutions(graph);
   fold_batch_normalization(graph);
   recognize_normalization(graph);
+  recognize_group_normalization(graph);
   merge_projections(graph);
   remove_dead_nodes(graph);
 }

@@ -42,6 +42,15 @@ void convert_operands(PrimitiveGraph& graph, const Target& target);
 // Has each store that rounds floats to halves report what does not fit.
 void watch_halves(PrimitiveGraph& graph);
 
+// Has the pieces of a concatenation written where they belong, also if others read them too.
+void place_in_concatenations(PrimitiveGraph& graph);
+
+// Has a pointwise convolution compute a cheap map before it as it loads.
+void fuse_into_convolutions(PrimitiveGraph& graph, const Target& target);
+
+// Finds the statistics of few or interleaved rows in launches of their own.
+void split_normalizations(PrimitiveGraph& graph, const Target& target);
+
 // Does a reduction of few, long rows in two steps, at the shapes where it is one.
 void split_reductions(PrimitiveGraph& graph, const Target& target);
 
@@ -72,6 +81,9 @@ inline void optimize(PrimitiveGraph& graph, const Target& target) {
   choose_halves(graph);
   convert_operands(graph, target);
   watch_halves(graph);
+  split_normalizations(graph, target);
+  place_in_concatenations(graph);
+  fuse_into_convolutions(graph, target);
   split_reductions(graph, target);
   add_prologues(graph, target);
   standardize_tails(graph);

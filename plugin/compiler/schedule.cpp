@@ -127,16 +127,22 @@ class Scheduler {
       for (const View& operand : primitive.inputs)
         multiplied_by.emplace(operand.buffer, primitive.origin);
     }
-    for (const Primitive& primitive : graph_.primitives) {
-      if (primitive.watch == HalfWatch::none) continue;
-      const BufferId buffer = primitive.output.buffer;
-      const std::vector<std::string>& nodes = primitive.nodes;
+    const auto add = [&](const Primitive& store, std::optional<int32_t> reader) {
+      if (store.watch == HalfWatch::none) return;
+      const BufferId buffer = store.output.buffer;
+      const std::vector<std::string>& nodes = store.nodes;
       Watch watch{nodes.size() == 1 ? nodes[0] : sprint("{} through {}", nodes[0], nodes.back()),
                   {graph_.buffers[buffer].origin}};
       const auto [first, last] = multiplied_by.equal_range(buffer);
-      for (auto reader = first; reader != last; ++reader) watch.origins.push_back(reader->second);
-      plan_.watches.resize(std::max<size_t>(plan_.watches.size(), primitive.watch_index + 1));
-      plan_.watches[primitive.watch_index] = std::move(watch);
+      for (auto other = first; other != last; ++other) watch.origins.push_back(other->second);
+      if (reader) watch.origins.push_back(*reader);
+      plan_.watches.resize(std::max<size_t>(plan_.watches.size(), store.watch_index + 1));
+      plan_.watches[store.watch_index] = std::move(watch);
+    };
+    for (const Primitive& primitive : graph_.primitives) {
+      add(primitive, std::nullopt);
+      if (primitive.prologue && primitive.as<Convolution>() != nullptr)
+        add(*primitive.prologue, primitive.origin);
     }
   }
 

@@ -53,8 +53,9 @@ void standardize(Primitive& primitive, int batch_rank, bool takes_residual, Data
 
 void standardize_tails(PrimitiveGraph& graph) {
   for (Primitive& primitive : graph.primitives) {
-    // A prologue makes the kernel one of its own anyway, and a small one.
-    if (primitive.prologue || !is_float(primitive.output.type) || primitive.inputs.empty() ||
+    // The prologue of one row makes the kernel one of its own anyway, and a small one.
+    if ((primitive.prologue && primitive.as<Convolution>() == nullptr) ||
+        !is_float(primitive.output.type) || primitive.inputs.empty() ||
         !is_float(primitive.inputs[0].type))
       continue;
     const DataType bias_type = primitive.in_halves ? DataType::f32 : primitive.inputs[0].type;

@@ -40,6 +40,7 @@ Axes order_of_loads(const Expr& value, const Extents& shape) {
 void Builder::start(std::vector<std::string> nodes, NodeTraits traits) {
   nodes_ = std::move(nodes);
   traits_ = traits;
+  allows_tf32_ = traits.allows_halves && target_.precision == Precision::tf32;
   traits_.allows_halves = traits.allows_halves && target_.precision == Precision::f16 &&
                           !target_.kept_in_f32.contains(traits.number);
 }
@@ -169,6 +170,7 @@ void Builder::emit(Primitive primitive) {
   primitive.origin = traits_.number;
   primitive.in_halves = primitive.is_multiply() && traits_.allows_halves &&
                         model_type(primitive.inputs[0]) == DataType::f32;
+  primitive.in_tf32 = primitive.is_multiply() && allows_tf32_;
   graph_.primitives.push_back(std::move(primitive));
 }
 

@@ -133,6 +133,7 @@ class Builder {
   const Target& target_;
   std::vector<std::string> nodes_;
   NodeTraits traits_;
+  bool allows_tf32_ = false;
 };
 
 // The memory order of the first load of `value` that has all of `shape`, or else row-major.

@@ -25,6 +25,12 @@ View spread_out(Builder& builder, const View& input, Window& window) {
                                   : builder.map(select(inside, fetch(input, distance), 0), shape);
 }
 
+bool is_narrow(const Builder& builder, const Shape& weight_shape) {
+  return is_narrow_convolution(weight_shape[0], weight_shape[1], weight_shape[2],
+                               element_count(std::span(weight_shape).subspan(3)),
+                               builder.target().device);
+}
+
 View pack_conv(Lowering& op) {
   const View& weights = op.input(1, 3);
   return pack_convolution(op.builder,
@@ -57,6 +63,52 @@ void lower_conv_transpose(Lowering& op) {
   const View output = convolve(op.builder, input, op.packed(), weight_shape,
                                transposed_window_geometry(op, input, kernel_of(op, weight_shape)));
   op.set_output(0, add_channel_bias(op, output, 2));
+}
+
+// Inputs: that of a transposed convolution, and the results of its phases, as
+// split_transposed_convolutions.cpp makes them.
+void lower_interleave_phases(Lowering& op) {
+  const Shape strides = op.node.get<Shape>("strides");
+  const Shape firsts = op.node.get<Shape>("firsts");
+  const Shape counts = op.node.get<Shape>("counts");
+  const int64_t groups = op.node.get<int64_t>("group");
+  const size_t rank = strides.size();
+  const View& some = op.input(1);
+  const Extent outputs = some.shape[1] / (groups * element_count(std::span(counts).first(rank)));
+  // [images, groups, phases..., outputs, places...], which lie as [images, place, phase, ...].
+  Extents apart{some.shape[0], groups};
+  apart.insert(apart.end(), strides.begin(), strides.end());
+  apart.push_back(outputs);
+  apart.insert(apart.end(), some.shape.begin() + 2, some.shape.end());
+  Axes order{0};
+  Extents together{some.shape[0]};
+  for (int i = 0; i < int(rank); ++i) {
+    order.insert(order.end(), {3 + int(rank) + i, 2 + i});
+    together.push_back(some.shape[2 + i] * strides[i]);
+  }
+  order.insert(order.end(), {1, 2 + int(rank)});
+  together.push_back(groups * outputs);
+  const View whole = op.builder.allocate(some.type, apart, order);
+  std::vector<Piece> pieces;
+  for (size_t kind = 0; kind + 1 < op.node.inputs.size(); ++kind) {
+    View part = whole;
+    for (size_t i = 0; i < rank; ++i)
+      part = slice(part, 2 + int(i), firsts[kind * rank + i], counts[kind * rank + i]);
+    pieces.push_back({part, load(op.builder.reshape(op.input(1 + kind), part.shape))});
+  }
+  op.builder.fill(std::move(pieces));
+
+  View image = dense_view(whole.buffer, whole.type, together);
+  for (int i = 0; i < int(rank); ++i) {
+    const int64_t start = op.node.get<Shape>("starts")[i];
+    const Extent count =
+        (op.input(0).shape[2 + i] - 1) * strides[i] + op.node.get<Shape>("reaches")[i] - start;
+    expect(count > 0, "an input of shape {} leaves no output", shape_text(op.input(0).shape));
+    image = slice(image, 1 + i, start, count);
+  }
+  Axes planar = all_axes(image.rank());
+  std::rotate(planar.begin() + 1, planar.end() - 1, planar.end());
+  op.set_output(0, permute(image, planar));
 }
 
 }  // namespace
@@ -104,6 +156,11 @@ View pack_convolution(Builder& builder, const View& weights) {
   if (is_depthwise(pin(weights.shape))) {
     return builder.row_major(swap_last_axes(builder.reshape(source, {groups, taps})), weights.type);
   }
+  if (is_narrow(builder, pin(weights.shape))) {
+    const View rows = builder.padded_copy(permute(source, {1, 2, 0, 3}), weights.type, narrow_run);
+    const View matrices = builder.reshape(rows, {taps * source.shape[2], groups, rows.extent(-1)});
+    return slice(permute(matrices, {1, 0, 2}), 2, 0, source.shape[3]);
+  }
   const Extents padded{
       groups, taps, round_up(source.shape[2], left_operand_multiple(type)),
       round_up(source.shape[3], right_operand_multiple(type, builder.target().device))};
@@ -146,10 +203,11 @@ View convolve(Builder& builder, const View& input, const View& packed, const Sha
   // Weights that were packed as halves keep that padding when the node goes back to f32.
   const int64_t multiple =
       left_operand_multiple(packed.type == type ? builder.operand_type(packed) : packed.type);
-  if (channels % multiple != 0 || !has_aligned_rows(left, multiple)) {
+  const bool narrow = is_narrow(builder, weight_shape);
+  if (!narrow && (channels % multiple != 0 || !has_aligned_rows(left, multiple))) {
     left = builder.padded_copy(left, type, multiple);
   }
-  builder.emit({.operation = Convolution{geometry.window},
+  builder.emit({.operation = Convolution{geometry.window, narrow},
                 .inputs = {left, packed},
                 .output = groups_first(output, groups)});
   return from_channels_last(output, input.rank());
@@ -168,6 +226,8 @@ void add_convolution_operators(OperatorTable& table) {
                    .check = check_window_rank,
                    .pack = pack_conv,
                    .limits = window_limits};
+  table["embercl.InterleavePhases"] = {.lower = lower_interleave_phases,
+                                       .shape_inputs = inputs_at(0)};
   table["ConvTranspose"] = {
       .lower = lower_conv_transpose,
       .attributes =

@@ -35,9 +35,8 @@ void lower_hardmax(Lowering& op) {
   op.set_output(0, op.builder.reshape(op.builder.map(cast(is_best, input.type)), input.shape));
 }
 
-// The scale and bias have a value for each channel or, before opset 21, for each group.
-void normalize_groups(Lowering& op, int64_t groups) {
-  const View& input = op.input(0, 2);
+// The scale and bias, if there are any, have a value for each channel or for each group.
+View normalize_groups(Lowering& op, const View& input, int64_t groups) {
   const int64_t channels = pin(input.shape[1]);
   expect(groups >= 1 && channels % groups == 0, "{} groups do not divide {} channels", groups,
          channels);
@@ -50,15 +49,33 @@ void normalize_groups(Lowering& op, int64_t groups) {
     spread[2] = op.input(index).count() == channels ? shape[2] : 1;
     return load(op.builder.reshape(op.input(index), spread));
   };
-  const View standard =
+  View standard =
       normalize_axes(op.builder, Normalize::Kind::standardize, op.builder.reshape(input, shape),
                      axes_from(2, int(shape.size())), op.real("epsilon", 1e-5F));
-  const View scaled = op.builder.map(load(standard) * factor(1) + factor(2), shape);
-  op.set_output(0, op.builder.reshape(scaled, input.shape));
+  if (op.has_input(1) || op.node.domain != compiler_domain)
+    standard = op.builder.map(load(standard) * factor(1) + factor(2), shape);
+  return op.builder.reshape(standard, input.shape);
 }
 
 void lower_instance_normalization(Lowering& op) {
-  normalize_groups(op, std::max<int64_t>(pin(op.input(0, 2).shape[1]), 1));
+  const View& input = op.input(0, 2);
+  op.set_output(0, normalize_groups(op, input, std::max<int64_t>(pin(input.shape[1]), 1)));
+}
+
+void lower_group_normalization(Lowering& op) {
+  op.set_output(0, normalize_groups(op, op.input(0, 2), op.node.get<int64_t>("num_groups")));
+}
+
+// Its groups are equal shares of each image, and need not be whole channels.
+void lower_normalize_groups(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const int64_t groups = op.node.get<int64_t>("num_groups");
+  const bool has_channels =
+      input.rank() > 1 && input.shape[1].fixed() && divides(groups, input.shape[1]);
+  const Extent share = element_count(std::span(input.shape).subspan(1)) / groups;
+  const View image =
+      has_channels ? input : op.builder.reshape(input, {input.shape[0], groups, share});
+  op.set_output(0, op.builder.reshape(normalize_groups(op, image, groups), input.shape));
 }
 
 void lower_lp_normalization(Lowering& op) {
@@ -72,13 +89,13 @@ void lower_lp_normalization(Lowering& op) {
   op.set_output(0, select(equal(sum, 0), 0, x / (p == 1 ? sum : apply(Op::sqrt, {sum}))));
 }
 
-struct Moments {
+struct MeanAndVariance {
   View mean;
   View variance;
 };
 
 // Both are f32, and keep the axes with extent 1.
-Moments moments_of(Builder& builder, const View& input, const Axes& axes) {
+MeanAndVariance moments_of(Builder& builder, const View& input, const Axes& axes) {
   const Expr wide = cast(load(input), DataType::f32);
   const View mean = mean_of_axes(builder, wide, input.shape, axes);
   const Expr centred = wide - load(mean);
@@ -109,15 +126,27 @@ void lower_layer_normalization(Lowering& op) {
   op.set_output(2, 1.0 / apply(Op::sqrt, {load(variance) + epsilon}));
 }
 
+// One of a batch normalization's inputs. To it, a vector is a batch with one channel.
+Expr channel_values(const Lowering& op, size_t index) {
+  const int rank = op.input(0, 1).rank();
+  return load(rank == 1 ? op.builder.reshape(op.input(index), {})
+                        : along_axis(op.input(index), 1, rank));
+}
+
 void lower_batch_normalization(Lowering& op) {
-  const View& input = op.input(0, 1);
-  // A vector is a batch with one channel.
-  const auto channel = [&](size_t index) {
-    return load(input.rank() == 1 ? op.builder.reshape(op.input(index), {})
-                                  : along_axis(op.input(index), 1, input.rank()));
-  };
+  const auto channel = [&](size_t index) { return channel_values(op, index); };
   const Expr scale = channel(1) / apply(Op::sqrt, {channel(4) + op.real("epsilon", 1e-5F)});
-  op.set_output(0, op.builder.map((load(input) - channel(3)) * scale + channel(2), input.shape));
+  op.set_output(0,
+                op.builder.map((op.load(0) - channel(3)) * scale + channel(2), op.input(0).shape));
+}
+
+void lower_scale_channels(Lowering& op) {
+  const View& input = op.input(0, 1);
+  const View output =
+      op.builder.allocate(input.type, input.shape, order_of_loads(load(input), input.shape));
+  const Expr wide = cast(load(input), DataType::f32);
+  op.builder.fill({{output, wide * channel_values(op, 1) + channel_values(op, 2)}});
+  op.set_output(0, output);
 }
 
 std::string check_batch_normalization(const Node& node, const Graph& /*graph*/) {
@@ -191,10 +220,11 @@ void add_normalization_operators(OperatorTable& table) {
                                .floats_only = true};
   table["InstanceNormalization"] = {
       .lower = lower_instance_normalization, .attributes = "epsilon", .floats_only = true};
-  table["GroupNormalization"] = {
-      .lower = [](Lowering& op) { normalize_groups(op, op.node.get<int64_t>("num_groups")); },
-      .attributes = "epsilon num_groups stash_type",
-      .floats_only = true};
+  table["GroupNormalization"] = {.lower = lower_group_normalization,
+                                 .attributes = "epsilon num_groups stash_type",
+                                 .floats_only = true};
+  table["embercl.NormalizeGroups"] = {.lower = lower_normalize_groups};
+  table["embercl.ScaleChannels"] = {.lower = lower_scale_channels};
   table["LpNormalization"] = {
       .lower = lower_lp_normalization, .attributes = "axis p", .floats_only = true};
   table["MeanVarianceNormalization"] = {.lower = lower_mean_variance_normalization,

@@ -37,11 +37,15 @@ void scatter(Lowering& op, int slot_rank, const Expr& slot, const Extents& count
   const Extent total = element_count(count);
   const View slots =
       builder.reshape(builder.map(slot, count, all_axes(int(count.size()))), {total});
-  const View order = builder.allocate(DataType::i32, {total});
-  builder.emit({.operation = Sort{total}, .source = load(slots), .output = order});
+  const std::optional<Op> combine = scatter_reduction(op, data.type);
+  std::vector<View> inputs{slots, builder.row_major(updates, data.type)};
+  if (combine) {
+    inputs.push_back(builder.allocate(DataType::i32, {total}));
+    builder.emit({.operation = Sort{total}, .source = load(slots), .output = inputs.back()});
+  }
   const View output = builder.allocate(data.type, data.shape);
-  builder.emit({.operation = Scatter{slot_rank, scatter_reduction(op, data.type)},
-                .inputs = {slots, order, builder.row_major(updates, data.type)},
+  builder.emit({.operation = Scatter{slot_rank, combine},
+                .inputs = std::move(inputs),
                 .source = load(data),
                 .output = output});
   op.set_output(0, output);

@@ -1,5 +1,7 @@
 // Matrix multiplies and convolutions. The tests named "EveryTile" force each variant.
+#include <cfloat>
 #include <cmath>
+#include <map>
 
 #include "tests/cl_kernels/kernel_fixture.hpp"
 
@@ -56,13 +58,60 @@ TEST_P(KernelTest, EveryTileConvolves) {
 TEST_P(KernelTest, EveryTileConvolvesOddGroupsWithStrideAndDilation) {
   TestGraph test;
   const Shape input = is_simulated() ? Shape{1, 6, 7, 7} : Shape{3, 38, 17, 19};
-  const ValueId sums = convolve(test, test.input(input), {14, input[1] / 2, 3, 2},
+  const ValueId sums = convolve(test, test.input(input), {18, input[1] / 2, 3, 2},
                                 {{"group", int64_t{2}},
                                  {"strides", Shape{2, 1}},
                                  {"dilations", Shape{1, 3}},
                                  {"pads", Shape{2, 0, 1, 3}}});
   test.output(test.node("Sigmoid", {sums}));
   check(test, "gemm");
+}
+
+TEST_P(KernelTest, EverySpanConvolvesNarrowGroups) {
+  TestGraph runs(stored_type());
+  const ValueId pixels = runs.transpose(runs.input({2, 5, 7, 24}), {0, 3, 1, 2});
+  runs.output(
+      convolve(runs, pixels, {24, 8, 3, 3}, {{"group", int64_t{3}}, {"pads", Shape(4, 1)}}));
+  check(runs, "narrow");
+  TestGraph odd;
+  odd.output(odd.node("Tanh", {convolve(odd, odd.input({1, 6, 7, 9}), {10, 3, 3, 2},
+                                        {{"group", int64_t{2}},
+                                         {"strides", Shape{2, 1}},
+                                         {"dilations", Shape{1, 3}},
+                                         {"pads", Shape{2, 0, 1, 3}}})}));
+  check(odd, "narrow", Variants::chosen);
+}
+
+TEST_P(KernelTest, EveryTileGoesThroughManyTilesInOneWorkGroup) {
+  if (GetParam().style != Style::vendor) GTEST_SKIP() << "Only NVIDIA's GPUs have such tiles.";
+  target.device.compute_units = 2;
+  TestGraph dense = dense_layer(stored_type(), 700, 264, 200);
+  check(dense, "gemm");
+  TestGraph windows = residual_layer(stored_type(), {3, 15, 17, 24}, 136, 3);
+  check(windows, "gemm");
+}
+
+// Tensor cores take a float in parts, whose products must not change any of this.
+TEST_P(KernelTest, ProductsKeepTheWholeRangeOfFloats) {
+  if (is_half()) GTEST_SKIP() << "Halves have a range of their own.";
+  constexpr int64_t size = 40;
+  const auto matrix = [&](double scale, const std::map<int64_t, float>& given) {
+    std::vector<float> values(size * size);
+    for (int64_t i = 0; i < size * size; ++i)
+      values[i] = given.contains(i) ? given.at(i) : float(scale * (1.5 + std::sin(double(i * i))));
+    return Tensor::from_values(DataType::f32, {size, size}, values);
+  };
+  const auto check_product = [&](const Tensor& left, const Tensor& right) {
+    TestGraph test;
+    test.output(test.node("MatMul", {test.graph.add_constant("", left), test.input(right)}));
+    check(test, "gemm", Variants::each_engine);
+  };
+  tolerance = 1e-6;
+  check_product(matrix(1e-37, {}), matrix(1e35, {}));
+  check_product(matrix(1, {{0, FLT_MAX}}), matrix(1e-30, {}));
+  check_product(
+      matrix(1, {{0, INFINITY}, {41, -INFINITY}, {80, NAN}, {120, INFINITY}, {159, -INFINITY}}),
+      matrix(1, {{0, 0}, {1, 1}, {2, -1}}));
 }
 
 TEST_P(KernelTest, MultipliesPrimeSizes) {
@@ -95,6 +144,16 @@ TEST_P(KernelTest, ConvolvesThreeChannels) {
 
 TEST_P(KernelTest, ConvolvesPointwise) {
   TestGraph test = residual_layer(stored_type(), {2, 5, 7, 24}, 40, 1);
+  check(test, "gemm", Variants::each_engine);
+}
+
+TEST_P(KernelTest, ConvolvesPointwiseAfterAGateAndAnActivation) {
+  TestGraph test(stored_type());
+  const int64_t channels = is_simulated() ? 24 : 200;
+  const ValueId pixels = test.transpose(test.input({2, 5, 7, channels}), {0, 3, 1, 2});
+  const ValueId gated = test.node("Mul", {pixels, test.input({2, channels, 1, 1})});
+  const ValueId shifted = test.node("Add", {gated, test.weight({channels, 1, 1})});
+  test.output(convolve(test, test.node("Relu", {shifted}), {40, channels, 1, 1}, {}));
   check(test, "gemm", Variants::each_engine);
 }
 

@@ -74,6 +74,19 @@ TEST_P(KernelTest, NormalizesLayersWithAResidual) {
   check(test, "normalize");
 }
 
+// Far from zero, where a sum of squares would lose the variance.
+TEST_P(KernelTest, NormalizesInterleavedAndLoneRowsFromTheirMoments) {
+  if (GetParam().style == Style::cpu || is_half()) GTEST_SKIP() << "They would add nothing.";
+  TestGraph test;
+  tolerance = 2e-4;
+  for (const Shape& shape : {Shape{2, 2053, 4}, {1, 2049, 3}, {1, 16391, 1}}) {
+    const ValueId shifted = test.node("Add", {test.input(shape), test.number(100)});
+    const ValueId rows = test.transpose(shifted, {0, 2, 1});
+    test.output(test.node("LayerNormalization", {rows, test.weight({shape[1]})}));
+  }
+  check(test, "moments");
+}
+
 TEST_P(KernelTest, KeepsRunningSums) {
   TestGraph test(stored_type());
   for (const Shape& shape : row_shapes) {

@@ -10,20 +10,21 @@ import pytest
 from tools import fit_profile
 
 UNITS, MEGAHERTZ, OCCURRENCES = 40, 1500, 3
-COSTS = [0.2, 400, 5000, 1200, 0.1]
+COSTS = [3000, 0.2, 400, 5000, 1200, 0.1]
 # By (m, n, k, residency) of portable tiles.
 RATES = {(128, 64, 16, 3): 50, (64, 32, 16, 6): 35, (32, 32, 32, 8): 20}
 
 
 def cycles(tile, splits, m, n, k):
-    store, step, start, combine, partial = COSTS
+    launch, store, step, start, combine, partial = COSTS
     rows, columns, depth, residency = tile
-    groups = math.ceil(math.ceil(m / rows) * math.ceil(n / columns) * splits / UNITS)
+    tiles = math.ceil(m / rows) * math.ceil(n / columns)
+    groups = math.ceil(tiles * splits / UNITS)
     steps = math.ceil(math.ceil(k / depth) / splits)
-    arithmetic = groups * rows * columns * (steps * depth / RATES[tile] + store)
+    arithmetic = groups * (rows * columns * steps * depth / RATES[tile] + m * n / tiles * store)
     latency = math.ceil(groups / residency) * (steps * step + start)
     combining = combine + (splits + groups) * rows * columns * partial if splits > 1 else 0
-    return math.hypot(arithmetic, latency) + combining
+    return launch + math.hypot(arithmetic, latency) + combining
 
 
 def report(name="GPU", noise=0.0):
@@ -59,7 +60,7 @@ def run(folder, *reports):
 def test_exact_times_give_back_their_constants_ready_to_paste(tmp_path, capsys):
     run(tmp_path, report(), report())
     text = capsys.readouterr().out
-    assert "profile.fma = {0.2, 400, 5000, 1200, 0.1};" in text
+    assert "profile.fma = {3000, 0.2, 400, 5000, 1200, 0.1};" in text
     assert (
         "GemmTile{GemmEngine::fma,    128,  64, 16,     8,     8,     2,     3,      50},\n" in text
     )

@@ -30,7 +30,7 @@ struct DriverTraits {
   std::string_view no_device_advice =
       "Check that its hardware is present, and that this user may open it";
 
-  // Added to those of each source build. They may not change what is built.
+  // Added to those of each source build. They may not change what runs in the end.
   const char* source_options = "";
 
   // How many source builds are worth running at once, given as many cores.
@@ -46,6 +46,9 @@ struct DriverTraits {
   bool binary_is_free = false;
   // Set if machine code is to be stored beside the binary.
   std::unique_ptr<Assembler> (*new_assembler)(const cl::Device& device) = nullptr;
+  // Set if `source_options` make a source build a draft, which must never run. It turns the draft's
+  // binary into the real one, and returns false if that was no draft.
+  bool (*finish_draft)(std::string& binary) = nullptr;
   // Turns the binary of a source build in a vendor's dialect into the one to run, or throws.
   std::string (*finish_dialect)(Dialect dialect, std::string binary) = nullptr;
 

@@ -86,7 +86,7 @@ constexpr ConfigKey choice_key(std::string_view name, std::string_view meaning) 
 }
 
 constexpr std::string_view cache_mode_names = "read_write|read_only|refresh|require";
-constexpr std::string_view precision_names = "f32|f16";
+constexpr std::string_view precision_names = "f32|f16|tf32";
 constexpr std::string_view prepare_names = "first|all";
 constexpr std::string_view switch_names = "off|on";
 constexpr std::string_view log_level_names = "error|warning|info|debug";
@@ -110,7 +110,9 @@ constexpr std::array<ConfigKey, 9> config_table{{
      [](Config& config, std::string_view value) { config.device = value; },
      [](const Config& config) { return config.device; }},
     choice_key<&Config::precision, precision_names>(
-        "precision", "f32 keeps the model's own types; f16 stores halves and accumulates in f32"),
+        "precision",
+        "f32 keeps the model's own types; f16 stores halves; tf32 rounds only the factors of "
+        "products"),
     choice_key<&Config::prepare, prepare_names>(
         "prepare",
         "first builds kernels as shapes arrive; all builds those of every shape at load"),

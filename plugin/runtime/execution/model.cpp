@@ -87,12 +87,7 @@ void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate)
   for (size_t i = 0; i < destinations.size(); ++i) {
     if (destinations[i] == nullptr) ask_for(i);
   }
-  request.wait();
-  for (size_t i = 0; i < destinations.size(); ++i) {
-    const Tensor& output = request.output(i);
-    if (output.data != nullptr)
-      std::ranges::copy(output.bytes(), static_cast<std::byte*>(destinations[i]));
-  }
+  request.wait(destinations);
   pool_->give_back(std::move(entry));
 }
 

@@ -151,6 +151,9 @@ void Acquisition::build_missing() {
     pool_.publisher.resume();
   });
 
+  // Starting an assembler takes about as long as it saves one program.
+  if (programs.size() > 2 && pool_.driver.has_assembler() && pool_.driver.build_threads() > 1)
+    assembler_ = pool_.driver.traits().new_assembler(pool_.driver.device());
   std::mutex progress_mutex;
   size_t done = 0;
   if (loader_.progress) loader_.progress(0, programs.size());
@@ -165,8 +168,8 @@ void Acquisition::build_missing() {
       log_.info("cache miss: {}: {}", program_label(group_sources[0]->name, group.size()),
                 miss_reason(*group[0]));
     }
-    adopt(build_program(pool_.driver, *loader_.cache, group_sources), group, Origin::source,
-          CacheJob::Entries::replace, claim);
+    adopt(build_program(pool_.driver, *loader_.cache, group_sources, assembler_.get()), group,
+          Origin::source, CacheJob::Entries::replace, claim);
     const std::lock_guard lock(progress_mutex);
     if (loader_.progress) loader_.progress(++done, programs.size());
   });
@@ -190,7 +193,7 @@ void Acquisition::fail_required() {
 
 void Acquisition::adopt(const std::shared_ptr<Program>& program, const Group& kernels,
                         Origin origin, CacheJob::Entries entries, std::shared_ptr<Claim> claim) {
-  CacheJob job{loader_.cache, program, entries, {}, {}, std::move(claim)};
+  CacheJob job{loader_.cache, program, entries, {}, {}, std::move(claim), assembler_};
   pool_.remember(program->code, program);
   for (Wanted* wanted : kernels) {
     wanted->program = program;

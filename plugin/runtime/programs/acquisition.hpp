@@ -45,6 +45,7 @@ class Acquisition {
   const Log& log_;
   CacheMode mode_;
   CacheReader reader_;
+  std::shared_ptr<Assembler> assembler_;
   std::vector<Wanted> wanted_;  // Each kernel once.
   std::vector<size_t> places_;  // For each kernel asked for, its index in `wanted_`.
 };

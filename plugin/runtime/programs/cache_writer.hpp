@@ -37,6 +37,8 @@ struct CacheJob {
   std::vector<BundleMember> members;  // The model's kernels in it, if it is a bundle.
   LaunchForms forms;                  // Those that the stored binary must hold.
   std::shared_ptr<Claim> claim;       // Other processes wait while this lives.
+  // That of its build, which takes long to close, and so should outlast the first run.
+  std::shared_ptr<Assembler> assembler;
 };
 
 // Neither throws: a failure costs only the next start's time.

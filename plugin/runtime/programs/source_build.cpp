@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/programs/entries.hpp"
@@ -11,28 +12,50 @@
 namespace embercl {
 namespace {
 
-// Replaces a source build, which must never run, by a load of its edited binary.
-Driver::Built load_dialect(const Driver& driver, Dialect dialect, const cl::Program& source_build,
-                           Program& program, const Log& log) {
+// Nothing if the assembler fails. The driver can then do its work, and will name any fault.
+std::optional<Driver::Built> load_assembled(const Driver& driver, Assembler& assembler,
+                                            Program& program, const Log& log) {
+  try {
+    std::string code = assembler.assemble(program.binary.bytes, program.options, log);
+    Driver::Built built = driver.load_binary(code, "", program.kernel);
+    if (built.status != CL_SUCCESS) return std::nullopt;
+    program.machine_code = std::move(code);
+    return built;
+  } catch (const Error& error) {
+    log.debug("{} is left to the driver to assemble: {}", program.label, error.what());
+    return std::nullopt;
+  }
+}
+
+// A draft, or a source build in a dialect, must never run. Replaces it by its edited binary.
+Driver::Built finish_build(const Driver& driver, Dialect dialect, Driver::Built source_build,
+                           Assembler* assembler, Program& program, const Log& log) {
   const DriverTraits& traits = driver.traits();
-  if (traits.finish_dialect == nullptr) {
+  const bool has_dialect = dialect != Dialect::opencl_c;
+  if (has_dialect && traits.finish_dialect == nullptr) {
     return {.status = CL_INVALID_BINARY, .fault = "this driver has no such dialect"};
   }
+  if (!has_dialect && traits.finish_draft == nullptr) return source_build;
   const Stopwatch stopwatch;
+  std::string& binary = program.binary.bytes;
   try {
-    program.binary.bytes = driver.take_binary(source_build);
+    binary = driver.take_binary(source_build.program);
   } catch (const Error& error) {
     return {.status = CL_OUT_OF_RESOURCES, .fault = error.what()};
   }
+  const bool is_draft = traits.finish_draft != nullptr && traits.finish_draft(binary);
+  if (!has_dialect && !is_draft) return source_build;
   try {
-    program.binary.bytes = traits.finish_dialect(dialect, std::move(program.binary.bytes));
+    if (has_dialect) binary = traits.finish_dialect(dialect, std::move(binary));
   } catch (const Error& error) {
     return {.status = CL_INVALID_BINARY, .fault = error.what()};
   }
-  Driver::Built built = driver.load_binary(program.binary.bytes, program.options, program.kernel);
-  log.debug("loading the {} {} of {} took {}", dialect_name(dialect), traits.binary_name,
-            program.label, time_text(stopwatch));
-  return built;
+  std::optional<Driver::Built> built;
+  if (assembler != nullptr) built = load_assembled(driver, *assembler, program, log);
+  if (!built) built = driver.load_binary(binary, program.options, program.kernel);
+  log.debug("loading the edited {} of {} took {}", traits.binary_name, program.label,
+            time_text(stopwatch));
+  return std::move(*built);
 }
 
 [[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache, Dialect dialect,
@@ -95,7 +118,8 @@ std::string program_label(const std::string& first_kernel, size_t kernels) {
 }
 
 std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& cache,
-                                       std::span<const KernelSource* const> kernels) {
+                                       std::span<const KernelSource* const> kernels,
+                                       Assembler* assembler) {
   const KernelSource& first = *kernels.front();
   std::string source = first.text;
   for (const KernelSource* kernel : kernels.subspan(1)) source.append("\n").append(kernel->text);
@@ -111,12 +135,11 @@ std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& 
   Driver::Built built = driver.build_source(source, first.options);
   cache.log.debug("building {} from {} bytes of source took {}", program->label, source.size(),
                   time_text(stopwatch));
-  if (first.dialect != Dialect::opencl_c) {
-    if (built.status == CL_SUCCESS) {
-      built = load_dialect(driver, first.dialect, built.program, *program, cache.log);
-    }
-    if (built.status != CL_SUCCESS) refuse_dialect(driver, cache, first.dialect, *program, built);
-  } else if (built.status != CL_SUCCESS) {
+  if (built.status == CL_SUCCESS)
+    built = finish_build(driver, first.dialect, std::move(built), assembler, *program, cache.log);
+  if (built.status != CL_SUCCESS) {
+    if (first.dialect != Dialect::opencl_c)
+      refuse_dialect(driver, cache, first.dialect, *program, built);
     fail(ErrorKind::device, "OpenCL could not build {} for {}: {}", program->label,
          driver.identity().text(), built.fault);
   }

@@ -22,7 +22,9 @@ std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSourc
 std::string program_label(const std::string& first_kernel, size_t kernels);
 
 // Throws a device error, or a DialectError, which is then recorded in the cache if it will recur.
+// `assembler` may be null.
 std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& cache,
-                                       std::span<const KernelSource* const> kernels);
+                                       std::span<const KernelSource* const> kernels,
+                                       Assembler* assembler);
 
 }  // namespace embercl

@@ -68,7 +68,7 @@ Trial run_trial(const LoadedModel& model, std::span<const Tensor> inputs, Tuning
   trial.seconds = median(replays);
   const std::vector<LaunchTime> times = request.time_launches(replays.size());
   const PlanReport report = request.report();
-  trial.rounds_to_halves = report.has_halves;
+  trial.rounds_operands = report.has_halves || model.target().precision == Precision::tf32;
   double outside_kernels = trial.seconds;
   for (size_t i = 0; i < times.size(); ++i) {
     add_launch(trial, report.launches[i], times[i].seconds);

@@ -24,7 +24,7 @@ struct Trial {
   std::vector<std::string> order;  // The problems, by first launch.
   std::map<std::string, Problem> problems;
   std::vector<Tensor> outputs;
-  bool rounds_to_halves = false;
+  bool rounds_operands = false;
   double seconds = 0;          // The whole plan, by the host's clock.
   double launch_overhead = 0;  // What each launch adds to that, beyond its kernel's time.
 };

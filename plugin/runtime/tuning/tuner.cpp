@@ -59,7 +59,7 @@ class Tuner {
 
   // Throws unless the outputs are the defaults', to the accuracy that the plugin promises.
   Trial checked_trial(const TuningTable& table, const std::shared_ptr<Store>& store) const {
-    const double tolerance = baseline_.rounds_to_halves ? 1e-2 : 1e-4;
+    const double tolerance = baseline_.rounds_operands ? 1e-2 : 1e-4;
     Trial trial = run_trial(model_, inputs_, table, store);
     const double error = largest_error(trial.outputs, baseline_.outputs);
     if (error > tolerance) {

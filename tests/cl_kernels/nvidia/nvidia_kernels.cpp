@@ -78,7 +78,7 @@ TestGraph other_families() {
   test.output(test.node("Conv", {image, test.weight({16, 1, 3, 3})}, {{"group", int64_t{16}}}));
   test.output(test.node("MaxPool", {image}, {{"kernel_shape", Shape{2, 2}}}));
   test.output(test.node("GlobalAveragePool", {image}));
-  test.output(test.node("Softmax", {image}));
+  test.output(test.node("Gelu", {test.node("Softmax", {image})}));
   return test;
 }
 
@@ -91,7 +91,8 @@ Target nvidia_target(int sm) {
                      .max_argument_bytes = 4352,
                      .nvidia_sm = sm,
                      .takes_anchors = true,
-                     .has_sm_90a = sm == 90}};
+                     .has_sm_90a = sm == 90,
+                     .writes_tensor_maps = sm == 90}};
 }
 
 class KernelList {
@@ -127,10 +128,14 @@ nlohmann::json sources() {
   for (const char* tile : {"mma_128x128x32x2", "mma_128x64x32x3", "mma_64x64x32x5"}) {
     list.add(80, "dense", dense, tile);
   }
-  for (const char* tile : {"wgmma_128x256x64x4", "wgmma_128x128x64x3", "wgmma_128x64x64x3",
-                           "wgmma_64x128x64x3", "wgmma_64x64x64x6", "mma_64x64x32x5"}) {
+  for (const char* tile : {"wgmma_128x256x64x4", "wgmma_64x64x64x6"}) {
     list.add(90, "dense", dense, tile);
   }
+  list.add(90, "dense", dense, "tma_128x64x64x8_in_turns");
+  list.add(90, "dense", dense_layer(DataType::f32, 256, 256, 512), "tma_tf32_128x32x32x6");
+  list.add(90, "dense", dense_layer(DataType::f32, 256, 256, 512), "tf32_64x64x32x3");
+  list.add(90, "convolution", convolution(64), "tma_128x128x64x6");
+  list.add(90, "attention f32", attention(DataType::f32), "attention_mma_64");
   for (const int sm : {80, 90}) {
     // With few channels, copies take another way through the caches.
     list.add(sm, "convolution", convolution(sm == 80 ? 8 : 64));

@@ -25,6 +25,67 @@ TEST(Fusion, ConvolutionWithBiasResidualAndReluIsOneLaunch) {
     EXPECT_NE(join(launches_of(plan)[0].nodes).find(op), std::string::npos) << op;
 }
 
+TEST(Fusion, ADenseBlockLaunchesOnlyItsConvolutions) {
+  TestGraph test;
+  const auto grown = [&](ValueId input, int64_t channels) {
+    return test.node("Conv", {input, test.weight({16, channels, 1, 1})});
+  };
+  std::vector<ValueId> features{grown(image_input(test), 8)};
+  for (int64_t channels = 16; channels <= 64; channels += 16) {
+    std::vector<ValueId> inputs{test.node("Concat", features, {{"axis", int64_t{1}}})};
+    for (int i = 0; i < 4; ++i) inputs.push_back(test.node("Abs", {test.weight({channels})}));
+    features.push_back(
+        grown(test.node("Relu", {test.node("BatchNormalization", inputs)}), channels));
+  }
+  test.output(features.back());
+  EXPECT_EQ(families(plan_of(test)), "gemm gemm gemm gemm gemm");
+}
+
+TEST(Fusion, AnExportedGroupNormalizationKeepsItsImageAsItLies) {
+  TestGraph test;
+  const ValueId image = test.transpose(test.input({1, 64, 64, 16}), {0, 3, 1, 2});
+  const ValueId groups = test.node("Reshape", {image, test.integers({0, 4, -1})});
+  const ValueId normal =
+      test.node("InstanceNormalization", {groups, test.weight({4}), test.weight({4})});
+  const ValueId whole = test.node("Reshape", {normal, test.node("Shape", {image})});
+  test.output(test.transpose(test.node("Sigmoid", {whole}), {0, 2, 3, 1}));
+  EXPECT_EQ(families(plan_of(test)), "moments moments map");
+}
+
+TEST(Fusion, ATransposedConvolutionMultipliesNoZeros) {
+  TestGraph test;
+  test.output(test.node("ConvTranspose", {image_input(test), test.weight({8, 16, 2, 2})},
+                        {{"strides", Shape{2, 2}}}));
+  EXPECT_EQ(launches_of(plan_of(test))[0].flops, 2 * 9 * 9 * 8 * 16 * 2 * 2);
+}
+
+TEST(Fusion, WindowsArePartedAndJoinedByStores) {
+  TestGraph test;
+  const auto reordered = [&](ValueId value, const Shape& parts, const Shape& shape) {
+    const ValueId apart = test.node("Reshape", {value, test.integers(parts)});
+    return test.node("Reshape", {test.transpose(apart, {0, 2, 1, 3, 4}), test.integers(shape)});
+  };
+  const ValueId image = test.input({12, 12, 16});
+  const ValueId normal = test.node("LayerNormalization", {image, test.weight({16})});
+  const ValueId windows = reordered(normal, {3, 4, 3, 4, 16}, {9, 16, 16});
+  const ValueId mixed = test.node("MatMul", {windows, test.weight({16, 16})});
+  test.output(test.node("Add", {image, reordered(mixed, {3, 3, 4, 4, 16}, {12, 12, 16})}));
+  EXPECT_EQ(families(plan_of(test)), "normalize gemm");
+}
+
+TEST(Fusion, AttentionTakesAMaskForEachWindow) {
+  TestGraph test;
+  const Shape shape{6, 2, 5, 8};
+  const ValueId keys = test.transpose(test.input(shape), {0, 1, 3, 2});
+  const ValueId scores = test.node("MatMul", {test.input(shape), keys});
+  const ValueId windows = test.node("Reshape", {scores, test.integers({2, 3, 2, 5, 5})});
+  const ValueId masked = test.node("Add", {windows, test.weight({3, 1, 5, 5})});
+  const ValueId weights =
+      test.node("Softmax", {test.node("Reshape", {masked, test.integers({6, 2, 5, 5})})});
+  test.output(test.node("MatMul", {weights, test.input(shape)}));
+  EXPECT_EQ(families(plan_of(test)), "attention");
+}
+
 TEST(Fusion, BatchNormalizationLeavesThePlainConvolutionsKernel) {
   TestGraph plain;
   plain.output(pointwise(plain, image_input(plain)));

@@ -40,7 +40,7 @@ TEST(Config, ReadsSizesWithBinaryUnits) {
 TEST(Config, ErrorsListWhatIsValid) {
   EXPECT_PRED2(has_text, config_error("cachedir", "x"), "The keys are cache_dir, cache_mode");
   EXPECT_EQ(config_error("precision", "int8"),
-            "\"int8\" is not a valid precision: expected one of f32, f16");
+            "\"int8\" is not a valid precision: expected one of f32, f16, tf32");
 }
 
 TEST(Config, AnOptionBeatsTheVariableEvenABadOne) {

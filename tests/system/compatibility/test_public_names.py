@@ -21,7 +21,7 @@ SETTINGS = {
     "cache_max_size": "1000 4K 512M 2G 1T",
     "cache_seed_dirs": "a:b",
     "device": "0 gpu accelerator cpu",
-    "precision": "f32 f16",
+    "precision": "f32 f16 tf32",
     "vendor_paths": "off on",
     "log_level": "error warning info debug",
 }

@@ -66,7 +66,8 @@ def test_minilm_matches_as_batch_size_and_length_change(optimize):
 
 @download
 @pytest.mark.parametrize("name", models.DOWNLOADED)
-def test_trained_weights_keep_their_accuracy_in_half_precision(name):
-    session = plugin_session(models.path(name), precision="f16")
+@pytest.mark.parametrize("precision", ["f16", "tf32"])
+def test_trained_weights_keep_their_accuracy_in_less_precision(name, precision):
+    session = plugin_session(models.path(name), precision=precision)
     inputs = models.inputs(name, batch=2)
     assert_matches(session, cpu_session(models.path(name)), inputs, F16_BOUND)

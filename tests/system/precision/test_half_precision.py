@@ -123,6 +123,16 @@ UNFIT = {
         "y",
         "small",
     ),
+    "what a pointwise convolution computes as it loads": (
+        case(
+            "a = Conv(i, w)  b = Mul(a, gain)  y = Conv(b, w)",
+            {"i": normal(1, 8, 6, 6, scale=1e3)},
+            w=EYE.reshape(8, 8, 1, 1),
+            gain=np.full((8, 1, 1), 1e3, "f"),
+        ),
+        "b",
+        "large",
+    ),
     "a convolution's input": (
         case("y = Conv(i, w)", {"i": normal(1, 3, 6, 6, scale=1e6)}, w=normal(5, 3, 3, 3)),
         "y",

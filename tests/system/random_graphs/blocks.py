@@ -50,4 +50,25 @@ def gated_layer(draft, x):
     return draft.apply("Add", stream, change, size=stream.size + 3)
 
 
-STEPS = {rotary: 1, twins: 1, gated_layer: 2}
+def windowed_layer(draft, x):
+    """The rows of an image are normalized, multiplied window by window, and put back."""
+    down, high, across, wide = (draft.choose(1, 2, 3) for _ in range(4))
+    depth = draft.choose(5, 8, 16)
+    sides = down * high, across * wide, depth
+    if count(shape_of(x.shape[0], *sides)) > draft.most_elements:
+        return None
+    image = draft.operand(shape_of(x.shape[0], *sides), constant=0, may_open=False)
+
+    def reordered(value, parts, shape):
+        apart = draft.node("Reshape", value, integers(0, *parts, depth))
+        moved = draft.node("Transpose", apart, perm=[0, 1, 3, 2, 4, 5])
+        return draft.node("Reshape", moved, integers(0, *shape))
+
+    normal = draft.node("LayerNormalization", image, draft.array(depth), epsilon=EPSILON)
+    windows = reordered(normal, (down, high, across, wide), (down * across, high * wide, depth))
+    mixed = draft.node("MatMul", windows, draft.array((depth, depth)) / np.float32(depth**0.5))
+    change = reordered(mixed, (down, across, high, wide), sides)
+    return draft.apply("Add", image, change, size=image.size + 3)
+
+
+STEPS = {rotary: 1, twins: 1, gated_layer: 2, windowed_layer: 1}

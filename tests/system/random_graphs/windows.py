@@ -3,8 +3,8 @@
 import numpy as np
 
 from system.random_graphs import sizes
-from system.random_graphs.arithmetic import batch_normalization
-from system.random_graphs.extents import count, is_fixed, shape_of
+from system.random_graphs.arithmetic import EPSILON, batch_normalization
+from system.random_graphs.extents import count, integers, is_fixed, shape_of
 
 
 def _is_image(x, ranks=(3, 4, 5)):
@@ -63,12 +63,59 @@ def transposed_convolution(draft, x):
         return None
     channels = int(x.shape[1, 0])
     groups, outputs = draft.choose((1, 3), (1, 4), (channels, channels))
-    widths, strides = ([draft.choose(1, 2, 3) for _ in x.shape[2:]] for _ in range(2))
+    widths, strides = (
+        [draft.choose(*of) for _ in x.shape[2:]] for of in (range(1, 6), (1, 2, 2, 3))
+    )
     extents = [(e - 1) * step + n for e, step, n in zip(x.shape[2:], strides, widths, strict=True)]
+    cuts = [draft.random.randrange(width) for width in widths]
+    pads = [draft.random.randint(0, cut) for cut in cuts]
+    pads += [cut - before for cut, before in zip(cuts, pads, strict=True)]
+    extra = [draft.random.randrange(step) for step in strides]
+    extents = [e - cut + more for e, cut, more in zip(extents, cuts, extra, strict=True)]
     weights = draft.operand(shape_of(channels, outputs // groups, *widths), constant=0.85)
+    bias = [draft.array(outputs)] if draft.chance(0.5) else []
     shape, size = shape_of(x.shape[0], outputs, *extents), x.size * weights.size * channels**0.5
-    window = {"group": groups, "strides": strides}
-    return draft.apply("ConvTranspose", x, weights, shape=shape, size=size, **window)
+    window = {"group": groups, "strides": strides, "pads": pads, "output_padding": extra}
+    return draft.apply("ConvTranspose", x, weights, *bias, shape=shape, size=size, **window)
+
+
+def dense_block(draft, x):
+    """Features that several concatenations share, in order or not."""
+    if not _is_image(x, (3, 4)) or not is_fixed(x.shape[1]):
+        return None
+    width = draft.choose(3, 8, 16)
+    if 4 * count(shape_of(x.shape[0], width, *x.shape[2:])) > draft.most_elements:
+        return None
+
+    def pointwise(value):
+        channels = int(value.shape[1, 0])
+        weights = draft.array((width, channels, *[1] * (x.rank - 2))) / np.float32(channels**0.5)
+        return draft.apply("Conv", value, weights, shape=shape_of(x.shape[0], width, *x.shape[2:]))
+
+    features = [pointwise(x)]
+    for _ in range(draft.choose(2, 3)):
+        chosen = features if draft.chance(0.7) else draft.random.choices(features, k=2)
+        shape = shape_of(x.shape[0], width * len(chosen), *x.shape[2:])
+        joined = draft.apply("Concat", *chosen, shape=shape, axis=1)
+        if draft.chance(0.3):
+            gate = draft.node("Sigmoid", draft.node("GlobalAveragePool", joined))
+            features.append(pointwise(draft.apply("Mul", joined, gate)))
+        else:
+            features.append(pointwise(draft.apply("Relu", batch_normalization(draft, joined))))
+    return features[-1]
+
+
+def group_normalization(draft, x):
+    """As exporters write it. Observed: the CPU provider crashes on an empty image."""
+    if not _is_image(x) or not is_fixed(x.shape[1]) or not x.shape.all():
+        return None
+    channels = int(x.shape[1, 0])
+    groups = draft.choose(*(n for n in range(1, channels + 1) if channels % n == 0))
+    plain = np.ones(groups, np.float32), np.zeros(groups, np.float32)
+    factors = plain if draft.chance(0.5) else (draft.array(groups), draft.array(groups))
+    rows = draft.node("Reshape", x, integers(0, groups, -1))
+    normal = draft.node("InstanceNormalization", rows, *factors, epsilon=EPSILON)
+    return draft.apply("Reshape", normal, draft.node("Shape", x), shape=x.shape, size=3)
 
 
 def pool(draft, x):
@@ -106,4 +153,5 @@ def resize(draft, x):
 
 
 # Each with its share of the choices. The heavy kernels take the longest to compile.
-STEPS = {convolution: 8, transposed_convolution: 1, pool: 5, resize: 4}
+STEPS = {convolution: 8, transposed_convolution: 2, pool: 5, resize: 4}
+STEPS |= {dense_block: 2, group_normalization: 1}

@@ -1,5 +1,6 @@
 #include "plugin/runtime/drivers/nvidia/nvidia.hpp"
 
+#include <charconv>
 #include <utility>
 
 #include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
@@ -13,6 +14,11 @@ void describe_nvidia_device(Device& device) {
   device.facts.nvidia_sm = int(10 * device_value<cl_uint>(device.id, nvidia_capability_major) +
                                device_value<cl_uint>(device.id, nvidia_capability_minor));
   device.facts.has_sm_90a = device.facts.nvidia_sm == 90;
+  // The assembler of CUDA 12.5 and before gives a map's stride another unit.
+  int release = 0;
+  const std::string& version = device.driver_version;
+  std::from_chars(version.data(), version.data() + version.size(), release);
+  device.facts.writes_tensor_maps = release >= 560;
   device.facts.takes_anchors = true;
   device.quirks.compiler_checks_fit = true;
 }
@@ -32,11 +38,12 @@ std::optional<DriverTraits> recognize_nvidia(const PlatformIdentity& platform) {
   if (!platform.name.starts_with("NVIDIA")) return std::nullopt;
   // Its binary is PTX, which takes 100 ms to assemble at each load. A cubin takes 1 ms.
   return DriverTraits{.describe = describe_nvidia_device,
-                      // It would print a count of warnings to the host's standard error.
-                      .source_options = " -w",
+                      // Without -w it would print a count of warnings to the host's standard error.
+                      .source_options = " -w -DDRAFT",
                       .binary_name = "PTX",
                       .binary_is_free = true,
                       .new_assembler = new_cubin_linker,
+                      .finish_draft = remove_draft_exits,
                       .finish_dialect = finish_nvidia_dialect};
 }
 

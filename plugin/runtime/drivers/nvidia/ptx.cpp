@@ -12,6 +12,13 @@ std::string_view ptx_target(std::string_view ptx) {
   return ptx.substr(start, ptx.find_first_of(", \t\r\n", start) - start);
 }
 
+bool remove_draft_exits(std::string& ptx) {
+  bool is_draft = false;
+  for (size_t at = 0; (at = ptx.find(draft_exit, at)) != std::string::npos; is_draft = true)
+    ptx.erase(at, draft_exit.size());
+  return is_draft;
+}
+
 std::string reveal_sm_90a(std::string ptx) {
   const std::string_view target = ptx_target(ptx);
   if (target != "sm_90" && target != "sm_90a") {

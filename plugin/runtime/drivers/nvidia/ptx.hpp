@@ -6,6 +6,13 @@
 
 namespace embercl {
 
+// What each kernel of a draft starts with, as in common.cl. The driver builds one program at a
+// time, and half of that time is assembling, which CUDA can do for many at once.
+inline constexpr std::string_view draft_exit = "{ .reg .b32 draft; exit; }";
+
+// Returns whether there was any.
+bool remove_draft_exits(std::string& ptx);
+
 // The architecture in the .target line, such as "sm_90", as a view into `ptx`.
 std::string_view ptx_target(std::string_view ptx);
 

@@ -1,5 +1,6 @@
 #include <thread>
 
+#include "plugin/runtime/drivers/nvidia/ptx.hpp"
 #include "tests/plugin/runtime/programs/pool_fixture.hpp"
 
 namespace embercl {
@@ -80,6 +81,24 @@ TEST_F(NvidiaTest, Sm90aKernelsRunOnlyFromTheirEditedPtx) {
     EXPECT_FALSE(contains(text, "k_add"));
   }
   EXPECT_EQ(mock_nvidia.source_builds, 4);
+}
+
+TEST_F(NvidiaTest, ADraftNeverRunsWhoeverAssemblesIt) {
+  Kernels drafts{large_kernel("k_a"), large_kernel("k_b"), large_kernel("k_c")};
+  for (KernelSource& kernel : drafts) kernel.text += draft_exit;
+  const auto expect_whole = [&](const Kernels& kernels, const CacheSettings& settings) {
+    for (const std::string& text : start(settings, kernels).texts)
+      EXPECT_FALSE(contains(text, "exit")) << text;
+  };
+  expect_whole(drafts, {dir});
+  EXPECT_EQ(mock_nvidia.links, 3);
+  expect_whole(drafts, {dir, CacheMode::require});
+  expect_whole({drafts[0]}, {});
+  mock_nvidia.reject_cubins = true;
+  expect_whole(drafts, {});
+  expect_whole(drafts, {dir, CacheMode::require});
+  mock_nvidia.no_cuda = true;
+  expect_whole(drafts, {});
 }
 
 TEST_F(NvidiaTest, Sm90aPtxThatLostItsMarkersIsRefused) {
