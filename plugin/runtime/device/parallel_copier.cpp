@@ -1,14 +1,10 @@
 #include "plugin/runtime/device/parallel_copier.hpp"
 
 #include <algorithm>
-#include <cstdint>
 #include <cstring>
 #include <system_error>
 
-#ifdef __SSE2__
-#include <emmintrin.h>
-#endif
-
+#include "base/os/streaming_copy.hpp"
 #include "base/stopwatch.hpp"
 
 namespace embercl {
@@ -20,22 +16,6 @@ constexpr size_t least_shared_bytes = 1 << 20;
 constexpr unsigned most_copy_threads = 7;
 // Copies come in trains, and waking a thread takes as long as its share of one.
 constexpr double seconds_awake = 150e-6;
-
-// This thread will not read the bytes. In its cache, they would take twice as long to move.
-void copy_past_caches(std::byte* to, const std::byte* from, size_t bytes) {
-  size_t done = 0;
-#ifdef __SSE2__
-  constexpr size_t run = sizeof(__m128i);
-  done = std::min(bytes, -reinterpret_cast<uintptr_t>(to) % run);
-  std::memcpy(to, from, done);
-  for (; done + run <= bytes; done += run) {
-    _mm_stream_si128(reinterpret_cast<__m128i*>(to + done),
-                     _mm_loadu_si128(reinterpret_cast<const __m128i*>(from + done)));
-  }
-  _mm_sfence();
-#endif
-  std::memcpy(to + done, from + done, bytes - done);
-}
 
 }  // namespace
 
