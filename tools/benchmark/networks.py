@@ -48,7 +48,7 @@ class WhisperEncoder(nn.Module):
 def build(name: str) -> nn.Module:
     """The arguments of its `forward` are its inputs, in alphabetical order."""
     torch.manual_seed(0)
-    written_here = {
+    written_here: dict[str, type[nn.Module]] = {
         MATMUL: MatMul,
         "bert_base": Bert,
         "whisper_encoder": WhisperEncoder,
