@@ -128,7 +128,8 @@ nlohmann::json sources() {
   for (const char* tile : {"mma_128x128x32x2", "mma_128x64x32x3", "mma_64x64x32x5"}) {
     list.add(80, "dense", dense, tile);
   }
-  for (const char* tile : {"wgmma_128x256x64x4", "wgmma_64x64x64x6"}) {
+  for (const char* tile : {"wgmma_128x256x64x4", "wgmma_128x128x64x3", "wgmma_128x64x64x3",
+                           "wgmma_64x128x64x3", "wgmma_64x64x64x6", "mma_64x64x32x5"}) {
     list.add(90, "dense", dense, tile);
   }
   list.add(90, "dense", dense, "tma_128x64x64x8_in_turns");

@@ -101,8 +101,8 @@ def test_every_instruction_of_the_cl_files_is_assembled(toolchain, kernels):
 def test_each_tile_has_a_kernel_of_its_own(kernels):
     # The selector ignores a name that it does not know, and a kernel is listed only once.
     tiles = [kernel for kernel in kernels if kernel["graph"] == "dense"]
-    assert len({(kernel["sm"], kernel["variant"]) for kernel in tiles}) == 8
-    assert all(kernel["is_sm_90a"] == (kernel["sm"] == 90) for kernel in tiles)
+    assert len({(kernel["sm"], kernel["variant"]) for kernel in tiles}) == 12
+    assert all(kernel["is_sm_90a"] == (kernel["variant"][:3] != "mma") for kernel in tiles)
 
 
 @pytest.mark.parametrize(
