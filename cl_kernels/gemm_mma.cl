@@ -35,7 +35,7 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
                           PARAMETERS) {
   const uint ring = local_address(memory);
   const Feed feed = start_feed(tile, k_end, ARGUMENTS);
-  fill_pipeline(&feed, k_begin, ring, STAGES - 1, ARGUMENTS);
+  fill_pipeline(&feed, k_begin, ring, ARGUMENTS);
   uint reading = 0;
   uint writing = (STAGES - 1) * STAGE_BYTES;
   ROLLED for (int first_k = k_begin; first_k < k_end; first_k += SLICE_K) {

@@ -146,8 +146,8 @@ INLINE void map_slice(Tile tile, int first_k, uint stage, PARAMETERS) {
 #endif
 }
 
-INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, int stages, PARAMETERS) {
-  ROLLED for (int stage = 0; stage < stages; ++stage) {
+INLINE void fill_pipeline(const Feed* feed, int k_begin, uint ring, PARAMETERS) {
+  ROLLED for (int stage = 0; stage < STAGES - 1; ++stage) {
     feed_slice(feed, k_begin + stage * SLICE_K, ring + stage * STAGE_BYTES, ARGUMENTS);
   }
 }

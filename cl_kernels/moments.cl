@@ -4,13 +4,13 @@
 // a State for each image, part and channel. A second, which MERGES, joins those of each group, and
 // stores [2, images, channels].
 
-#if MERGES
 KERNEL {
   UNPACK_ARGUMENTS
   __local State shared[GROUP_SIZE];
   const int row = own_row(ARGUMENTS);
   const int lane = own_lane(ARGUMENTS);
   int image = row;
+#if MERGES
   const int first_channel = TAKE_REMAINDER(image, groups) * group;
   __global const State* states =
       (__global const State*)TENSOR(partials) + image * parts * channels + first_channel;
@@ -28,14 +28,7 @@ KERNEL {
     tail(&state.centre, row * group + channel, ARGUMENTS);
     tail(&scale, (rows + row) * group + channel, ARGUMENTS);
   }
-}
 #else
-KERNEL {
-  UNPACK_ARGUMENTS
-  __local State shared[GROUP_SIZE];
-  const int row = own_row(ARGUMENTS);
-  const int lane = own_lane(ARGUMENTS);
-  int image = row;
   const int channel = TAKE_REMAINDER(image, channel_runs) * SOURCE_WIDTH;
   const uint first = TAKE_REMAINDER(image, parts) * (uint)part_pixels;
   const uint end = row < rows ? min((uint)pixels, first + part_pixels) : 0;
@@ -62,5 +55,5 @@ KERNEL {
     if (row < rows && lane == 0) ((__global State*)TENSOR(partials))[row * SOURCE_WIDTH + j] = state;
     LOCAL_BARRIER();
   }
-}
 #endif
+}

@@ -24,7 +24,7 @@ bool is_pointwise(const Window& window) {
 
 // As gemm_few.cl numbers them.
 int prologue_kind(const Primitive& multiply) {
-  if (!multiply.prologue || multiply.as<Convolution>() != nullptr) return 0;
+  if (!multiply.replaces_input()) return 0;
   const Normalize* normalize = multiply.prologue->as<Normalize>();
   return normalize == nullptr ? 1 : normalize->kind == Normalize::Kind::root_mean_square ? 2 : 3;
 }
@@ -60,7 +60,7 @@ class GemmWriter {
                                              : primitive.inputs[1].extent(code_bits > 0 ? -1 : -2),
                 .windowed = window != nullptr,
                 .code_bits = code_bits,
-                .has_prologue = prologue_kind(primitive) > 0};
+                .has_prologue = primitive.replaces_input()};
     if (problem_.has_prologue) problem_.m = 1;
     problem_.is_plain = is_float(problem_.type) && target.device.has_sm_90a && is_plain();
   }
@@ -79,12 +79,10 @@ class GemmWriter {
   }
 
  private:
-  bool maps_left() const { return primitive_.prologue && !problem_.has_prologue; }
-
   bool is_plain() const {
     const auto goes_forwards = [](Extent pitch) { return same(truth_of_less(0, pitch), 1); };
     return same(problem_.batch, 1) && problem_.code_bits == 0 &&
-           (!primitive_.prologue || (maps_left() && problem_.type == DataType::f32)) &&
+           (!primitive_.prologue || (primitive_.maps_input() && problem_.type == DataType::f32)) &&
            goes_forwards(primitive_.inputs[1].stride(-2)) &&
            (window_ != nullptr ||
             goes_forwards(row_pitch(primitive_.inputs[0], batch_rank_).value_or(0))) &&
@@ -178,8 +176,8 @@ class GemmWriter {
     }
     kernel.define("COMPRESSED", problem_.code_bits > 0);
     kernel.define("SIGNED_BYTES", problem_.is_of_bytes());
-    kernel.define("MAPS_LEFT", maps_left());
-    if (maps_left()) {
+    kernel.define("MAPS_LEFT", primitive_.maps_input());
+    if (primitive_.maps_input()) {
       // Only tensor cores need its results as halves again.
       const bool rounds = tile.is_on_tensor_cores() && problem_.type == DataType::f16;
       const int run = rounds ? 8 : tile.engine == GemmEngine::fma ? 4 : 1;

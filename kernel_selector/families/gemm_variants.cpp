@@ -20,8 +20,7 @@ bool can_run(const GemmTile& tile, const GemmProblem& problem, const DeviceFacts
   if (problem.has_prologue && (tile.m > 1 || !tile.is_for_few_rows())) return false;
   if (tile.is_direct())
     return tile.m > 1 || (!problem.windowed && problem.m.fixed().value_or(1) == 1);
-  if (tile.roams() && !(device.writes_tensor_maps && problem.is_plain && problem.code_bits == 0))
-    return false;
+  if (tile.roams() && !(device.writes_tensor_maps && problem.is_plain)) return false;
   // An sm_90a kernel declares its local memory in PTX, past the limit that OpenCL reports.
   const bool fits = tile.group_size() <= device.max_work_group_size &&
                     (tile.needs_sm_90a() || problem.local_bytes(tile) <= device.local_memory_bytes);

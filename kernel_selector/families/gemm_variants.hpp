@@ -21,7 +21,7 @@ struct GemmProblem {
   bool windowed = false;  // A convolution whose rows are gathered from the input.
   int code_bits = 0;      // Of a compressed right operand.
   bool has_prologue = false;
-  // Of one pair of matrices whose rows go forwards, with no sum too long for one pass.
+  // Of one pair of uncompressed matrices whose rows go forwards, with no sum too long for one pass.
   bool is_plain = false;
   bool has_few_rows = false;  // For every shape that runs it.
 

@@ -23,7 +23,7 @@ Scalar neutral_value(Reduce::Kind kind, DataType type) {
 std::vector<View> views_read(const Primitive& primitive) {
   std::vector<View> views = primitive.inputs;
   if (primitive.prologue) {
-    if (primitive.as<Convolution>() == nullptr) views.erase(views.begin());
+    if (primitive.replaces_input()) views.erase(views.begin());
     std::ranges::copy(views_read(*primitive.prologue), std::back_inserter(views));
   }
   for (const Expr& expr : {primitive.source, primitive.tail}) {

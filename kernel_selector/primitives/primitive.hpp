@@ -192,6 +192,9 @@ struct Primitive {
   const T* as() const {
     return std::get_if<T>(&operation);
   }
+  // Whether its prologue is applied to the first input as that is read, or stands in for it.
+  bool maps_input() const { return prologue && as<Convolution>() != nullptr; }
+  bool replaces_input() const { return prologue && !maps_input(); }
   // Of operands that all have one type.
   bool is_multiply() const {
     return as<MatMul>() != nullptr || as<Convolution>() != nullptr || as<Depthwise>() != nullptr ||

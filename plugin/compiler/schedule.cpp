@@ -141,8 +141,7 @@ class Scheduler {
     };
     for (const Primitive& primitive : graph_.primitives) {
       add(primitive, std::nullopt);
-      if (primitive.prologue && primitive.as<Convolution>() != nullptr)
-        add(*primitive.prologue, primitive.origin);
+      if (primitive.maps_input()) add(*primitive.prologue, primitive.origin);
     }
   }
 

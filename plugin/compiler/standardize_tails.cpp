@@ -54,9 +54,8 @@ void standardize(Primitive& primitive, int batch_rank, bool takes_residual, Data
 void standardize_tails(PrimitiveGraph& graph) {
   for (Primitive& primitive : graph.primitives) {
     // The prologue of one row makes the kernel one of its own anyway, and a small one.
-    if ((primitive.prologue && primitive.as<Convolution>() == nullptr) ||
-        !is_float(primitive.output.type) || primitive.inputs.empty() ||
-        !is_float(primitive.inputs[0].type))
+    if (primitive.replaces_input() || !is_float(primitive.output.type) ||
+        primitive.inputs.empty() || !is_float(primitive.inputs[0].type))
       continue;
     const DataType bias_type = primitive.in_halves ? DataType::f32 : primitive.inputs[0].type;
     if (const MatMul* matmul = primitive.as<MatMul>())
