@@ -21,10 +21,11 @@
 //   CL_TEST_STOP_AT_BUILD        Likewise chooses source builds, at which it raises SIGSTOP.
 //   CL_TEST_BINARY_DELAY_MS      Added to each request for a program's binary.
 //   CL_TEST_CONTEXT_DELAY_MS     Added to the creation of each context.
+//   CL_TEST_FREE_DELAY_MS        From a buffer's last release until another thread frees it.
 //
-// The events are source_build, binary_load, buffer, buffer_freed, read, write and argument, whose
-// value is a number of bytes; launch, with a number of work-items; and binary_query and wait, with
-// 0.
+// The events are source_build, binary_load, buffer, buffer_released (by its last holder),
+// buffer_freed (by the driver), read, write and argument, whose value is a number of bytes; launch,
+// with a number of work-items; and binary_query and wait, with 0.
 #include <CL/cl_layer.h>
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -35,7 +36,9 @@
 #include <csignal>
 #include <cstdlib>
 #include <cstring>
+#include <map>
 #include <mutex>
+#include <optional>
 #include <regex>
 #include <string>
 #include <string_view>
@@ -208,6 +211,41 @@ cl_int get_program_info(cl_program program, cl_program_info name, size_t size, v
   return REAL(clGetProgramInfo)(program, name, size, value, size_out);
 }
 
+// Counts the references that the layer's callers hold, apart from the driver's own.
+class HeldBuffers {
+ public:
+  static HeldBuffers& of_process() {
+    static auto& buffers = *new HeldBuffers;  // Buffers are released during exit too.
+    return buffers;
+  }
+
+  void add(cl_mem buffer, size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    held_[buffer] = {bytes, 1};
+  }
+
+  void retain(cl_mem buffer) {
+    const std::lock_guard lock(mutex_);
+    if (const auto found = held_.find(buffer); found != held_.end()) ++found->second.references;
+  }
+
+  // Gives the buffer's size if that was its last reference.
+  std::optional<size_t> release(cl_mem buffer) {
+    const std::lock_guard lock(mutex_);
+    const auto found = held_.find(buffer);
+    if (found == held_.end() || --found->second.references > 0) return std::nullopt;
+    return held_.extract(found).mapped().bytes;
+  }
+
+ private:
+  struct Held {
+    size_t bytes;
+    size_t references;
+  };
+  std::mutex mutex_;
+  std::map<cl_mem, Held> held_;
+};
+
 cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void* host,
                      cl_int* status) {
   static Trigger failure{"CL_TEST_FAIL_ALLOCATION"};
@@ -218,9 +256,27 @@ cl_mem create_buffer(cl_context context, cl_mem_flags flags, size_t bytes, void*
   cl_mem buffer = REAL(clCreateBuffer)(context, flags, bytes, host, status);
   if (buffer == nullptr) return nullptr;
   record("buffer", bytes);
+  HeldBuffers::of_process().add(buffer, bytes);
   const auto freed = [](cl_mem, void* size) { record("buffer_freed", uintptr_t(size)); };
   REAL(clSetMemObjectDestructorCallback)(buffer, freed, reinterpret_cast<void*>(bytes));
   return buffer;
+}
+
+cl_int retain_buffer(cl_mem buffer) {
+  HeldBuffers::of_process().retain(buffer);
+  return REAL(clRetainMemObject)(buffer);
+}
+
+cl_int release_buffer(cl_mem buffer) {
+  const std::optional<size_t> bytes = HeldBuffers::of_process().release(buffer);
+  if (bytes) record("buffer_released", *bytes);
+  const std::chrono::milliseconds lag(number("CL_TEST_FREE_DELAY_MS", 0));
+  if (!bytes || lag.count() == 0) return REAL(clReleaseMemObject)(buffer);
+  std::thread([buffer, lag] {
+    std::this_thread::sleep_for(lag);
+    REAL(clReleaseMemObject)(buffer);
+  }).detach();
+  return CL_SUCCESS;
 }
 
 cl_int launch(cl_command_queue queue, cl_kernel kernel, cl_uint rank, const size_t* offset,
@@ -319,6 +375,8 @@ cl_int wait_for_events(cl_uint count, const cl_event* events) {
   X(clBuildProgram, build_program)                 \
   X(clGetProgramInfo, get_program_info)            \
   X(clCreateBuffer, create_buffer)                 \
+  X(clRetainMemObject, retain_buffer)              \
+  X(clReleaseMemObject, release_buffer)            \
   X(clEnqueueNDRangeKernel, launch)                \
   X(clEnqueueReadBuffer, read_buffer)              \
   X(clEnqueueWriteBuffer, write_buffer)            \

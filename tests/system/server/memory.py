@@ -46,6 +46,12 @@ def _allow_only(more_bytes):
     resource.setrlimit(resource.RLIMIT_AS, (limit, limit))
 
 
+def _drop_with_a_late_free(requests, index):
+    os.environ["CL_TEST_FREE_DELAY_MS"] = "50"
+    del requests[index]
+    del os.environ["CL_TEST_FREE_DELAY_MS"]
+
+
 def a_run_past_the_address_space_is_an_error_on_a_cpu():
     session = sessions.plugin_session(_running_sums())
 
@@ -68,8 +74,20 @@ def runs_that_together_pass_the_devices_memory_are_an_error_on_a_cpu():
     with pytest.raises(package.Error, match="of the device's 1073741824 are in use") as failure:
         _sum_of_ones(requests[4].infer, 56 * MIB)
     assert failure.value.status == "out_of_memory"
-    del requests[0]
+    _drop_with_a_late_free(requests, 0)
     assert _sum_of_ones(requests[-1].infer, 56 * MIB) >= 2**24
+
+
+def address_space_that_the_driver_frees_late_serves_the_next_run_on_a_cpu():
+    model = package.Core().compile_model(_running_sums().SerializeToString())
+    requests = [model.create_infer_request() for _ in range(2)]
+    assert _sum_of_ones(requests[0].infer, 256 * MIB) >= 2**24
+    # A run needs 1,280 MiB. Each new thread takes 72, for its stack and its heap.
+    _allow_only(832 * MIB)
+    with pytest.raises(package.Error, match="the system has not that much to spare"):
+        _sum_of_ones(requests[1].infer, 256 * MIB)
+    _drop_with_a_late_free(requests, 0)
+    assert _sum_of_ones(requests[0].infer, 256 * MIB) >= 2**24
 
 
 def a_load_past_the_address_space_is_foretold_and_an_error_on_a_cpu():
