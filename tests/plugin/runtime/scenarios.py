@@ -9,6 +9,7 @@ import pytest
 
 from support import c_api, dense
 from support.c_api import Failure, call, create
+from support.layer.events import read_settled
 
 
 def new_request():
@@ -37,10 +38,13 @@ def unloading_frees_every_buffer():
             c_api.run(request, dense.inputs(batch))
         call("request_destroy", request)
         call("model_destroy", model)
+        seen = read_settled(os.environ["CL_TEST_LOG"])
+        return Counter(seen["buffer"]), Counter(seen["buffer_freed"])
 
-    load_run_and_unload()  # The context keeps a buffer of its own.
-    events = events_of(load_run_and_unload)
-    assert events["buffer"] == events["buffer_freed"] > 0
+    made_before, freed_before = load_run_and_unload()  # The context keeps a buffer of its own.
+    os.environ["CL_TEST_FREE_DELAY_MS"] = "50"
+    made, freed = load_run_and_unload()
+    assert made - made_before == freed - freed_before != Counter()
 
 
 def each_failed_call_is_an_error_and_the_next_try_succeeds():

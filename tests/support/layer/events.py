@@ -1,6 +1,7 @@
 """Puts the test layer under a process, and reads what it saw. layer.cpp lists its settings."""
 
 import os
+import time
 from collections import defaultdict
 from pathlib import Path
 
@@ -28,6 +29,19 @@ def read(log):
             event, value = line.split()
             events[event].append(int(value))
     return events
+
+
+def read_settled(log):
+    """As `read`, once the driver has freed the buffers that were released, or has had 5 s for it.
+
+    PoCL may free the buffers of a command on its own thread, after the wait for it has returned.
+    """
+    deadline = time.monotonic() + 5
+    while True:
+        seen = read(log)
+        if len(seen["buffer_freed"]) >= len(seen["buffer_released"]) or time.monotonic() > deadline:
+            return seen
+        time.sleep(0.005)
 
 
 def builds(sources):

@@ -30,7 +30,7 @@ def status_bytes(field):
 
 
 def device_bytes():
-    seen = events.read(os.environ["CL_TEST_LOG"])
+    seen = events.read_settled(os.environ["CL_TEST_LOG"])
     return sum(seen["buffer"]) - sum(seen["buffer_freed"])
 
 
