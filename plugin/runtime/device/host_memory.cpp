@@ -14,7 +14,7 @@ namespace {
 constexpr uint64_t driver_room_bytes = uint64_t{256} << 20;
 
 // A driver may free a released buffer on its own thread, after the wait for the last command that
-// used it has returned. PoCL does on a busy machine. So missing memory may be on its way back.
+// used it has returned. So memory that is missing may be on its way back.
 constexpr double late_free_seconds = 0.5;
 
 template <class Attempt>

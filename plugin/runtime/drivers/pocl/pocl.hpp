@@ -2,6 +2,7 @@
 //
 // It allocates a buffer at its first use, and aborts the process if it cannot. It also takes the
 // memory from the heap, which keeps what is freed. HostBuffers spares every CPU device both.
+// On a busy machine it has freed a buffer after the last wait returned, which HostBuffers awaits.
 #pragma once
 
 #include <optional>
