@@ -18,7 +18,7 @@ INLINE void copy_rows(__local float4* to, int to_pitch, int count, int vectors,
     const int column = i % vectors * 4;
     const bool inside = row < rows && column < columns;
     to[row * to_pitch + column / 4] =
-        inside ? load_four(from + row * from_pitch + column) : (float4)0;
+        widen_four(inside ? fetch_four(from + row * from_pitch + column) : (fetched4)0);
   }
 }
 

@@ -15,27 +15,35 @@ INLINE real to_real(element stored) {
 
 INLINE real load_one(__global const element* from) { return to_real(*from); }
 
-#if ELEMENT_IS_HALF && NVIDIA_SM
-INLINE real4 widen_four(uint low, uint high) {
-  return (real4)(half_to_float(low), half_to_float(low >> 16), half_to_float(high),
-                 half_to_float(high >> 16));
-}
-#endif
-
+// Widening waits for its load, so loads that are to overlap keep halves as they were fetched.
 // `from` is aligned to four elements.
-INLINE real4 load_four(__global const element* from) {
-#if ELEMENT_IS_HALF && NVIDIA_SM
-  const uint2 bits = *(__global const uint2*)from;
-  return widen_four(bits.x, bits.y);
-#elif ELEMENT_IS_HALF
-  return vloada_half4(0, (__global const half*)from);
+#if ELEMENT_IS_HALF
+typedef uint2 fetched4;
+
+INLINE fetched4 fetch_four(__global const element* from) { return *(__global const uint2*)from; }
+
+INLINE real4 widen_four(fetched4 bits) {
+#if NVIDIA_SM
+  return (real4)(half_to_float(bits.x), half_to_float(bits.x >> 16), half_to_float(bits.y),
+                 half_to_float(bits.y >> 16));
 #else
+  return vloada_half4(0, (const half*)&bits);
+#endif
+}
+#else
+typedef real4 fetched4;
+
+INLINE fetched4 fetch_four(__global const element* from) {
   if (sizeof(element) == sizeof(real)) return *(__global const real4*)from;
   const uint bytes = *(__global const uint*)from;
   return (real4)((element)bytes, (element)(bytes >> 8), (element)(bytes >> 16),
                  (element)(bytes >> 24));
-#endif
 }
+
+INLINE real4 widen_four(fetched4 four) { return four; }
+#endif
+
+INLINE real4 load_four(__global const element* from) { return widen_four(fetch_four(from)); }
 
 INLINE void unpack_four(real4 four, real* to) {
   to[0] = four.x;
@@ -45,7 +53,7 @@ INLINE void unpack_four(real4 four, real* to) {
 }
 
 // `width` is a constant: 1, 4 or 8, to which `from` is aligned. Unless `inside`, it reads nothing and
-// gives zeros. Halves are widened after that choice, or each load would wait for the one before.
+// gives zeros.
 INLINE void load_run(__global const element* from, bool inside, real* to, int width) {
   if (width == 1) {
     to[0] = to_real(inside ? *from : 0);
@@ -55,13 +63,8 @@ INLINE void load_run(__global const element* from, bool inside, real* to, int wi
   uint4 bits = 0;
   if (inside && width == 4) bits.lo = *(__global const uint2*)from;
   if (inside && width == 8) bits = *(__global const uint4*)from;
-#if NVIDIA_SM
-  unpack_four(widen_four(bits.x, bits.y), to);
-  if (width == 8) unpack_four(widen_four(bits.z, bits.w), to + 4);
-#else
-  unpack_four(vloada_half4(0, (const half*)&bits), to);
-  if (width == 8) unpack_four(vloada_half4(1, (const half*)&bits), to + 4);
-#endif
+  unpack_four(widen_four(bits.lo), to);
+  if (width == 8) unpack_four(widen_four(bits.hi), to + 4);
 #else
   unpack_four(inside ? load_four(from) : (real4)0, to);
   if (width == 8) unpack_four(inside ? load_four(from + 4) : (real4)0, to + 4);

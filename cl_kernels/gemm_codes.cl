@@ -79,10 +79,8 @@ INLINE float scale_of(Codes codes) {
 #endif
 }
 
-// The weights of a column from `first` on. `count` is the constant 4 or 8, and divides `first`.
-INLINE void widen_codes(Tile tile, int column, uint first, float* to, int count, PARAMETERS) {
-  const Codes codes = load_codes(tile, column, first, count, ARGUMENTS);
-  UNROLLED(i, 8) {
-    if (i < count) to[i] = level_of(codes, i, ARGUMENTS) * scale_of(codes);
-  }
+// Eight weights of a column, from a multiple of eight on.
+INLINE void widen_codes(Tile tile, int column, uint first, float* to, PARAMETERS) {
+  const Codes codes = load_codes(tile, column, first, 8, ARGUMENTS);
+  UNROLLED(i, 8) to[i] = level_of(codes, i, ARGUMENTS) * scale_of(codes);
 }

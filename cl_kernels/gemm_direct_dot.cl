@@ -9,7 +9,7 @@ INLINE Sum eight_weights(Tile tile, int column, int first, PARAMETERS) {
   return convert_int8(*(__global const char8*)(tile.right + column * right_pitch + first));
 #else
   float weights[8];
-  widen_codes(tile, column, first, weights, 8, ARGUMENTS);
+  widen_codes(tile, column, first, weights, ARGUMENTS);
   return vload8(0, weights);
 #endif
 }

@@ -69,24 +69,26 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
   // Each round loads the slice at `next` and multiplies the one before it.
   int stage = 0;
   ROLLED for (int next = k_begin; next < k_end + TILE_K; next += TILE_K) {
-    real4 a[LEFT_LOADS];
-    real4 b[RIGHT_LOADS];
+    fetched4 a[LEFT_LOADS];
+#if COMPRESSED
+    Codes b[RIGHT_LOADS] = {0};
+#else
+    fetched4 b[RIGHT_LOADS];
+#endif
     const Column column = left_column(next + left_k, ARGUMENTS);
     UNROLLED(i, LEFT_LOADS) {
       int offset;
       const bool inside =
           left_offset(rows[i], column, &offset, ARGUMENTS) & (next + left_k < k_end);
-      a[i] = inside ? load_four(tile.left + offset) : (real4)left_padding(ARGUMENTS);
+      a[i] = inside ? fetch_four(tile.left + offset) : (fetched4)left_padding(ARGUMENTS);
     }
     UNROLLED(i, RIGHT_LOADS) {
 #if COMPRESSED
-      float four[4] = {0};
       const int right_n = min(tile.column + left_m + i * LEFT_ROW_STEP, n - 1);
-      if (next + left_k < k_end) widen_codes(tile, right_n, next + left_k, four, 4, ARGUMENTS);
-      b[i] = (real4)(four[0], four[1], four[2], four[3]);
+      if (next + left_k < k_end) b[i] = load_codes(tile, right_n, next + left_k, 4, ARGUMENTS);
 #else
       const int row = next + right_k + i * RIGHT_ROW_STEP;
-      b[i] = row < k_end ? load_four(right + row * right_pitch) : (real4)0;
+      b[i] = row < k_end ? fetch_four(right + row * right_pitch) : (fetched4)0;
 #endif
     }
 
@@ -95,7 +97,7 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
     stage = STAGE_SIZE - stage;
     UNROLLED(i, LEFT_LOADS) {
       real four[4];
-      unpack_four(a[i], four);
+      unpack_four(widen_four(a[i]), four);
 #if MAPS_LEFT
       map_left(four, tile.batch, tile.row + left_m + i * LEFT_ROW_STEP, next + left_k, ARGUMENTS);
 #endif
@@ -105,11 +107,13 @@ INLINE void multiply_tile(real* sums, Tile tile, int k_begin, int k_end, __local
     __local real* staged_right = memory + stage + TILE_K * LEFT_PITCH;
     UNROLLED(i, RIGHT_LOADS) {
 #if COMPRESSED
-      real four[4];
-      unpack_four(b[i], four);
-      UNROLLED(j, 4) staged_right[(left_k + j) * TILE_N + left_m + i * LEFT_ROW_STEP] = four[j];
+      UNROLLED(j, 4) {
+        staged_right[(left_k + j) * TILE_N + left_m + i * LEFT_ROW_STEP] =
+            level_of(b[i], j, ARGUMENTS) * scale_of(b[i]);
+      }
 #else
-      *(__local real4*)(staged_right + (right_k + i * RIGHT_ROW_STEP) * TILE_N + right_n) = b[i];
+      *(__local real4*)(staged_right + (right_k + i * RIGHT_ROW_STEP) * TILE_N + right_n) =
+          widen_four(b[i]);
 #endif
     }
     LOCAL_BARRIER();

@@ -6,7 +6,6 @@
 // COMPRESSED weights are widened on the way, and lie as [TILE_N][TILE_K] like the left operand.
 // SIGNED_BYTES lie so too, but are only copied. TILE_K counts their pairs.
 // Floats on the right lie as [TILE_N / 32][TILE_K][32].
-// LEFT_VIA_L1 keeps the left operand in the first-level cache on its way.
 
 #define OF_FLOATS (!SIGNED_BYTES && !ELEMENT_IS_HALF)
 #define SLICE_K (TILE_K * (SIGNED_BYTES ? 2 : 1))
@@ -76,10 +75,10 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
       const uint to = left_to + i * LEFT_ROW_STEP * ROW_BYTES;
 #if WINDOWED && SIGNED_BYTES
       const uint padding[4] = {feed->padding, feed->padding, feed->padding, feed->padding};
-      if (inside) copy_async(to, feed->tile.left + offset, true, LEFT_VIA_L1);
+      if (inside) copy_async(to, feed->tile.left + offset, true, ROWS_OVERLAP(SLICE_K));
       if (!inside) store_chunk(to, padding);
 #else
-      copy_async(to, feed->tile.left + (inside ? offset : 0), inside, LEFT_VIA_L1);
+      copy_async(to, feed->tile.left + (inside ? offset : 0), inside, ROWS_OVERLAP(SLICE_K));
 #endif
     }
 #if SIGNED_BYTES
@@ -94,7 +93,7 @@ INLINE void feed_slice(const Feed* feed, int first_k, uint stage, PARAMETERS) {
     UNROLLED(i, RIGHT_LOADS) {
       float run[8];
       widen_codes(feed->tile, min(feed->first_column + i * LEFT_ROW_STEP, n - 1),
-                  min(left_k, k - 8), run, 8, ARGUMENTS);
+                  min(left_k, k - 8), run, ARGUMENTS);
       UNROLLED(j, 4) pairs[i][j] = left_k < feed->k_end ? pack_halves(run[2 * j], run[2 * j + 1]) : 0;
     }
     UNROLLED(i, RIGHT_LOADS) store_chunk(left_to + LEFT_BYTES + i * LEFT_ROW_STEP * ROW_BYTES, pairs[i]);
@@ -130,8 +129,8 @@ INLINE void map_slice(Tile tile, int first_k, uint stage, PARAMETERS) {
     const uint at = stage + left_chunk(id / LEFT_CHUNKS, id % LEFT_CHUNKS) + i * LEFT_ROW_STEP * ROW_BYTES;
     const uint4 bits = *(__local const uint4*)(size_t)at;
     float run[8];
-    unpack_four(widen_four(bits.x, bits.y), run);
-    unpack_four(widen_four(bits.z, bits.w), run + 4);
+    unpack_four(widen_four(bits.lo), run);
+    unpack_four(widen_four(bits.hi), run + 4);
     map_left(run, tile.batch, tile.row + id / LEFT_CHUNKS + i * LEFT_ROW_STEP, column, ARGUMENTS);
 #if LEFT_MAP_WATCHES
     largest = largest_finite(largest, run, 8);

@@ -4,12 +4,15 @@
 // row for each output pixel, with k running over taps and then channels. Either way, an aligned
 // vector along k is contiguous. A Row and a Column are worked out once and combined many times.
 
+// With few channels, one slice of k holds several taps, and neighbouring rows share them.
 #if WINDOWED
 typedef Place Row;
 typedef Place Column;
+#define ROWS_OVERLAP(slice) (channels < (slice))
 #else
 typedef int Row;
 typedef int Column;
+#define ROWS_OVERLAP(slice) false
 #endif
 
 // A row past the end repeats the last. Its sums are never stored.

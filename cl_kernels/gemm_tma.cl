@@ -52,7 +52,7 @@ INLINE void load_tiles(uint ring, PARAMETERS) {
         int offset;
         const bool inside = left_offset(rows[i], column, &offset, ARGUMENTS) & (left_k < k);
         copy_async(to + i * ROW_STEP * 128, TENSOR(left) + (inside ? offset : 0), inside,
-                   LEFT_VIA_L1);
+                   ROWS_OVERLAP(TILE_K));
       }
       asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(filled) : "memory");
 #else

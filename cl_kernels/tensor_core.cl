@@ -3,16 +3,13 @@
 INLINE uint local_address(__local const void* pointer) { return (uint)(size_t)pointer; }
 
 // Starts a copy of 16 bytes to local memory. Unless `inside`, it reads nothing and writes zeros.
-// `via_l1` is a constant, for data that the compute unit will soon copy again.
+// `via_l1` is for data that the compute unit will soon copy again.
 INLINE void copy_async(uint to, __global const void* from, bool inside, bool via_l1) {
-  const int bytes = inside ? 16 : 0;
-  if (via_l1) {
-    asm volatile("cp.async.ca.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                 : "memory");
-  } else {
-    asm volatile("cp.async.cg.shared.global [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(bytes)
-                 : "memory");
-  }
+  asm volatile("{ .reg .pred via_l1; setp.ne.u32 via_l1, %3, 0;"
+               "@via_l1 cp.async.ca.shared.global [%0], [%1], 16, %2;"
+               "@!via_l1 cp.async.cg.shared.global [%0], [%1], 16, %2; }" ::"r"(to),
+               "l"(from), "r"(inside ? 16 : 0), "r"((int)via_l1)
+               : "memory");
 }
 
 INLINE void store_chunk(uint to, const uint* words) {

@@ -242,11 +242,6 @@ class GemmWriter {
     const bool is_fma = tile.engine == GemmEngine::fma;
     KernelWriter kernel =
         start(tile, tile.group_size(), is_fma ? 4 : natural_width(primitive_.output.type));
-    // With few channels, one slice of k holds several taps, and neighbouring rows share them.
-    if (!is_fma) {
-      kernel.define("LEFT_VIA_L1",
-                    window_ != nullptr && primitive_.inputs[0].extent(-1) < problem_.slice(tile));
-    }
     if (!is_fma && problem_.type == DataType::f32) kernel.define("CORRECTS", !primitive_.in_tf32);
     return kernel;
   }

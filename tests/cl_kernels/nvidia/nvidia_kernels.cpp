@@ -35,11 +35,11 @@ TestGraph normalized_row() {
   return test;
 }
 
-TestGraph convolution(int64_t channels) {
+TestGraph convolution() {
   TestGraph test(DataType::f16);
-  const ValueId pixels = test.transpose(test.input({1, 14, 14, channels}), {0, 3, 1, 2});
+  const ValueId pixels = test.transpose(test.input({1, 14, 14, 64}), {0, 3, 1, 2});
   const ValueId sums =
-      test.node("Conv", {pixels, test.weight({64, channels, 3, 3})}, {{"pads", Shape(4, 1)}});
+      test.node("Conv", {pixels, test.weight({64, 64, 3, 3})}, {{"pads", Shape(4, 1)}});
   test.output(test.transpose(sums, {0, 2, 3, 1}));
   return test;
 }
@@ -135,11 +135,10 @@ nlohmann::json sources() {
   list.add(90, "dense", dense, "tma_128x64x64x8_in_turns");
   list.add(90, "dense", dense_layer(DataType::f32, 256, 256, 512), "tma_tf32_128x32x32x6");
   list.add(90, "dense", dense_layer(DataType::f32, 256, 256, 512), "tf32_64x64x32x3");
-  list.add(90, "convolution", convolution(64), "tma_128x128x64x6");
+  list.add(90, "convolution", convolution(), "tma_128x128x64x6");
   list.add(90, "attention f32", attention(DataType::f32), "attention_mma_64");
   for (const int sm : {80, 90}) {
-    // With few channels, copies take another way through the caches.
-    list.add(sm, "convolution", convolution(sm == 80 ? 8 : 64));
+    list.add(sm, "convolution", convolution());
     list.add(sm, "attention", attention(DataType::f16));
     list.add(sm, "compressed", compressed_layer(256));
     list.add(sm, "bytes", convolution_of_bytes(sm == 80 ? DataType::i8 : DataType::u8));
