@@ -1,6 +1,8 @@
 #include "kernel_selector/primitives/expr.hpp"
 
 #include <algorithm>
+#include <array>
+#include <memory_resource>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -30,7 +32,15 @@ DataType unify_types(std::span<Expr> inputs) {
   return type;
 }
 
-void collect_terms(const Expr& expr, std::unordered_set<const Term*>& seen,
+constexpr size_t usual_terms = 32;
+
+// Planning walks expressions so often that the heap would take a seventh of its time.
+struct WalkMemory {
+  std::array<std::byte, 64 * usual_terms> stack;
+  std::pmr::monotonic_buffer_resource resource{stack.data(), stack.size()};
+};
+
+void collect_terms(const Expr& expr, std::pmr::unordered_set<const Term*>& seen,
                    std::vector<const Term*>& terms) {
   if (!seen.insert(expr.get()).second) return;
   for (const Expr& input : expr->inputs) collect_terms(input, seen, terms);
@@ -41,7 +51,8 @@ void collect_terms(const Expr& expr, std::unordered_set<const Term*>& seen,
 template <class Replace>
 Expr rebuild(const Expr& expr, const Replace& replace) {
   if (!expr) return expr;
-  std::unordered_map<const Term*, Expr> rebuilt;
+  WalkMemory memory;
+  std::pmr::unordered_map<const Term*, Expr> rebuilt(&memory.resource);
   for (const Term* term : terms_of(expr)) {
     Term copy = *term;
     for (Expr& input : copy.inputs) input = rebuilt.at(input.get());
@@ -127,9 +138,12 @@ Expr coordinate(const Extents& shape, int axis) {
 }
 
 std::vector<const Term*> terms_of(const Expr& expr) {
-  std::unordered_set<const Term*> seen;
+  if (!expr) return {};
+  WalkMemory memory;
+  std::pmr::unordered_set<const Term*> seen(usual_terms, &memory.resource);
   std::vector<const Term*> terms;
-  if (expr) collect_terms(expr, seen, terms);
+  terms.reserve(usual_terms);
+  collect_terms(expr, seen, terms);
   return terms;
 }
 
