@@ -66,6 +66,7 @@ FusedNode::FusedNode(Api api, Model model, std::shared_ptr<DeviceHeap> heap,
       heap_(std::move(heap)),
       input_slots_(std::move(input_slots)) {
   ort_version_supported = api_version;
+  if (heap_) heap_->prefer(model_.loaded()->runtime().context());
   for (size_t i = 0; i < model_.outputs().size(); ++i)
     host_uses_.push_back(std::make_shared<std::atomic<bool>>());
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {

@@ -66,6 +66,11 @@ void DeviceHeap::trim() {
   idle_bytes_ = 0;
 }
 
+void DeviceHeap::prefer(ContextPointer context) {
+  const std::lock_guard lock(mutex_);
+  preferred_ = std::move(context);
+}
+
 DeviceHeap::Part DeviceHeap::find(const std::byte* address, uint64_t bytes) {
   if (auto after = used_.upper_bound(address); after != used_.begin()) {
     auto& [start, block] = *--after;
@@ -97,13 +102,18 @@ void DeviceHeap::move_to_host(Block& block) {
   block.home = Home::host;
 }
 
+uint64_t DeviceHeap::give_buffer(Block& block, const ContextPointer& context) {
+  const uint64_t limit = context->device().facts.max_allocation_bytes;
+  const uint64_t bytes = block.bytes > limit ? block.bytes : std::min(block.capacity, limit);
+  block.buffer = context->new_buffer(bytes, "tensors");
+  block.context = context;
+  return bytes;
+}
+
 void DeviceHeap::move_to_device(Block& block, const ContextPointer& context) {
   if (block.context != context) {
     if (block.home == Home::device) move_to_host(block);
-    const uint64_t limit = context->device().facts.max_allocation_bytes;
-    const uint64_t bytes = block.bytes > limit ? block.bytes : std::min(block.capacity, limit);
-    block.buffer = context->new_buffer(bytes, "tensors");
-    block.context = context;
+    const uint64_t bytes = give_buffer(block, context);
     // The unused rows of a cache that nobody has filled should hold numbers.
     if (block.home == Home::nowhere)
       on_queue(block, [&](auto queue) { enqueue_zeros(queue, {block.buffer(), 0, bytes}); });
@@ -120,7 +130,12 @@ void DeviceHeap::write(const Part& to, const std::byte* from) {
   Block& block = to.block;
   const bool is_small = block.bytes <= small_block_bytes;
   if (is_small && to.bytes == block.bytes) block.home = Home::nowhere;
-  if (block.home == Home::nowhere && !is_small && block.context) block.home = Home::device;
+  if (block.home == Home::nowhere && !is_small) {
+    if (!block.context && preferred_ && to.bytes == block.bytes &&
+        block.bytes <= uint64_t(preferred_->device().facts.max_allocation_bytes))
+      give_buffer(block, preferred_);
+    if (block.context) block.home = Home::device;
+  }
   if (block.home == Home::device) {
     on_queue(block, [&](auto queue) { enqueue_upload(queue, to.span(), from); });
   } else {

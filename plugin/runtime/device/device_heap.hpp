@@ -13,9 +13,10 @@
 namespace embercl {
 
 // Each block is a range of addresses with nothing behind it, so that a pointer into it stands for a
-// buffer and an offset. A block belongs to no device until a model uses it, and what is written
-// before then waits in host memory. So allocating needs no driver, and small inputs can travel with
-// the run's one copy. Any thread may call it, and each call has finished its copies on return.
+// buffer and an offset. A block belongs to no device until a model uses it or a large write fills
+// it, and what is written before then waits in host memory. So allocating needs no driver, and
+// small inputs can travel with the run's one copy. Any thread may call it, and each call has
+// finished its copies on return.
 class DeviceHeap {
  public:
   using ContextPointer = std::shared_ptr<const Context>;
@@ -28,6 +29,8 @@ class DeviceHeap {
   void free(const std::byte* start);
   // Gives back the freed blocks, which otherwise wait a while to be used again.
   void trim();
+  // Has large writes go straight to this context, which a model has just been loaded on.
+  void prefer(ContextPointer context);
 
   // The rest throw unless the bytes lie in one block.
   void write(const std::byte* to, const std::byte* from, uint64_t bytes);
@@ -73,6 +76,7 @@ class DeviceHeap {
   void write(const Part& to, const std::byte* from);
   void read(std::byte* to, const Part& from);
   void move_to_host(Block& block);
+  static uint64_t give_buffer(Block& block, const ContextPointer& context);  // Returns its size.
   void move_to_device(Block& block, const ContextPointer& context);
   // Has `enqueue` put commands in a queue of the block's context, and waits for them.
   template <class Enqueue>
@@ -83,6 +87,7 @@ class DeviceHeap {
   std::deque<Block> idle_;  // The longest unused first.
   uint64_t idle_bytes_ = 0;
   uint64_t frees_ = 0;
+  ContextPointer preferred_;
   std::map<ContextPointer, cl::CommandQueue> queues_;
 };
 

@@ -164,3 +164,24 @@ def test_a_steady_token_moves_no_more_than_it_must(decoder, provider, rows, buil
         assert len(copies) <= 2
         assert 0 < sum(copies) - rows * decoders.ROW_BYTES < 1024
     assert max(seen["launch"]) < 100_000, "a launch covers the whole cache"
+
+
+FIRST_VALUES = """
+    import os
+    import numpy as np
+    from support import sessions, small_models
+
+    early = sessions.on_device(np.ones(50_000, np.float32))
+    session = sessions.plugin_session(small_models.difference(), provider=sessions.RESIDENT)
+    os.truncate(os.environ["CL_TEST_LOG"], 0)
+    small, large = (sessions.on_device(np.ones(length, np.float32)) for length in (8, 100_000))
+    assert early.numpy().all() and small.numpy().all() and large.numpy().all()
+    os._exit(0)
+"""
+
+
+def test_a_large_value_goes_straight_to_the_device_once_a_model_is_there(build_dir, tmp_path):
+    process = run_python(FIRST_VALUES, **events.environment(build_dir, tmp_path / "log"))
+    assert process.returncode == 0, process.stderr
+    seen = events.read(tmp_path / "log")
+    assert seen["write"] == seen["read"] == [400_000]
