@@ -24,10 +24,11 @@ set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 add_compile_options(-Wall -Wextra -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
                     $<$<BOOL:${EMBERCL_WERROR}>:-Werror>)
 
-# Makes the static library embercl_<name> of the .cpp files in the calling folder and below it.
-# The remaining arguments are what it may use.
+# Makes the static library embercl_<name> of the .cpp files in the calling folder and below it, but
+# for the *_main.cpp of programs. The remaining arguments are what it may use.
 function(embercl_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)
+  list(FILTER sources EXCLUDE REGEX "_main\\.cpp$")
   add_library(embercl_${name} STATIC ${sources})
   target_include_directories(embercl_${name} PUBLIC ${PROJECT_SOURCE_DIR})
   target_link_libraries(embercl_${name} PUBLIC ${ARGN})

@@ -7,6 +7,7 @@ add_library(embercl::embercl ALIAS embercl)
 target_include_directories(embercl PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
 target_link_libraries(embercl PRIVATE embercl_runtime embercl_readers)
+add_dependencies(embercl embercl-ptx)
 # nodelete: a host may unload the plugin while the driver's threads and ours still run its code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_link_options(embercl PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
@@ -19,6 +20,7 @@ target_link_libraries(embercl PRIVATE embercl_onnxruntime_host)
 # For `cmake --install`. A wheel takes only the component that python/ installs.
 set(package_dir ${CMAKE_INSTALL_LIBDIR}/cmake/embercl)
 install(TARGETS embercl EXPORT embercl)
+install(TARGETS embercl-ptx DESTINATION ${CMAKE_INSTALL_LIBDIR})
 install(DIRECTORY include/embercl TYPE INCLUDE)
 install(EXPORT embercl NAMESPACE embercl:: FILE embercl-config.cmake DESTINATION ${package_dir})
 write_basic_package_version_file(embercl-config-version.cmake COMPATIBILITY AnyNewerVersion)

@@ -5,6 +5,7 @@
 #include "base/error.hpp"
 #include "base/os/file_locks.hpp"
 #include "base/os/folder.hpp"
+#include "base/os/helper_program.hpp"
 #include "base/os/shared_library.hpp"
 #include "base/os/user_files.hpp"
 #include "base/scope_exit.hpp"
@@ -50,6 +51,17 @@ TEST(SharedLibrary, AMissingOneIsNamedInTheFault) {
   const LibraryFunction function = find_library_function("libembercl_missing.so", "function");
   EXPECT_EQ(function.address, nullptr);
   EXPECT_NE(function.fault.find("libembercl_missing.so"), std::string::npos);
+}
+
+TEST(HelperProgram, OneThatIsMissingOrLateIsAnError) {
+  constexpr std::chrono::milliseconds patience(50);
+  EXPECT_THROW(run_helper_program("embercl-missing", {}, "", patience), Error);
+  EXPECT_THROW(run_helper_program("/bin/sleep", {"3600"}, "", patience), Error);
+}
+
+TEST(HelperProgram, OneThatReadsNothingRaisesNoSignal) {
+  const std::string input(8 << 20, 'x');
+  EXPECT_EQ(run_helper_program("/bin/true", {}, input, std::chrono::minutes(1)), "");
 }
 
 TEST(ScopeExit, RunsAfterAnExceptionUnlessDismissed) {

@@ -18,6 +18,9 @@ class Assembler {
  public:
   virtual ~Assembler() = default;
 
+  // Gets those resources ahead of the first use, which tells of any failure.
+  virtual void warm_up(const Log& log) = 0;
+
   // `options` are the program's build options. Suits any thread. Throws if it fails.
   virtual std::string assemble(const std::string& binary, const std::string& options,
                                const Log& log) = 0;

@@ -35,6 +35,7 @@ Driver::Driver(cl::Context context, cl::Device device)
                      of_device(CL_DEVICE_VERSION), identity_.version, compiler_environment()})
           .hex();
   traits_ = driver_traits(platform);
+  if (traits_.new_side_compiler != nullptr) side_compiler_ = traits_.new_side_compiler(*this);
 }
 
 Driver::~Driver() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <string>
 #include <string_view>
 
@@ -32,6 +33,7 @@ class Driver {
   const DriverTraits& traits() const { return traits_; }
   bool has_assembler() const { return traits_.new_assembler != nullptr; }
   bool compiles_at_launch() const { return traits_.launch_form != nullptr; }
+  SideCompiler* side_compiler() const { return side_compiler_.get(); }  // May be null.
   // How many source builds are worth running at once on this machine.
   size_t build_threads() const;
 
@@ -58,6 +60,7 @@ class Driver {
   cl::Device device_;
   DriverIdentity identity_;
   DriverTraits traits_;
+  std::unique_ptr<SideCompiler> side_compiler_;
 };
 
 }  // namespace embercl

@@ -12,9 +12,11 @@
 #include "plugin/runtime/device/device.hpp"
 #include "plugin/runtime/device/opencl.hpp"
 #include "plugin/runtime/drivers/assembler.hpp"
+#include "plugin/runtime/drivers/side_compiler.hpp"
 
 namespace embercl {
 
+class Driver;
 class LaunchTurns;
 
 // All by which a driver is recognized.
@@ -39,6 +41,8 @@ struct DriverTraits {
   size_t load_threads = 1;
   // Over how many programs a large bundle is spread, so that those load at once.
   size_t bundle_parts = 1;
+  // Set if the driver builds one source at a time, and there is a way around that.
+  std::unique_ptr<SideCompiler> (*new_side_compiler)(const Driver& driver) = nullptr;
 
   // What messages call the result of CL_PROGRAM_BINARIES.
   std::string_view binary_name = "binary";

@@ -1,6 +1,7 @@
 #include "plugin/runtime/programs/acquisition.hpp"
 
 #include <algorithm>
+#include <functional>
 
 #include "base/scope_exit.hpp"
 #include "base/stopwatch.hpp"
@@ -134,6 +135,15 @@ std::shared_ptr<Claim> Acquisition::claim_missing() {
   return claim;
 }
 
+// Without a cache to fill, the driver's own is what quickens the next start, and only the driver's
+// builds fill that.
+SideCompiler* Acquisition::usable_side_compiler() const {
+  SideCompiler* compiler = pool_.driver.side_compiler();
+  const bool is_usable = compiler != nullptr && !compiler->is_ruled_out() &&
+                         pool_.driver.build_threads() > 1 && store_.writable();
+  return is_usable ? compiler : nullptr;
+}
+
 void Acquisition::build_missing() {
   const std::lock_guard build_lock(pool_.build_mutex);
   take_from_memory();
@@ -141,9 +151,14 @@ void Acquisition::build_missing() {
   const Group kernels = missing();
   std::vector<const KernelSource*> sources;
   for (const Wanted* wanted : kernels) sources.push_back(wanted->source);
-  const std::vector<std::vector<size_t>> programs =
-      group_into_programs(sources, pool_.driver.traits().bundle_parts);
-  if (programs.empty()) return;
+  if (sources.empty()) return;
+  const Driver& driver = pool_.driver;
+  BuildAids aids{usable_side_compiler()};
+  // Most threads are for the large kernels.
+  const size_t bundle_parts =
+      aids.compiler != nullptr ? (driver.build_threads() + 3) / 4 : driver.traits().bundle_parts;
+  const std::vector<std::vector<size_t>> programs = group_into_programs(sources, bundle_parts);
+  if (programs.size() == 1) aids.compiler = nullptr;
 
   pool_.publisher.pause();
   const ScopeExit resume([&] {
@@ -151,16 +166,24 @@ void Acquisition::build_missing() {
     pool_.publisher.resume();
   });
 
-  // Starting an assembler takes about as long as it saves one program.
-  if (programs.size() > 2 && pool_.driver.has_assembler() && pool_.driver.build_threads() > 1)
-    assembler_ = pool_.driver.traits().new_assembler(pool_.driver.device());
+  // Starting an assembler takes about as long as it saves one program, unless they overlap.
+  const bool assembles = programs.size() > 2 || aids.compiler != nullptr;
+  if (assembles && driver.has_assembler() && driver.build_threads() > 1)
+    assembler_ = driver.traits().new_assembler(driver.device());
+  aids.assembler = assembler_.get();
+  std::vector<std::function<void()>> tasks;
+  if (aids.compiler != nullptr)
+    tasks.emplace_back([&] { aids.compiler->agrees_with_driver(log_); });
+  if (aids.assembler != nullptr) tasks.emplace_back([&] { aids.assembler->warm_up(log_); });
+  const size_t threads = tasks.size() + driver.build_threads();
+
   std::mutex progress_mutex;
   size_t done = 0;
   if (loader_.progress) loader_.progress(0, programs.size());
-  run_in_parallel(programs.size(), pool_.driver.build_threads(), [&](size_t i) {
+  const auto build = [&](const std::vector<size_t>& members) {
     Group group;
     std::vector<const KernelSource*> group_sources;
-    for (const size_t index : programs[i]) {
+    for (const size_t index : members) {
       group.push_back(kernels[index]);
       group_sources.push_back(sources[index]);
     }
@@ -168,11 +191,13 @@ void Acquisition::build_missing() {
       log_.info("cache miss: {}: {}", program_label(group_sources[0]->name, group.size()),
                 miss_reason(*group[0]));
     }
-    adopt(build_program(pool_.driver, *loader_.cache, group_sources, assembler_.get()), group,
-          Origin::source, CacheJob::Entries::replace, claim);
+    adopt(build_program(driver, *loader_.cache, group_sources, aids), group, Origin::source,
+          CacheJob::Entries::replace, claim);
     const std::lock_guard lock(progress_mutex);
     if (loader_.progress) loader_.progress(++done, programs.size());
-  });
+  };
+  for (const std::vector<size_t>& members : programs) tasks.emplace_back([&] { build(members); });
+  run_in_parallel(tasks.size(), threads, [&](size_t i) { tasks[i](); });
 }
 
 std::string Acquisition::miss_reason(const Wanted& wanted) const {

@@ -33,6 +33,7 @@ class Acquisition {
   void load(const Digest& code, const Group& kernels);
   void build_missing();
   std::shared_ptr<Claim> claim_missing();
+  SideCompiler* usable_side_compiler() const;
   std::string miss_reason(const Wanted& wanted) const;
   [[noreturn]] void fail_required();
   // Gives the program to the kernels, the loader and the pool, and queues its cache work.

@@ -27,35 +27,50 @@ std::optional<Driver::Built> load_assembled(const Driver& driver, Assembler& ass
   }
 }
 
-// A draft, or a source build in a dialect, must never run. Replaces it by its edited binary.
-Driver::Built finish_build(const Driver& driver, Dialect dialect, Driver::Built source_build,
-                           Assembler* assembler, Program& program, const Log& log) {
-  const DriverTraits& traits = driver.traits();
-  const bool has_dialect = dialect != Dialect::opencl_c;
-  if (has_dialect && traits.finish_dialect == nullptr) {
-    return {.status = CL_INVALID_BINARY, .fault = "this driver has no such dialect"};
-  }
-  if (!has_dialect && traits.finish_draft == nullptr) return source_build;
+// A draft, or a source build in a dialect, must never run. Loads the program's binary, once edited.
+Driver::Built load_edited(const Driver& driver, Dialect dialect, Assembler* assembler,
+                          Program& program, const Log& log) {
   const Stopwatch stopwatch;
   std::string& binary = program.binary.bytes;
   try {
-    binary = driver.take_binary(source_build.program);
-  } catch (const Error& error) {
-    return {.status = CL_OUT_OF_RESOURCES, .fault = error.what()};
-  }
-  const bool is_draft = traits.finish_draft != nullptr && traits.finish_draft(binary);
-  if (!has_dialect && !is_draft) return source_build;
-  try {
-    if (has_dialect) binary = traits.finish_dialect(dialect, std::move(binary));
+    if (dialect != Dialect::opencl_c)
+      binary = driver.traits().finish_dialect(dialect, std::move(binary));
   } catch (const Error& error) {
     return {.status = CL_INVALID_BINARY, .fault = error.what()};
   }
   std::optional<Driver::Built> built;
   if (assembler != nullptr) built = load_assembled(driver, *assembler, program, log);
   if (!built) built = driver.load_binary(binary, program.options, program.kernel);
-  log.debug("loading the edited {} of {} took {}", traits.binary_name, program.label,
+  log.debug("loading the edited {} of {} took {}", driver.traits().binary_name, program.label,
             time_text(stopwatch));
   return std::move(*built);
+}
+
+Driver::Built build_whole(const Driver& driver, const std::string& source, Dialect dialect,
+                          const BuildAids& aids, Program& program, const Log& log) {
+  const DriverTraits& traits = driver.traits();
+  const bool has_dialect = dialect != Dialect::opencl_c;
+  if (has_dialect && traits.finish_dialect == nullptr) {
+    return {.status = CL_INVALID_BINARY, .fault = "this driver has no such dialect"};
+  }
+  const Stopwatch stopwatch;
+  std::optional<std::string> binary;
+  if (aids.compiler != nullptr) binary = aids.compiler->compile(source, program.options, log);
+  const bool is_by_driver = !binary;
+  Driver::Built built;
+  if (is_by_driver) built = driver.build_source(source, program.options);
+  log.debug("building {} from {} bytes of source{} took {}", program.label, source.size(),
+            is_by_driver ? "" : " in another process", time_text(stopwatch));
+  if (built.status != CL_SUCCESS) return built;
+  if (is_by_driver && !has_dialect && traits.finish_draft == nullptr) return built;
+  try {
+    program.binary.bytes = binary ? std::move(*binary) : driver.take_binary(built.program);
+  } catch (const Error& error) {
+    return {.status = CL_OUT_OF_RESOURCES, .fault = error.what()};
+  }
+  const bool is_draft = traits.finish_draft != nullptr && traits.finish_draft(program.binary.bytes);
+  if (is_by_driver && !has_dialect && !is_draft) return built;
+  return load_edited(driver, dialect, aids.assembler, program, log);
 }
 
 [[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache, Dialect dialect,
@@ -119,7 +134,7 @@ std::string program_label(const std::string& first_kernel, size_t kernels) {
 
 std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& cache,
                                        std::span<const KernelSource* const> kernels,
-                                       Assembler* assembler) {
+                                       const BuildAids& aids) {
   const KernelSource& first = *kernels.front();
   std::string source = first.text;
   for (const KernelSource* kernel : kernels.subspan(1)) source.append("\n").append(kernel->text);
@@ -131,12 +146,7 @@ std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& 
   program->options = first.options;
   program->from_source = true;
 
-  const Stopwatch stopwatch;
-  Driver::Built built = driver.build_source(source, first.options);
-  cache.log.debug("building {} from {} bytes of source took {}", program->label, source.size(),
-                  time_text(stopwatch));
-  if (built.status == CL_SUCCESS)
-    built = finish_build(driver, first.dialect, std::move(built), assembler, *program, cache.log);
+  Driver::Built built = build_whole(driver, source, first.dialect, aids, *program, cache.log);
   if (built.status != CL_SUCCESS) {
     if (first.dialect != Dialect::opencl_c)
       refuse_dialect(driver, cache, first.dialect, *program, built);

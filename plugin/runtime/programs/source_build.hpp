@@ -21,10 +21,15 @@ std::vector<std::vector<size_t>> group_into_programs(std::span<const KernelSourc
 // Such as "gemm_0f3a", or "add_12bc and 7 more".
 std::string program_label(const std::string& first_kernel, size_t kernels);
 
+// What takes work from the driver. Either may be null.
+struct BuildAids {
+  SideCompiler* compiler = nullptr;
+  Assembler* assembler = nullptr;
+};
+
 // Throws a device error, or a DialectError, which is then recorded in the cache if it will recur.
-// `assembler` may be null.
 std::shared_ptr<Program> build_program(const Driver& driver, const CacheClient& cache,
                                        std::span<const KernelSource* const> kernels,
-                                       Assembler* assembler);
+                                       const BuildAids& aids);
 
 }  // namespace embercl

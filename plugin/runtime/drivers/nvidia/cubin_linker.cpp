@@ -149,7 +149,7 @@ CubinLinker::~CubinLinker() {
   if (cuda_) cuda_->release_context(cuda_->device);
 }
 
-const CubinLinker::Cuda& CubinLinker::cuda(const Log& log) {
+void CubinLinker::warm_up(const Log& log) {
   const std::lock_guard lock(mutex_);
   if (!cuda_ && fault_.empty()) {
     try {
@@ -164,22 +164,21 @@ const CubinLinker::Cuda& CubinLinker::cuda(const Log& log) {
       fault_ = error.what();
     }
   }
-  if (!cuda_) throw Error(ErrorKind::device, fault_);
-  return *cuda_;
 }
 
 std::string CubinLinker::assemble(const std::string& ptx, const std::string& options,
                                   const Log& log) {
   const bool is_90a = ptx_target(ptx) == "sm_90a";
-  const Cuda& api = cuda(log);
+  warm_up(log);
+  if (!cuda_) throw Error(ErrorKind::device, fault_);
   if (is_90a) {
     try {
-      return api.assemble(ptx, jit_target_90a, register_limit(options));
+      return cuda_->assemble(ptx, jit_target_90a, register_limit(options));
     } catch (const Error& error) {
       log.debug("cannot link for sm_90a by name, so the context chooses: {}", error.what());
     }
   }
-  return api.assemble(ptx, 0, register_limit(options));
+  return cuda_->assemble(ptx, 0, register_limit(options));
 }
 
 }  // namespace embercl

@@ -19,11 +19,11 @@ class CubinLinker : public Assembler {
   CubinLinker& operator=(const CubinLinker&) = delete;
   ~CubinLinker() override;
 
+  void warm_up(const Log& log) override;
   std::string assemble(const std::string& ptx, const std::string& options, const Log& log) override;
 
  private:
   struct Cuda;
-  const Cuda& cuda(const Log& log);
 
   cl::Device device_;
   std::mutex mutex_;

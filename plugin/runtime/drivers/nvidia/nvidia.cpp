@@ -6,6 +6,7 @@
 #include "plugin/runtime/drivers/nvidia/cubin_linker.hpp"
 #include "plugin/runtime/drivers/nvidia/device_queries.hpp"
 #include "plugin/runtime/drivers/nvidia/ptx.hpp"
+#include "plugin/runtime/drivers/nvidia/ptx_compiler.hpp"
 
 namespace embercl {
 namespace {
@@ -27,6 +28,10 @@ std::unique_ptr<Assembler> new_cubin_linker(const cl::Device& device) {
   return std::make_unique<CubinLinker>(device);
 }
 
+std::unique_ptr<SideCompiler> new_ptx_compiler(const Driver& driver) {
+  return std::make_unique<PtxCompiler>(driver);
+}
+
 // sm_90a is the only vendor's dialect.
 std::string finish_nvidia_dialect(Dialect /*dialect*/, std::string ptx) {
   return reveal_sm_90a(std::move(ptx));
@@ -40,6 +45,8 @@ std::optional<DriverTraits> recognize_nvidia(const PlatformIdentity& platform) {
   return DriverTraits{.describe = describe_nvidia_device,
                       // Without -w it would print a count of warnings to the host's standard error.
                       .source_options = " -w -DDRAFT",
+                      .build_threads = 16,
+                      .new_side_compiler = new_ptx_compiler,
                       .binary_name = "PTX",
                       .binary_is_free = true,
                       .new_assembler = new_cubin_linker,

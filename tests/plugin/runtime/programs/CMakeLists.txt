@@ -6,15 +6,28 @@ set_target_properties(mock_nvidia PROPERTIES OUTPUT_NAME cuda SOVERSION 1
                       CXX_VISIBILITY_PRESET default
                       LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
+# embercl-ptx finds it through LD_LIBRARY_PATH.
+add_library(mock_nvvm SHARED mock_nvvm.cpp)
+target_link_libraries(mock_nvvm PRIVATE thirdparty::opencl)
+target_include_directories(mock_nvvm PRIVATE ${PROJECT_SOURCE_DIR})
+set_target_properties(mock_nvvm PROPERTIES OUTPUT_NAME nvidia-nvvm SOVERSION 4
+                      CXX_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/nvvm)
+
 # The code under test is compiled again, with ThreadSanitizer.
 file(GLOB sources CONFIGURE_DEPENDS *_test.cpp ${PROJECT_SOURCE_DIR}/cache/*.cpp
      ${PROJECT_SOURCE_DIR}/plugin/runtime/programs/*.cpp
      ${PROJECT_SOURCE_DIR}/plugin/runtime/device/*.cpp)
 file(GLOB_RECURSE drivers CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/plugin/runtime/drivers/*.cpp)
+list(FILTER drivers EXCLUDE REGEX "_main\\.cpp$")
 set(forwarders ${PROJECT_SOURCE_DIR}/plugin/runtime/device/opencl.cpp)
 set_source_files_properties(${forwarders} PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 add_executable(programs_test ${sources} ${drivers})
-set_target_properties(programs_test PROPERTIES UNITY_BUILD ON)
+add_dependencies(programs_test embercl-ptx mock_nvvm)
+# Beside embercl-ptx, as the library is.
+set_target_properties(programs_test PROPERTIES UNITY_BUILD ON
+                      RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+target_compile_definitions(programs_test PRIVATE MOCK_NVVM_FOLDER="$<TARGET_FILE_DIR:mock_nvvm>")
 target_link_libraries(programs_test PRIVATE mock_nvidia embercl_base GTest::gtest_main)
 target_compile_options(programs_test PRIVATE -O0)
 # So that the mock is found ahead of a real driver on LD_LIBRARY_PATH.

@@ -13,8 +13,6 @@ std::string mock_program_text(cl_program program) { return program->text; }
 
 namespace {
 
-constexpr std::string_view ptx_header =
-    "// mock\n.version 8.0\n.target sm_90, texmode_independent\n";
 constexpr int wanted_cuda_device = 1;
 thread_local int pushed_contexts = 0;
 
@@ -81,7 +79,7 @@ cl_program clCreateProgramWithSource(cl_context, cl_uint, const char** texts, co
                                      cl_int* status) {
   ++mock_nvidia.source_builds;
   *status = CL_SUCCESS;
-  return new _cl_program{std::string(ptx_header) + texts[0] + '\0'};
+  return new _cl_program{std::string(mock_ptx_header) + texts[0] + '\0'};
 }
 
 cl_program clCreateProgramWithBinary(cl_context, cl_uint, const cl_device_id*, const size_t* sizes,

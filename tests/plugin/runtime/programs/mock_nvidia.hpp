@@ -7,6 +7,10 @@
 
 #include <atomic>
 #include <string>
+#include <string_view>
+
+inline constexpr std::string_view mock_ptx_header =
+    "// mock\n.version 8.0\n.target sm_90, texmode_independent\n";
 
 struct MockNvidia {
   std::atomic<int> source_builds, ptx_loads, cubin_loads, links, open_contexts;

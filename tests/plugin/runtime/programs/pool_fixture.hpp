@@ -1,6 +1,8 @@
 // Drives a ProgramPool on the mock driver. Each new pool stands for a new process.
 #pragma once
 
+#include <cstdlib>
+
 #include "plugin/runtime/programs/program_pool.hpp"
 #include "tests/cache/scratch.hpp"
 #include "tests/plugin/runtime/programs/mock_nvidia.hpp"
@@ -35,7 +37,11 @@ class PoolTest : public ScratchTest {
     std::vector<std::string> texts;  // What each kernel's program was made from.
   };
 
-  PoolTest() { new (&mock_nvidia) MockNvidia{}; }
+  PoolTest() {
+    new (&mock_nvidia) MockNvidia{};
+    setenv("LD_LIBRARY_PATH", MOCK_NVVM_FOLDER, 1);
+    setenv("MOCK_NVVM", "refuses", 1);
+  }
   ~PoolTest() override { EXPECT_EQ(mock_nvidia.open_contexts, 0); }
 
   static ProgramPool new_pool() {
