@@ -67,6 +67,7 @@ constexpr std::array sm_90_float_tiles{
 constexpr Profile any_gpu{.tiles = portable_tiles,
                           .dot_tiles = portable_dot_tiles,
                           .fma = {0, 0.11, 730, 2460, 2070, 0.19},
+                          .winograd = {24000, 2, 96},
                           .small_gemm = 2.75e6,
                           .largest_group = 256,
                           .busy_items = 1024,

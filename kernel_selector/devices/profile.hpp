@@ -19,6 +19,12 @@ struct EngineCosts {
   double partial;  // For each element of a partial tile.
 };
 
+struct TransformCosts {
+  double launches;    // The cycles of two more.
+  double floats;      // That a compute unit moves in a cycle.
+  int64_t narrowest;  // With fewer channels on either side, only tuning picks it.
+};
+
 struct Profile {
   std::span<const GemmTile> tiles;
   std::span<const GemmTile>
@@ -31,6 +37,7 @@ struct Profile {
   EngineCosts tf32;
   EngineCosts tma;
   EngineCosts tma_tf32;
+  TransformCosts winograd;
   // Below this many multiply-adds for each compute unit, the narrow portable tile is about as fast
   // as any. Using it alone saves small models a program or two.
   double small_gemm;

@@ -9,6 +9,7 @@
 #include "kernel_selector/families/long_sums.hpp"
 #include "kernel_selector/families/operand_layout.hpp"
 #include "kernel_selector/families/split_work.hpp"
+#include "kernel_selector/families/winograd.hpp"
 #include "kernel_selector/writer/addressing.hpp"
 #include "kernel_selector/writer/expr_writer.hpp"
 
@@ -60,7 +61,8 @@ class GemmWriter {
                                              : primitive.inputs[1].extent(code_bits > 0 ? -1 : -2),
                 .windowed = window != nullptr,
                 .code_bits = code_bits,
-                .has_prologue = primitive.replaces_input()};
+                .has_prologue = primitive.replaces_input(),
+                .suits_winograd = Winograd::suits(primitive)};
     if (problem_.has_prologue) problem_.m = 1;
     problem_.is_plain = is_float(problem_.type) && target.device.has_sm_90a && is_plain();
   }
@@ -72,8 +74,13 @@ class GemmWriter {
     Selection selection{.choice = choice, .flops = {2 * primitive_.output.count(), problem_.k}};
     const GemmTile* last = nullptr;
     for (size_t i = 0; i < choice.variants.size(); ++i) {
+      if (!choice.is_possible[i]) continue;
       const GemmTile* tile = choice.variants[i].tile;
-      if (choice.is_possible[i] && std::exchange(last, tile) != tile) add(*tile, choice, selection);
+      if (choice.variants[i].is_winograd) {
+        add_winograd(*tile, choice.is(i), selection);
+      } else if (std::exchange(last, tile) != tile) {
+        add(*tile, choice, selection);
+      }
     }
     return selection;
   }
@@ -92,7 +99,8 @@ class GemmWriter {
   void add(const GemmTile& tile, const GemmChoice& choice, Selection& selection) const {
     const auto if_chosen = [&](const auto& value) {
       return choice.pick([&](size_t i) -> int64_t {
-        return choice.variants[i].tile == &tile ? value(choice.variants[i].splits) : 0;
+        const GemmVariant& variant = choice.variants[i];
+        return variant.tile == &tile && !variant.is_winograd ? value(variant.splits) : 0;
       });
     };
     const Extent is_chosen = if_chosen([](int) { return 1; });
@@ -119,6 +127,17 @@ class GemmWriter {
     } else {
       selection.dispatches.push_back(tiled(tile, splits, tiles * is_split, true));
     }
+  }
+
+  void add_winograd(const GemmTile& tile, Extent is_chosen, Selection& selection) const {
+    const Winograd winograd(primitive_, is_chosen, target_);
+    const Primitive product = winograd.product();
+    const GemmWriter planes(product, 1, nullptr, target_);
+    selection.dispatches.push_back(winograd.transform_operands());
+    selection.dispatches.push_back(
+        planes.tiled(tile, 1, planes.problem_.tiles(tile) * is_chosen, false));
+    selection.dispatches.push_back(winograd.transform_outputs());
+    selection.scratch_bytes += winograd.scratch_bytes();
   }
 
   DataType sum_type() const { return problem_.is_of_bytes() ? DataType::i32 : problem_.type; }

@@ -7,6 +7,7 @@
 #include <limits>
 
 #include "kernel_selector/devices/profile.hpp"
+#include "kernel_selector/families/winograd.hpp"
 
 namespace embercl {
 namespace {
@@ -97,10 +98,23 @@ double estimated_cycles(const GemmVariant& variant, int64_t tiles, double output
          (variant.splits > 1 ? combining : 0);
 }
 
+std::optional<double> winograd_cycles(const GemmTile& tile, int64_t m, int64_t n, int64_t channels,
+                                      const DeviceFacts& device) {
+  if (!Winograd::fits(m, channels, n, device)) return std::nullopt;
+  const int64_t patches = ceil_div(m, 4);
+  const int64_t tiles = Winograd::planes * ceil_div(patches, tile.m) * ceil_div(n, tile.n);
+  // The transforms move each pixel and its four planes, and each tap and its planes.
+  const double floats = 5.0 * double(m * (channels + n)) + 25.0 * double(channels * n);
+  const TransformCosts& costs = profile_of(device).winograd;
+  return costs.launches + floats / costs.floats / double(device.compute_units) +
+         estimated_cycles({&tile}, tiles, double(Winograd::planes * patches * n), channels, device);
+}
+
 std::optional<double> cost_of(const GemmVariant& variant, int64_t slice,
                               std::span<const int64_t> sizes, const DeviceFacts& device) {
   const GemmTile& tile = *variant.tile;
   const auto [batch, m, n, k] = std::array{sizes[0], sizes[1], sizes[2], sizes[3]};
+  if (variant.is_winograd) return winograd_cycles(tile, m, n, k / 9, device);
   const int64_t tiles = batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
   if (tile.is_direct()) return tile.m == 1 ? (m == 1 ? 0 : HUGE_VAL) : last_resort;
   if (tile.is_for_few_rows()) {
@@ -165,6 +179,14 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
       menu.variants.push_back(
           {splits == 1 ? name : sprint("{}_split{}", name, splits), is_default[i]});
     }
+  }
+  for (size_t i = 0; problem.suits_winograd && i < tiles.size(); ++i) {
+    if (tiles[i]->engine != GemmEngine::fma || tiles[i]->rate == 0 || tiles[i]->n < 64) continue;
+    const int64_t narrowest = profile_of(target.device).winograd.narrowest;
+    variants.push_back({tiles[i], 1, true});
+    menu.variants.push_back({"winograd_" + tiles[i]->name(),
+                             is_default[i] && problem.n.fixed().value_or(0) >= narrowest &&
+                                 problem.k.fixed().value_or(0) >= 9 * narrowest});
   }
   menu.cost = [variants, kind = GemmProblem{.type = problem.type, .code_bits = problem.code_bits},
                device = target.device](size_t index, std::span<const int64_t> sizes) {

@@ -24,6 +24,7 @@ struct GemmProblem {
   // Of one pair of uncompressed matrices whose rows go forwards, with no sum too long for one pass.
   bool is_plain = false;
   bool has_few_rows = false;  // For every shape that runs it.
+  bool suits_winograd = false;
 
   Extent tiles(const GemmTile& tile) const {
     return batch * ceil_div(m, tile.m) * ceil_div(n, tile.n);
@@ -41,11 +42,12 @@ int64_t prologue_room(Extent k);
 
 struct GemmVariant {
   const GemmTile* tile;
-  int splits = 1;  // How many work-groups share the k axis of one tile.
+  int splits = 1;            // How many work-groups share the k axis of one tile.
+  bool is_winograd = false;  // The tile then multiplies the planes of winograd.hpp.
 };
 
 struct GemmChoice : Choice {
-  std::vector<GemmVariant> variants;  // As in the menu. Those of a tile are together.
+  std::vector<GemmVariant> variants;  // As in the menu. The splits of a tile are together.
 };
 
 // Only a prologue can leave a problem without one.

@@ -221,7 +221,8 @@ class Scheduler {
     if (argument.buffer == watch_buffer)
       return {Space::status, 0, size_of(argument.byte_offset + watch_offset(0))};
     if (argument.buffer == counter_buffer) return counter_location_;
-    if (argument.buffer == scratch_buffer) return task.scratch;
+    if (argument.buffer == scratch_buffer)
+      return {task.scratch.space, task.scratch.block, size_of(argument.byte_offset)};
     std::optional<Location>& placed = locations_[argument.buffer];
     if (!placed) placed = place(argument.buffer);
     return {placed->space, placed->block, size_of(argument.byte_offset + placed->offset.factor)};

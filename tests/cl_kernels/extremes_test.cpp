@@ -71,6 +71,19 @@ TEST_P(KernelTest, NanAndInfinityStayInTheirOwnWindows) {
   check(test, "depthwise");
 }
 
+// Winograd's transforms subtract neighbouring pixels.
+TEST_P(KernelTest, InfinitiesAndTheLargestFloatsPassThroughThreeByThreeWindows) {
+  TestGraph test(stored_type());
+  std::vector<double> pixels(2 * 6 * 9, 1);
+  pixels[0] = not_a_number;
+  pixels[9 + 6] = infinity;
+  pixels[54 + 9 + 8] = -infinity;
+  pixels[4 * 9 + 1] = pixels[4 * 9 + 2] = is_half() ? 6e4 : 3e38;
+  const ValueId x = test.input(tensor_of(test.type(), {1, 2, 6, 9}, pixels));
+  test.output(test.node("Conv", {x, test.weight({8, 2, 3, 3}, 0.25)}, {{"pads", Shape(4, 1)}}));
+  check(test, "gemm", Variants::each_engine);
+}
+
 // ctest also runs this on a simulated device that really has the last of these limits.
 TEST_P(KernelTest, KernelsFitASmallDevice) {
   if (is_half()) tolerance = 1e-2;

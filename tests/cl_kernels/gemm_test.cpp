@@ -55,6 +55,14 @@ TEST_P(KernelTest, EveryTileConvolves) {
   check(test, "gemm");
 }
 
+TEST_P(KernelTest, ConvolvesThreeByThreeWithUnevenPadding) {
+  TestGraph test(stored_type());
+  const ValueId sums =
+      convolve(test, test.input({2, 5, 3, 6}), {13, 5, 3, 3}, {{"pads", Shape{3, 0, 1, 2}}});
+  test.output(test.node("Tanh", {sums}));
+  check(test, "gemm", Variants::each_engine);
+}
+
 TEST_P(KernelTest, EveryTileConvolvesOddGroupsWithStrideAndDilation) {
   TestGraph test;
   const Shape input = is_simulated() ? Shape{1, 6, 7, 7} : Shape{3, 38, 17, 19};
