@@ -188,6 +188,11 @@ GemmChoice choose_gemm(const GemmProblem& problem, const Target& target) {
                              is_default[i] && problem.n.fixed().value_or(0) >= narrowest &&
                                  problem.k.fixed().value_or(0) >= 9 * narrowest});
   }
+  // Strided convolutions of the same sizes have another winner.
+  if (variants.back().is_winograd) {
+    menu.wider_problem = menu.problem;
+    menu.problem.insert(menu.problem.find(' '), "_3x3");
+  }
   menu.cost = [variants, kind = GemmProblem{.type = problem.type, .code_bits = problem.code_bits},
                device = target.device](size_t index, std::span<const int64_t> sizes) {
     return cost_of(variants[index], kind.slice(*variants[index].tile), sizes, device);

@@ -41,11 +41,14 @@ std::vector<TunedEntry> tuned_entries(const Menu& menu, const Extents& sizes,
   const auto may_be = [](int64_t tuned, Extent size) {
     return size.fixed().value_or(tuned) == tuned;
   };
-  const std::string start = menu.problem.substr(0, menu.problem.find(size_mark));
-  for (auto entry = tuning.lower_bound(start);
-       entry != tuning.end() && entry->first.starts_with(start); ++entry) {
-    std::optional<Shape> tuned = sizes_in(entry->first, menu.problem);
-    if (tuned && std::ranges::equal(*tuned, sizes, may_be)) add(std::move(*tuned), entry->second);
+  for (const std::string& problem : {menu.problem, menu.wider_problem}) {
+    if (problem.empty()) continue;
+    const std::string start = problem.substr(0, problem.find(size_mark));
+    for (auto entry = tuning.lower_bound(start);
+         entry != tuning.end() && entry->first.starts_with(start); ++entry) {
+      std::optional<Shape> tuned = sizes_in(entry->first, problem);
+      if (tuned && std::ranges::equal(*tuned, sizes, may_be)) add(std::move(*tuned), entry->second);
+    }
   }
   if (const auto any = tuning.find("*"); any != tuning.end()) add({}, any->second);
   return entries;

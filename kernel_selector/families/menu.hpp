@@ -29,6 +29,8 @@ struct Menu {
   std::function<std::optional<double>(size_t variant, std::span<const int64_t> sizes)> cost;
   // A size that hardly bears on the choice, so that what was tuned for one value holds for all.
   std::optional<size_t> indifferent_size;
+  // The key of a wider kind of problem, if any. Its entries apply unless one above is as near.
+  std::string wider_problem;
 
   std::string problem_at(std::span<const int64_t> sizes) const;
   size_t default_at(std::span<const int64_t> sizes) const;

@@ -114,6 +114,24 @@ TEST(Shapes, WhatWasTunedHoldsWithinAFactorOfTwo) {
   }
 }
 
+TEST(Shapes, WinogradTakesLargeSizesUnlessTheConvolutionWasTuned) {
+  TestGraph test;
+  const ValueId x = test.open(test.input({7, 256, 14, 14}), 0);
+  test.output(test.node("Conv", {x, test.weight({256, 256, 3, 3})}, {{"pads", Shape(4, 1)}}));
+  Target target = gpu_target();
+  const auto variant_for = [&](int64_t batch) {
+    const PlanReport report = report_at(plan_of(test, target), {{batch, 256, 14, 14}}).value();
+    return report.launches.at(1).variant;
+  };
+  EXPECT_TRUE(variant_for(1).starts_with("fma"));
+  EXPECT_EQ(variant_for(32), "winograd_fma_64x64x16");
+  EXPECT_EQ(variant_for(4096), "fma_64x64x16");  // Its planes would pass 2^31 floats.
+  target.tuning["convolution f32 batch=1 m=6272 n=256 k=2304"] = "fma_128x32x16";
+  EXPECT_EQ(variant_for(32), "fma_128x32x16");
+  target.tuning["convolution_3x3 f32 batch=1 m=6272 n=256 k=2304"] = "winograd_fma_128x64x16";
+  EXPECT_EQ(variant_for(32), "winograd_fma_128x64x16");
+}
+
 TEST(Shapes, WhatFollowsFromShapesAloneLeavesTheSteadyRun) {
   TestGraph test;
   const ValueId x = test.open(test.input({9, 16}), 0);
