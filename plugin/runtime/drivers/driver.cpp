@@ -23,8 +23,8 @@ std::string build_log(const cl::Program& program, const cl::Device& device) {
 
 }  // namespace
 
-Driver::Driver(cl::Context context, cl::Device device)
-    : context_(std::move(context)), device_(std::move(device)) {
+Driver::Driver(std::function<cl::Context()> context, cl::Device device)
+    : get_context_(std::move(context)), device_(std::move(device)) {
   const PlatformIdentity platform =
       identify_platform(device_value<cl_platform_id>(device_(), CL_DEVICE_PLATFORM));
   const auto of_device = [&](cl_uint name) { return query_text(clGetDeviceInfo, device_(), name); };
@@ -40,6 +40,12 @@ Driver::Driver(cl::Context context, cl::Device device)
 
 Driver::~Driver() {
   if (traits_.turns != nullptr) traits_.turns->forget(context_());
+}
+
+cl_context Driver::context() const {
+  const std::lock_guard lock(context_mutex_);
+  if (context_() == nullptr) context_ = get_context_();
+  return context_();
 }
 
 size_t Driver::build_threads() const {
@@ -59,7 +65,7 @@ Driver::Built Driver::build_source(const std::string& source, const std::string&
   const char* text = source.c_str();
   const size_t size = source.size();
   cl_int status = CL_SUCCESS;
-  cl::Program program(clCreateProgramWithSource(context_(), 1, &text, &size, &status));
+  cl::Program program(clCreateProgramWithSource(context(), 1, &text, &size, &status));
   return build(std::move(program), status, options + traits_.source_options);
 }
 
@@ -70,7 +76,7 @@ Driver::Built Driver::load_binary(std::string_view binary, const std::string& op
   cl_int status = CL_SUCCESS;
   cl_int binary_status = CL_SUCCESS;
   cl::Program program(
-      clCreateProgramWithBinary(context_(), 1, &device_(), &size, &bytes, &binary_status, &status));
+      clCreateProgramWithBinary(context(), 1, &device_(), &size, &bytes, &binary_status, &status));
   Built built = build(std::move(program), status != CL_SUCCESS ? status : binary_status, options);
   if (built.status != CL_SUCCESS) return built;
   const cl::Kernel probe(clCreateKernel(built.program(), kernel.c_str(), &status));
@@ -113,7 +119,7 @@ std::string Driver::take_binary(const cl::Program& program) const {
 cl_int Driver::launch(cl_command_queue queue, cl_kernel kernel, size_t items, size_t group_size,
                       cl_event* event) const {
   if (traits_.turns != nullptr)
-    return traits_.turns->launch(context_(), queue, kernel, items, group_size, event);
+    return traits_.turns->launch(context(), queue, kernel, items, group_size, event);
   return clEnqueueNDRangeKernel(queue, kernel, 1, nullptr, &items, &group_size, 0, nullptr, event);
 }
 

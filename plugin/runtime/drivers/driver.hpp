@@ -2,7 +2,9 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <memory>
+#include <mutex>
 #include <string>
 #include <string_view>
 
@@ -22,7 +24,8 @@ struct DriverIdentity {
 
 class Driver {
  public:
-  Driver(cl::Context context, cl::Device device);
+  // `context` is asked when one is first needed. It may take a while, and throw.
+  Driver(std::function<cl::Context()> context, cl::Device device);
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
   ~Driver();
@@ -54,9 +57,12 @@ class Driver {
                 cl_event* event) const;
 
  private:
+  cl_context context() const;
   Built build(cl::Program program, cl_int status, const std::string& options) const;
 
-  cl::Context context_;
+  std::function<cl::Context()> get_context_;
+  mutable std::mutex context_mutex_;
+  mutable cl::Context context_;
   cl::Device device_;
   DriverIdentity identity_;
   DriverTraits traits_;

@@ -89,13 +89,17 @@ cl::Kernel Executable::new_kernel(size_t kernel) const {
   return create_kernel(kernels_[kernel].program, plan_.kernels[kernel].name);
 }
 
-void build_kernels(std::span<const KernelOrder> orders, ProgramLoader& loader,
-                   const Device& device) {
+std::vector<KernelSource> sources_of(std::span<const KernelOrder> orders) {
   std::vector<KernelSource> sources;
   for (const auto& [executable, kernels] : orders) {
     for (const size_t kernel : kernels) sources.push_back(executable->plan().kernels[kernel]);
   }
-  const std::vector<cl::Program> programs = loader.get(sources);
+  return sources;
+}
+
+void build_kernels(std::span<const KernelOrder> orders, ProgramLoader& loader,
+                   const Device& device) {
+  const std::vector<cl::Program> programs = loader.get(sources_of(orders));
   auto program = programs.begin();
   for (const auto& [executable, kernels] : orders) {
     for (const size_t kernel : kernels) executable->set_program(kernel, *program++, device);

@@ -60,6 +60,8 @@ struct KernelOrder {
   std::vector<size_t> kernels;
 };
 
+std::vector<KernelSource> sources_of(std::span<const KernelOrder> orders);
+
 // Gets all in one call, so that small kernels share a program. Throws what that and `set_program`
 // do.
 void build_kernels(std::span<const KernelOrder> orders, ProgramLoader& loader,

@@ -1,6 +1,8 @@
 #include "plugin/runtime/execution/loaded_model.hpp"
 
 #include <algorithm>
+#include <future>
+#include <optional>
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
@@ -88,7 +90,7 @@ LoadedModel::~LoadedModel() { note_result(); }
 
 void LoadedModel::build(std::span<const KernelOrder> orders, std::span<const Tensor> inputs) {
   try {
-    build_kernels(orders, *programs_, context_->device());
+    build_kernels(orders, *programs_, runtime_->device());
   } catch (const Error& error) {
     if (error.kind() != ErrorKind::cache_miss || inputs.empty()) throw;
     fail(error.kind(), "{}. The input shapes are {}", error.what(),
@@ -106,8 +108,8 @@ void LoadedModel::search(const Planner& planner, std::span<const Tensor> example
       "for a build. Narrow its open extents, or warm the cache with the shapes that it will meet");
 }
 
-// Each stage starts as soon as it can: planning needs only the device's facts, and uploading needs
-// no program.
+// Each stage starts as soon as it can: planning needs only the device's facts, uploading needs no
+// program, and compiling in other processes needs no context.
 void LoadedModel::load(const Graph& graph, const ModelOptions& options,
                        std::optional<std::vector<Tensor>> first_inputs) {
   Stopwatch watch;
@@ -137,30 +139,39 @@ void LoadedModel::load(const Graph& graph, const ModelOptions& options,
   orders.push_back({repacking.get(), repacking->unbuilt_kernels(std::nullopt)});
   statistics_.plan_seconds += watch.lap();
 
-  touch_constants(graph, [&] { return runtime_->has_context(); });
-  context_ = runtime_->context();
-  statistics_.driver_seconds = runtime_->driver_seconds();
-  statistics_.driver_wait_seconds += watch.lap();
-
-  WeightLoader loader(*context_, repacking->plan());
   if (!programs_) {
     programs_.emplace(
-        context_->programs(), runtime_->store(), runtime_->log(),
+        runtime_->programs(), runtime_->store(), runtime_->log(),
         [this](size_t done, size_t total) { runtime_->report_progress("building", done, total); });
   }
+  std::optional<WeightLoader> loader;
+  const auto start_uploads = [&] {
+    touch_constants(graph, [&] { return runtime_->has_context(); });
+    context_ = runtime_->context();
+    loader.emplace(*context_, repacking->plan());
+  };
+  std::future<void> starting;
+  if (!runtime_->has_context() && programs_->would_compile_aside(sources_of(orders))) {
+    starting = std::async(std::launch::async, start_uploads);
+  } else {
+    start_uploads();
+    statistics_.driver_wait_seconds += watch.lap();
+  }
   build(orders, prepares_all_ ? std::span<const Tensor>() : example);
+  if (starting.valid()) starting.get();
+  statistics_.driver_seconds = runtime_->driver_seconds();
   orders.pop_back();
   note_result();
   if (prepares_all_) hold_until_result(prime_kernels(orders, target_, *context_, *programs_));
-  statistics_.upload_seconds += loader.wait_for_uploads();
+  statistics_.upload_seconds += loader->wait_for_uploads();
 
   watch.lap();
   CacheHold weight_run;
-  weights_ = loader.finish(std::move(repacking), *programs_, weight_run);
+  weights_ = loader->finish(std::move(repacking), *programs_, weight_run);
   hold_until_result(std::move(weight_run));
   statistics_.repack_seconds += watch.lap();
 
-  spare_queue_ = loader.queue();
+  spare_queue_ = loader->queue();
   planner_ = std::move(planner);
   statistics_.plans += executables.size();
   for (std::shared_ptr<Executable>& executable : executables) plans_.insert(std::move(executable));

@@ -19,7 +19,8 @@ bool is_ready(const std::shared_future<T>& future) {
 Runtime::Runtime(Config config, RuntimeOptions options)
     : config_(std::move(config)),
       log_(config_.log_level, std::move(options.log_sink)),
-      progress_(std::move(options.progress)) {
+      progress_(std::move(options.progress)),
+      has_application_context_(options.context != nullptr) {
   note_driver_use();
   std::packaged_task<Device()> find_device([this, own = options.context] {
     return own ? own->device() : choose_device(list_devices(), config_.device, log_);
@@ -40,6 +41,11 @@ Runtime::~Runtime() { started_.wait(); }
 
 void Runtime::report_progress(std::string_view task, size_t done, size_t total) const {
   if (progress_) progress_(task, done, total);
+}
+
+ProgramPool Runtime::programs() const {
+  return has_application_context_ ? context()->programs()
+                                  : SharedContext::programs_of_device(device());
 }
 
 bool Runtime::has_device() const { return is_ready(device_); }

@@ -11,6 +11,7 @@
 
 namespace embercl {
 
+class ProgramPool;
 class SharedContext;
 class ExitHook;
 
@@ -42,6 +43,7 @@ class Runtime {
   // These wait for the driver, and throw what went wrong with it. The device is known well before
   // its context exists.
   const Device& device() const { return device_.get(); }
+  ProgramPool programs() const;  // Those of the context, which it does not wait for.
   const std::shared_ptr<SharedContext>& context() const { return started_.get().context; }
   double driver_seconds() const { return started_.get().seconds; }
 
@@ -58,6 +60,7 @@ class Runtime {
   Config config_;
   Log log_;
   Progress progress_;
+  bool has_application_context_;
   std::shared_ptr<Store> store_;
   std::shared_future<Device> device_;
   std::shared_future<Started> started_;

@@ -43,6 +43,14 @@ std::vector<cl::Program> Acquisition::run() {
   return programs;
 }
 
+bool Acquisition::would_compile_aside() const {
+  const auto is_large_miss = [&](const Wanted& wanted) {
+    return !wanted.source->small && !reader_.contains(wanted.code);
+  };
+  return pool_.driver.side_compiler() != nullptr && std::ranges::any_of(wanted_, is_large_miss) &&
+         usable_side_compiler() != nullptr;
+}
+
 Acquisition::Group Acquisition::missing() {
   Group group;
   for (Wanted& wanted : wanted_) {

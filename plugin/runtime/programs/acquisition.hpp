@@ -16,6 +16,7 @@ class Acquisition {
               std::span<const KernelSource> kernels);
 
   std::vector<cl::Program> run();
+  bool would_compile_aside() const;
 
  private:
   struct Wanted {

@@ -1,11 +1,13 @@
 // What lies behind ProgramPool and ProgramLoader.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <mutex>
 #include <set>
 #include <string>
+#include <utility>
 
 #include "plugin/runtime/drivers/driver.hpp"
 #include "plugin/runtime/programs/program.hpp"
@@ -15,8 +17,8 @@
 namespace embercl {
 
 struct ProgramPool::State {
-  State(const cl::Context& context, const cl::Device& device)
-      : driver(context, device), publisher(driver) {}
+  State(std::function<cl::Context()> context, const cl::Device& device)
+      : driver(std::move(context), device), publisher(driver) {}
 
   // `code` is a program's or, for a bundle, one of its kernels'. Null if it is not in memory.
   std::shared_ptr<Program> find(const Digest& code) {

@@ -20,8 +20,8 @@ struct CacheHold::State {
   bool succeeded = false;
 };
 
-ProgramPool::ProgramPool(const cl::Context& context, const cl::Device& device)
-    : state_(std::make_shared<ProgramPool::State>(context, device)) {}
+ProgramPool::ProgramPool(std::function<cl::Context()> context, const cl::Device& device)
+    : state_(std::make_shared<ProgramPool::State>(std::move(context), device)) {}
 
 const Driver& ProgramPool::driver() const { return state_->driver; }
 
@@ -62,6 +62,10 @@ std::vector<cl::Program> ProgramLoader::get(std::span<const KernelSource> kernel
   const std::lock_guard lock(state_->mutex);
   state_->counts.seconds += stopwatch.seconds();
   return programs;
+}
+
+bool ProgramLoader::would_compile_aside(std::span<const KernelSource> kernels) const {
+  return Acquisition(*pool_, *state_, kernels).would_compile_aside();
 }
 
 CacheHold ProgramLoader::begin_first_run(std::span<const KernelLaunch> launches) {

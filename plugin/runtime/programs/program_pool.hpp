@@ -34,7 +34,8 @@ class ProgramPool {
  public:
   struct State;
 
-  ProgramPool(const cl::Context& context, const cl::Device& device);
+  // `context` is asked when a program first needs one.
+  ProgramPool(std::function<cl::Context()> context, const cl::Device& device);
 
   const Driver& driver() const;
 
@@ -90,6 +91,9 @@ class ProgramLoader {
   // one call must build share a program, so pass together all that are known.
   // Throws DialectError, or an Error of kind `cache_miss` or `device`.
   std::vector<cl::Program> get(std::span<const KernelSource> kernels);
+
+  // Whether `get` would have other processes compile, which need not wait for the context.
+  bool would_compile_aside(std::span<const KernelSource> kernels) const;
 
   // Call before launches of which one is new, and after `get` for their kernels.
   [[nodiscard]] CacheHold begin_first_run(std::span<const KernelLaunch> launches);

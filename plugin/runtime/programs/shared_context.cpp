@@ -13,6 +13,8 @@ struct ContextRegistry {
   std::mutex mutex;
   std::map<cl_device_id, std::shared_ptr<SharedContext>> own;
   std::map<std::pair<cl_context, cl_device_id>, std::weak_ptr<SharedContext>> adopted;
+  std::mutex pool_mutex;  // The other is held while a context is created.
+  std::map<cl_device_id, ProgramPool> pools;
 };
 
 // Never destroyed: by then the driver may be gone, or other threads still at work.
@@ -49,8 +51,18 @@ std::shared_ptr<SharedContext> SharedContext::of_device(const Device& device) {
   ContextRegistry& registry = context_registry();
   const std::lock_guard lock(registry.mutex);
   std::shared_ptr<SharedContext>& context = registry.own[device.id];
-  if (!context) context = std::make_shared<SharedContext>(create_context(device), device);
+  if (!context) {
+    context =
+        std::make_shared<SharedContext>(create_context(device), device, programs_of_device(device));
+  }
   return context;
+}
+
+ProgramPool SharedContext::programs_of_device(const Device& device) {
+  ContextRegistry& registry = context_registry();
+  const std::lock_guard lock(registry.pool_mutex);
+  const auto context = [device] { return cl::Context(of_device(device)->handle(), true); };
+  return registry.pools.try_emplace(device.id, context, cl::Device(device.id, true)).first->second;
 }
 
 std::shared_ptr<SharedContext> SharedContext::of_application(cl_context context,
@@ -61,11 +73,16 @@ std::shared_ptr<SharedContext> SharedContext::of_application(cl_context context,
   std::erase_if(registry.adopted, [](const auto& entry) { return entry.second.expired(); });
   std::weak_ptr<SharedContext>& known = registry.adopted[{context, device.id}];
   std::shared_ptr<SharedContext> shared = known.lock();
-  if (!shared) known = shared = std::make_shared<SharedContext>(cl::Context(context, true), device);
+  if (!shared) {
+    const cl::Context retained(context, true);
+    known = shared = std::make_shared<SharedContext>(
+        retained, device,
+        ProgramPool([retained] { return retained; }, cl::Device(device.id, true)));
+  }
   return shared;
 }
 
-SharedContext::SharedContext(const cl::Context& context, const Device& device)
-    : Context(context, device), programs_(context, cl::Device(device.id, true)) {}
+SharedContext::SharedContext(const cl::Context& context, const Device& device, ProgramPool programs)
+    : Context(context, device), programs_(std::move(programs)) {}
 
 }  // namespace embercl

@@ -45,7 +45,7 @@ class PoolTest : public ScratchTest {
   ~PoolTest() override { EXPECT_EQ(mock_nvidia.open_contexts, 0); }
 
   static ProgramPool new_pool() {
-    return {cl::Context(reinterpret_cast<cl_context>(1)),
+    return {[] { return cl::Context(reinterpret_cast<cl_context>(1)); },
             cl::Device(reinterpret_cast<cl_device_id>(1))};
   }
   ProgramLoader new_model(const ProgramPool& pool, const CacheSettings& settings) {

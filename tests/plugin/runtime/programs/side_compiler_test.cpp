@@ -74,6 +74,17 @@ TEST_F(SideCompilerTest, AHostMayReapItsChildren) {
   EXPECT_EQ(mock_nvidia.source_builds, 1);
 }
 
+TEST_F(SideCompilerTest, OnlyAMissInACacheThatItCanFillStartsAheadOfTheContext) {
+  const ProgramPool early([]() -> cl::Context { fail(ErrorKind::device, "no context yet"); },
+                          cl::Device(reinterpret_cast<cl_device_id>(1)));
+  EXPECT_TRUE(new_model(early, {dir}).would_compile_aside(three));
+  EXPECT_FALSE(new_model(early, {}).would_compile_aside(three));
+  EXPECT_FALSE(new_model(early, {dir, CacheMode::require}).would_compile_aside(three));
+  EXPECT_THROW(new_model(early, {dir}).get(three), Error);
+  start({dir}, three);
+  EXPECT_FALSE(new_model(early, {dir}).would_compile_aside(three));
+}
+
 TEST_F(SideCompilerTest, PtxServesWithoutCuda) {
   mock_nvidia.no_cuda = true;
   EXPECT_TRUE(start({dir}, three).texts[0].starts_with("// mock"));
