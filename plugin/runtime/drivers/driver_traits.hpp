@@ -50,8 +50,9 @@ struct DriverTraits {
   bool binary_is_free = false;
   // Set if machine code is to be stored beside the binary.
   std::unique_ptr<Assembler> (*new_assembler)(const cl::Device& device) = nullptr;
-  // Set if `source_options` make a source build a draft, which must never run. It turns the draft's
-  // binary into the real one, and returns false if that was no draft.
+  // Set if these make a source build a draft, which must never run. It turns the draft's binary
+  // into the real one, and returns false if that was no draft.
+  const char* draft_options = "";
   bool (*finish_draft)(std::string& binary) = nullptr;
   // Turns the binary of a source build in a vendor's dialect into the one to run, or throws.
   std::string (*finish_dialect)(Dialect dialect, std::string binary) = nullptr;

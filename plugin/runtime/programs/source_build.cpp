@@ -54,11 +54,12 @@ Driver::Built build_whole(const Driver& driver, const std::string& source, Diale
     return {.status = CL_INVALID_BINARY, .fault = "this driver has no such dialect"};
   }
   const Stopwatch stopwatch;
+  const std::string options = program.options + traits.draft_options;
   std::optional<std::string> binary;
-  if (aids.compiler != nullptr) binary = aids.compiler->compile(source, program.options, log);
+  if (aids.compiler != nullptr) binary = aids.compiler->compile(source, options, log);
   const bool is_by_driver = !binary;
   Driver::Built built;
-  if (is_by_driver) built = driver.build_source(source, program.options);
+  if (is_by_driver) built = driver.build_source(source, options);
   log.debug("building {} from {} bytes of source{} took {}", program.label, source.size(),
             is_by_driver ? "" : " in another process", time_text(stopwatch));
   if (built.status != CL_SUCCESS) return built;
@@ -70,7 +71,11 @@ Driver::Built build_whole(const Driver& driver, const std::string& source, Diale
   }
   const bool is_draft = traits.finish_draft != nullptr && traits.finish_draft(program.binary.bytes);
   if (is_by_driver && !has_dialect && !is_draft) return built;
-  return load_edited(driver, dialect, aids.assembler, program, log);
+  built = load_edited(driver, dialect, aids.assembler, program, log);
+  // Plain OpenCL C can do without a binary.
+  if (built.status != CL_SUCCESS && !has_dialect)
+    return driver.build_source(source, program.options);
+  return built;
 }
 
 [[noreturn]] void refuse_dialect(const Driver& driver, const CacheClient& cache, Dialect dialect,

@@ -91,6 +91,11 @@ class Start:
         return len(self.events["source_build"])
 
     @property
+    def is_on_nvidia(self):
+        """There, each source build is a draft, whose binary is taken and loaded before it runs."""
+        return self.report["device"]["platform"].startswith("NVIDIA")
+
+    @property
     def warnings(self):
         """Those about the cache. A machine without a GPU gives one about the device too."""
         return [line for line in self.stderr.splitlines() if "warning" in line and "cache" in line]

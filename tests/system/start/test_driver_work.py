@@ -25,7 +25,7 @@ def compiles_nothing(start, tmp_path):
         warm = start(case, cache, *flags, variables=harness.driver_cache(folder))
         platform = warm.report["device"]["platform"]
         assert warm.builds == 0
-        if platform.startswith("NVIDIA"):
+        if warm.is_on_nvidia:
             assert warm.stderr.count("(cubin,") == len(warm.events["binary_load"]), warm.stderr
         elif platform == "Portable Computing Language":
             stored = b"".join(entry.read_bytes() for entry in harness.entries(cache))
@@ -84,7 +84,8 @@ def test_an_empty_driver_cache_costs_a_warm_start_at_most_a_quarter_more(
 
 def test_a_slow_request_for_the_binary_does_not_delay_the_first_result(start, cache, tmp_path):
     case = harness.rectifier(tmp_path / "case")
-    start(case, None)
+    if start(case, None).is_on_nvidia:
+        pytest.skip("NVIDIA's GPUs run what is made from the binary")
     uncached = start(case, None).report["seconds"]["total"]
     slow = start(case, cache, binary_delay_ms=2000)
     assert slow.events["binary_query"]
@@ -97,6 +98,19 @@ def test_eight_cold_processes_share_the_builds(start, case, cold, cache, empty_d
     assert sum(each.finish().builds for each in starts) <= 2 * cold.builds
     assert {each.output.tobytes() for each in starts} == {cold.output.tobytes()}
     assert not any(each.warnings for each in starts)
+
+
+def test_nvidia_s_compiler_runs_in_other_processes_and_gives_the_same_bits(
+    start, cold, cache, tmp_path, compiles_nothing
+):
+    if not cold.is_on_nvidia:
+        pytest.skip("it needs an NVIDIA GPU")
+    case = harness.classifier(tmp_path / "case", rows=300, width=1024, classes=1000)
+    aside = start(case, cache, "--log-level", "debug")
+    assert aside.builds == 1, "the driver should build only the probe"
+    assert aside.stderr.count("in another process") > 1
+    assert aside.output.tobytes() == start(case, None).output.tobytes()
+    compiles_nothing(case, cache)
 
 
 SESSION_NEVER_FREED = """

@@ -33,7 +33,8 @@ def test_the_loss_of_any_one_entry_is_mended(start, case, filled):
 
 def test_binaries_that_the_driver_rejects_are_rebuilt_and_replaced(start, case, cold, filled):
     rejected = start(case, filled, "--log-level", "info", reject_binaries="all")
-    assert rejected.builds == len(rejected.events["binary_query"]) == cold.builds
+    assert len(rejected.events["binary_query"]) == cold.builds
+    assert rejected.builds == cold.builds * (2 if cold.is_on_nvidia else 1)
     assert "the driver rejects" in rejected.stderr
     assert start(case, filled).builds == 0
 
@@ -67,7 +68,8 @@ def test_a_directory_that_cannot_be_written_gives_one_warning(start, case, cache
 def test_a_directory_that_anyone_can_write_is_not_trusted(start, case, filled):
     filled.chmod(0o777)
     distrustful = start(case, filled)
-    assert not distrustful.events["binary_load"]
+    drafts = distrustful.builds if distrustful.is_on_nvidia else 0
+    assert len(distrustful.events["binary_load"]) == drafts
     (warning,) = distrustful.warnings
     assert "any user can write" in warning
 

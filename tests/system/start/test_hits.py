@@ -27,7 +27,8 @@ def test_without_a_directory_nothing_is_written_or_asked_for(start, case, tmp_pa
     home.mkdir()
     monkeypatch.chdir(home)
     variables = {"HOME": home, "XDG_CACHE_HOME": home, "CUDA_CACHE_PATH": tmp_path / "cuda"}
-    assert not start(case, None, variables=variables).events["binary_query"]
+    uncached = start(case, None, variables=variables)
+    assert len(uncached.events["binary_query"]) == (uncached.builds if uncached.is_on_nvidia else 0)
     assert not list(home.iterdir())
 
 

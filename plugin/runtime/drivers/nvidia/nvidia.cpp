@@ -44,12 +44,13 @@ std::optional<DriverTraits> recognize_nvidia(const PlatformIdentity& platform) {
   // Its binary is PTX, which takes 100 ms to assemble at each load. A cubin takes 1 ms.
   return DriverTraits{.describe = describe_nvidia_device,
                       // Without -w it would print a count of warnings to the host's standard error.
-                      .source_options = " -w -DDRAFT",
+                      .source_options = " -w",
                       .build_threads = 16,
                       .new_side_compiler = new_ptx_compiler,
                       .binary_name = "PTX",
                       .binary_is_free = true,
                       .new_assembler = new_cubin_linker,
+                      .draft_options = " -DDRAFT",
                       .finish_draft = remove_draft_exits,
                       .finish_dialect = finish_nvidia_dialect};
 }

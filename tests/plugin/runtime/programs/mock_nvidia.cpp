@@ -87,14 +87,15 @@ cl_program clCreateProgramWithBinary(cl_context, cl_uint, const cl_device_id*, c
   const std::string text(reinterpret_cast<const char*>(binaries[0]), sizes[0]);
   const bool is_cubin = text.starts_with("\177ELF");
   ++(is_cubin ? mock_nvidia.cubin_loads : mock_nvidia.ptx_loads);
-  const bool rejected = (is_cubin && mock_nvidia.reject_cubins) ||
+  const bool rejected = (is_cubin ? mock_nvidia.reject_cubins : mock_nvidia.reject_ptx) ||
                         (has(text, ".target sm_90a") && mock_nvidia.reject_sm_90a);
   *status = rejected ? CL_INVALID_BINARY : CL_SUCCESS;
   return rejected ? nullptr : new _cl_program{text};
 }
 
-cl_int clBuildProgram(cl_program program, cl_uint, const cl_device_id*, const char*,
+cl_int clBuildProgram(cl_program program, cl_uint, const cl_device_id*, const char* options,
                       void (*)(cl_program, void*), void*) {
+  mock_nvidia.draft_builds += has(options, "-DDRAFT");
   return has(program->text, "#error") ? CL_BUILD_PROGRAM_FAILURE : CL_SUCCESS;
 }
 

@@ -13,8 +13,8 @@ inline constexpr std::string_view mock_ptx_header =
     "// mock\n.version 8.0\n.target sm_90, texmode_independent\n";
 
 struct MockNvidia {
-  std::atomic<int> source_builds, ptx_loads, cubin_loads, links, open_contexts;
-  std::atomic<bool> reject_cubins, reject_sm_90a, no_cuda;
+  std::atomic<int> source_builds, draft_builds, ptx_loads, cubin_loads, links, open_contexts;
+  std::atomic<bool> reject_cubins, reject_ptx, reject_sm_90a, no_cuda;
   std::atomic<int> driver_version;
 };
 

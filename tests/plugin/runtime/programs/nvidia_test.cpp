@@ -101,6 +101,15 @@ TEST_F(NvidiaTest, ADraftNeverRunsWhoeverAssemblesIt) {
   expect_whole(drafts, {});
 }
 
+TEST_F(NvidiaTest, ADraftWhosePtxIsRejectedIsBuiltAgainWhole) {
+  KernelSource draft = gemm;
+  draft.text += draft_exit;
+  mock_nvidia.reject_ptx = true;
+  start({}, {draft});
+  EXPECT_EQ(mock_nvidia.source_builds, 2);
+  EXPECT_EQ(mock_nvidia.draft_builds, 1);
+}
+
 TEST_F(NvidiaTest, Sm90aPtxThatLostItsMarkersIsRefused) {
   KernelSource stripped = hopper;
   stripped.text = "void k_hopper();";
