@@ -29,6 +29,12 @@ Selection select_for_appending(std::span<const Primitive> appends, const Primiti
 Selection select_for(const Scan& scan, const Primitive& primitive, const Target& target);
 Selection select_for(const Sort& sort, const Primitive& primitive, const Target& target);
 Selection select_for(const Scatter& scatter, const Primitive& primitive, const Target& target);
+Selection select_for(const Recurrence& recurrence, const Primitive& primitive,
+                     const Target& target);
+Selection select_for(const LinearAttention& attention, const Primitive& primitive,
+                     const Target& target);
+Selection select_for(const Fourier& fourier, const Primitive& primitive, const Target& target);
+Selection select_for(const BoxPool& pool, const Primitive& primitive, const Target& target);
 
 // A power of two that the device allows, at most `wanted`.
 int64_t group_size_for(const DeviceFacts& device, int64_t wanted = 256);

@@ -111,6 +111,18 @@ Expr cast(const Expr& value, DataType type) {
   return Expr(Term{Op::cast, type, {value}});
 }
 
+Expr bit_cast(const Expr& value, DataType type) {
+  const DataType from = value->type;
+  if (type_size(from) != type_size(type)) {
+    fail(ErrorKind::invalid_model, "the types {} and {} differ in size", type_name(from),
+         type_name(type));
+  }
+  if (is_float(from) == is_float(type)) return cast(value, type);
+  const DataType bits = type_size(type) == 2 ? DataType::u16 : DataType::u32;
+  if (is_float(type)) return Expr(Term{Op::bit_cast, type, {cast(value, bits)}});
+  return cast(Expr(Term{Op::bit_cast, bits, {value}}), type);
+}
+
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise) {
   check_is_condition(condition);
   std::vector<Expr> inputs{condition, then, otherwise};

@@ -54,6 +54,8 @@ Expr load(const View& view);
 Expr fetch(const View& view, const Expr& distance);
 Expr require(const Expr& condition, const Expr& value, std::string fault);
 Expr cast(const Expr& value, DataType type);
+// The same bits as a type of the same size. A NaN of 16 bits may become another NaN.
+Expr bit_cast(const Expr& value, DataType type);
 Expr select(const Expr& condition, const Expr& then, const Expr& otherwise);
 // Throws when the inputs' types differ, or do not suit the operation.
 Expr apply(Op op, std::vector<Expr> inputs);

@@ -160,9 +160,62 @@ struct Scatter {
   std::optional<Op> combine;  // Without it, an update replaces the slot.
 };
 
-using Operation =
-    std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise, Pool, Reduce,
-                 Normalize, Moments, Attention, Append, Scan, Sort, Scatter>;
+// The steps of a recurrent layer, whose inputs have been multiplied by their weights.
+// inputs: those products with their biases [steps, batch, directions, gates * units], the state's
+// weights [units, directions, gates * units] with a contiguous last axis, the i32 lengths [batch],
+// the first states [states, batch, directions, units], and the cell's own parameters
+// [directions, 3, units]: an LSTM's peepholes, or first the bias of `gru_linear`'s last product.
+// output: [steps + states, batch, directions, units], which ends in the last states. It has zeros
+// from an entry's length on, and for the last states of an entry of no steps.
+struct Recurrence {
+  // The gates are in ONNX's order. `gru_linear` resets after its product, and `lstm_coupled`
+  // forgets as much as it takes in.
+  enum class Cell { plain, gru, gru_linear, lstm, lstm_coupled };
+  Cell cell = Cell::plain;
+  bool reverse = false;  // Of the first direction. A second always is.
+  bool has_peepholes = false;
+  // ONNX's f, g and h as far as the cell has them, of an f32 `result`. For all directions, or for
+  // each.
+  std::vector<std::vector<Expr>> activations;
+
+  bool is_lstm() const { return cell == Cell::lstm || cell == Cell::lstm_coupled; }
+  int gates() const { return cell == Cell::plain ? 1 : is_lstm() ? 4 : 3; }
+  int states() const { return is_lstm() ? 2 : 1; }
+};
+
+// Each step scales the rows of a state [d, e], adds the outer product of a key and a value, and
+// multiplies queries by the result.
+// inputs: queries [batch, heads, steps, group, d], keys [batch, heads, steps, d], values
+// [batch, heads, steps, e], the first state [batch, heads, d, e], the scales in the keys' shape,
+// and the rates [batch, heads, steps]. output: [batch, heads, steps * group + d, e], which ends in
+// the last state.
+struct LinearAttention {
+  // The value is first reduced by what the state gives for the key, and multiplied by its rate.
+  bool corrects = false;
+};
+
+// The discrete Fourier transform of each row, without a factor. Its time grows with the largest
+// prime factor of the length.
+// input: the cosine and sine of 2 pi i / length, row-major f32 [length, 2].
+// source: [rows..., length, 2]. output: [rows..., kept, parts], where one part is the real one.
+struct Fourier {
+  bool inverse = false;
+};
+
+// Pools bilinear samples over each bin of each box. A sample more than a pixel outside is zero.
+// inputs: [images, height, width, channels], the i32 image of each box [boxes], and their f32
+// corners and then extents in pixels, row-major [boxes, 2, 2] with x before y.
+// output: [boxes, rows, columns, channels].
+struct BoxPool {
+  // The last takes the largest of the samples' weighted pixels.
+  enum class Kind { average, max_of_terms };
+  Kind kind = Kind::average;
+  int64_t samples = 0;  // Along each axis of a bin. 0 is one for each pixel, rounded up.
+};
+
+using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise,
+                               Pool, Reduce, Normalize, Moments, Attention, Append, Scan, Sort,
+                               Scatter, Recurrence, LinearAttention, Fourier, BoxPool>;
 
 // What a store checks, where halves stand in for the model's floats.
 enum class HalfWatch { none, overflow, overflow_and_underflow };

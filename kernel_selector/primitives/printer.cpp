@@ -28,6 +28,8 @@ std::string term_head(const Term& term) {
       return "require";
     case Op::cast:
       return "cast";
+    case Op::bit_cast:
+      return "bit cast";
     case Op::select:
       return "select";
     default:
@@ -84,6 +86,22 @@ struct OperationText {
   std::string operator()(const Scan& it) const { return "Scan " + reduction_name(it.kind); }
   std::string operator()(const Sort& it) const { return "Sort of " + formula(it.columns); }
   std::string operator()(const Scatter& /*scatter*/) const { return "Scatter"; }
+  std::string operator()(const Recurrence& it) const {
+    return sprint(
+        "Recurrence {}{}",
+        std::array{"plain", "gru", "gru_linear", "lstm", "lstm_coupled"}.at(size_t(it.cell)),
+        it.reverse ? " reverse" : "");
+  }
+  std::string operator()(const LinearAttention& it) const {
+    return it.corrects ? "LinearAttention corrects" : "LinearAttention";
+  }
+  std::string operator()(const Fourier& it) const {
+    return it.inverse ? "Fourier inverse" : "Fourier";
+  }
+  std::string operator()(const BoxPool& it) const {
+    return sprint("BoxPool {} samples={}",
+                  std::array{"average", "max_of_terms"}.at(size_t(it.kind)), it.samples);
+  }
 };
 
 }  // namespace

@@ -28,6 +28,20 @@ int64_t fixed_point_power(int64_t base, int64_t exponent) {
   return power < 0x1p63 ? int64_t(power) : std::numeric_limits<int64_t>::max();
 }
 
+// As philox.cl.
+int64_t random_bits(Bits key, Bits low, Bits high) {
+  std::array words{uint32_t(low), uint32_t(low >> 32), uint32_t(high), uint32_t(high >> 32)};
+  for (uint32_t round = 0; round < 10; ++round) {
+    const Bits first = Bits{0xd2511f53} * words[0];
+    const Bits second = Bits{0xcd9e8d57} * words[2];
+    words = {uint32_t(second >> 32) ^ words[1] ^ (uint32_t(key) + round * 0x9e3779b9),
+             uint32_t(second),
+             uint32_t(first >> 32) ^ words[3] ^ (uint32_t(key >> 32) + round * 0xbb67ae85),
+             uint32_t(first)};
+  }
+  return int64_t(Bits{words[1]} << 32 | words[0]);
+}
+
 #define HOST(T, value) \
   [](T a, [[maybe_unused]] T b, [[maybe_unused]] T c) { return static_cast<T>(value); }
 #define REAL(code, value) code, HOST(float, value)
@@ -110,6 +124,8 @@ constexpr std::array scalar_ops{
              BITWISE("{1} < 64 ? (ulong){0} << {1} : 0", Bits(b) < 64 ? Bits(a) << b : 0)},
     ScalarOp{Op::shift_right, "shift",
              BITWISE("{1} < 64 ? (ulong){0} >> {1} : 0", Bits(b) < 64 ? Bits(a) >> b : 0)},
+    ScalarOp{Op::random_bits, "random bits",
+             BITWISE("random_bits({0}, {1}, {2})", random_bits(a, b, c)), "philox.cl"},
 };
 
 #undef HOST

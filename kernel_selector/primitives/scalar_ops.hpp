@@ -15,6 +15,7 @@ enum class Op {
   fetch,    // The element of a view at a computed distance from its first, kept inside the view.
   require,  // Its second input. Reports a fault when its first is false.
   cast,
+  bit_cast,  // Between a float and the unsigned integer of its size.
   select,
 
   add,
@@ -62,6 +63,7 @@ enum class Op {
   bit_xor,
   shift_left,
   shift_right,
+  random_bits,  // The first 64 bits of Philox4x32-10, for a u64 key and two of counter.
 };
 
 // A value of any device type. Floats of both widths use `real`, and all others `integer`.

@@ -68,6 +68,14 @@ std::string cast_code(DataType from, DataType to, const std::string& value) {
   return narrows ? "(int)" + value : value;
 }
 
+std::string bit_cast_code(DataType to, const std::string& value) {
+  const char* function = to == DataType::f32   ? "as_float"
+                         : to == DataType::u32 ? "as_uint"
+                         : to == DataType::f16 ? "half_to_float"
+                                               : "float_to_half";
+  return sprint("{}({})", function, value);
+}
+
 // The x of a term 1 + erf(x), or null.
 const Term* erf_plus_one(const Term& term) {
   for (size_t i = 0; term.op == Op::add && i < 2; ++i) {
@@ -235,6 +243,8 @@ class ExprWriter {
         return sprint("(report_unless({1}, TENSOR({0}), {0}_code), {2})", argument, in[0], in[1]);
       case Op::cast:
         return cast_code(term.inputs[0]->type, term.type, in[0]);
+      case Op::bit_cast:
+        return bit_cast_code(term.type, in[0]);
       case Op::select:
         return sprint("{} ? {} : {}", in[0], in[1], in[2]);
       default: {

@@ -33,6 +33,16 @@ Extent selected(Extent condition, Extent then, Extent otherwise) {
                   [](std::span<const int64_t> in) { return in[in[0] != 0 ? 1 : 2]; });
 }
 
+Extent reinterpreted(Extent value, DataType to) {
+  return computed("bit cast to " + type_name(to), std::array{value},
+                  [to](std::span<const int64_t> in) -> int64_t {
+                    if (to == DataType::f16) return bits_of({0, half_to_float(in[0])}, to);
+                    if (to == DataType::u16)
+                      return float_to_half(scalar_from(in[0], DataType::f16).real);
+                    return uint32_t(in[0]);
+                  });
+}
+
 Extents evaluate_term(const Term& term, const std::array<const Extents*, 3>& in, int64_t count,
                       std::span<const Buffer> buffers) {
   Extents values(count, term.bits);
@@ -63,6 +73,8 @@ Extents evaluate_term(const Term& term, const std::array<const Extents*, 3>& in,
       return *in[1];
     case Op::cast:
       return each([&](int64_t i) { return convert((*in[0])[i], term.inputs[0]->type, term.type); });
+    case Op::bit_cast:
+      return each([&](int64_t i) { return reinterpreted((*in[0])[i], term.type); });
     case Op::select:
       return each([&](int64_t i) { return selected((*in[0])[i], (*in[1])[i], (*in[2])[i]); });
     default: {
