@@ -8,6 +8,7 @@ import pytest
 from support import accuracy, decoders, models, sessions
 from support.cli import Embercl
 from support.device import device_report
+from support.manual import ROOT
 
 
 def pytest_configure():
@@ -52,6 +53,16 @@ def device(command):
 def plugin(build_dir):
     """The path of libembercl.so."""
     return _built(build_dir / "lib" / "libembercl.so")
+
+
+@pytest.fixture
+def package(plugin, monkeypatch):
+    """The Python package of this checkout, on the plugin under test."""
+    monkeypatch.syspath_prepend(ROOT / "plugin" / "hosts" / "python")
+    import onnxruntime_ep_embercl
+
+    monkeypatch.setattr(onnxruntime_ep_embercl, "get_library_path", lambda: str(plugin))
+    return onnxruntime_ep_embercl
 
 
 @pytest.fixture(scope="session")

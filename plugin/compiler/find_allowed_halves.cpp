@@ -39,7 +39,9 @@ bool needs_absolute_accuracy(const Node& node, const Graph& graph, size_t input)
   if (node.is("Cast")) return !is_float(held_type(DataType(node.get<int64_t>("to"))));
   if (node.is("CastLike")) return input == 0 && !is_float(declared_type(node, graph, 1));
   if (node.is("GridSample")) return input == 1;
-  return is_among(node.op, "Sin Cos Tan Floor Ceil Round Mod Equal OneHot");
+  if (node.is("RoiAlign")) return input == 1;
+  if (node.is("DeformConv")) return input == 2;
+  return is_among(node.op, "Sin Cos Tan Floor Ceil Round Mod Equal OneHot AffineGrid BitCast");
 }
 
 // What a value is made of. A mixture is of its last kind in this order.

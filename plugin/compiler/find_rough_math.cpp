@@ -13,7 +13,7 @@ bool has_steps(const Node& node, const Graph& graph) {
   if (node.is("CastLike")) return !is_float(declared_type(node, graph, 1));
   return is_among(node.op,
                   "Floor Ceil Round Mod Sign Equal Less LessOrEqual Greater GreaterOrEqual If "
-                  "QuantizeLinear QLinearConv QLinearMatMul");
+                  "BitCast QuantizeLinear QLinearConv QLinearMatMul");
 }
 
 }  // namespace

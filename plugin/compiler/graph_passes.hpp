@@ -5,6 +5,9 @@
 
 namespace embercl {
 
+// Gives a value to each first output that is left out, since that is what a node is known by.
+void name_first_outputs(Graph& graph);
+
 // Lowering sees only the types that hold i4, u4 and bf16. So this rewrites the nodes whose meaning
 // depends on an input's narrow type, to say it themselves.
 void spell_out_narrow_types(Graph& graph);
@@ -43,6 +46,7 @@ std::vector<bool> find_rough_math(const Graph& graph);
 std::vector<bool> find_allowed_halves(const Graph& graph);
 
 inline void simplify_graph(Graph& graph) {
+  name_first_outputs(graph);
   spell_out_narrow_types(graph);
   multiply_quantized_operands(graph);
   keep_weights_compressed(graph);

@@ -9,19 +9,9 @@
 namespace embercl {
 namespace {
 
-Expr relu(const Expr& x) { return clamp(x, 0, scalar(highest_value(x->type), x->type)); }
-
 Expr lower_gelu(const Lowering& op, const Expr& x) {
   return op.node.get<std::string>("approximate", "none") == "tanh" ? gelu_by_tanh(x) : gelu(x);
 }
-
-Expr softplus(const Expr& x) {
-  return maximum(x, 0) + math(Op::log1p, math(Op::exp, -magnitude(x)));
-}
-
-Expr elu(const Expr& x, float alpha) { return select(x < 0, math(Op::expm1, x) * alpha, x); }
-
-Expr leaky_relu(const Expr& x, const Expr& slope) { return select(x < 0, x * slope, x); }
 
 Expr selu(const Lowering& op, const Expr& x) {
   return elu(x, op.real("alpha", 1.6732632F)) * op.real("gamma", 1.050701F);
@@ -35,8 +25,6 @@ Expr celu(const Lowering& op, const Expr& x) {
 Expr hard_sigmoid(const Lowering& op, const Expr& x) {
   return clamp(x * op.real("alpha", 0.2F) + op.real("beta", 0.5F), 0, 1);
 }
-
-Expr thresholded_relu(const Expr& x, float threshold) { return select(x > threshold, x, 0); }
 
 template <class Formula>
 auto with_alpha(float fallback, Formula formula) {
@@ -183,6 +171,20 @@ void lower_mean(Lowering& op) {
   op.set_output(0, load(combine_inputs(op, Op::add)) / op.node.inputs.size());
 }
 
+void lower_bit_cast(Lowering& op) {
+  op.set_output(0, bit_cast(op.load(0), DataType(op.node.get<int64_t>("to"))));
+}
+
+// A bool here is 0 or 1, and so cannot keep the bits of another byte.
+std::string check_bit_cast(const Node& node, const Graph& graph) {
+  const auto to = DataType(node.get<int64_t>("to"));
+  const DataType from = node.input(0) == no_value ? to : graph.values[node.input(0)].type;
+  if (is_narrow(from)) return sprint("the type {} is not supported here", type_name(from));
+  return is_device_type(to) && to != DataType::boolean
+             ? ""
+             : sprint("the type {} is not supported here", type_name(to));
+}
+
 void lower_cast(Lowering& op, DataType type) {
   if (op.input(0).type == type) {
     op.set_output(0, op.input(0));
@@ -297,6 +299,11 @@ void add_elementwise_operators(OperatorTable& table) {
       .since = 6,
       .folds = true,
       .check = check_cast};
+  table["BitCast"] = {.lower = lower_bit_cast,
+                      .attributes = "to",
+                      .folds = true,
+                      .check = check_bit_cast,
+                      .limits = "No bf16 or types of four bits, and not to bool"};
   table["CastLike"] = {.lower = [](Lowering& op) { lower_cast(op, op.input(1).type); },
                        .attributes = "saturate round_mode",
                        .shape_inputs = inputs_at(1),

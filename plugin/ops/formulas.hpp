@@ -11,6 +11,18 @@ inline Expr math(Op op, const Expr& x) { return apply(op, {x}); }
 
 inline Expr sigmoid(const Expr& x) { return 1.0 / (1.0 + math(Op::exp, -x)); }
 
+inline Expr relu(const Expr& x) { return clamp(x, 0, scalar(highest_value(x->type), x->type)); }
+
+inline Expr softplus(const Expr& x) {
+  return maximum(x, 0) + math(Op::log1p, math(Op::exp, -magnitude(x)));
+}
+
+inline Expr elu(const Expr& x, float alpha) { return select(x < 0, math(Op::expm1, x) * alpha, x); }
+
+inline Expr leaky_relu(const Expr& x, const Expr& slope) { return select(x < 0, x * slope, x); }
+
+inline Expr thresholded_relu(const Expr& x, float threshold) { return select(x > threshold, x, 0); }
+
 inline Expr swish(const Expr& x, float alpha) { return x * sigmoid(x * alpha); }
 
 inline Expr gelu(const Expr& x) {

@@ -1,5 +1,7 @@
 #include "plugin/ops/operator.hpp"
 
+#include <algorithm>
+
 namespace embercl {
 
 const OperatorTable& operator_table() {
@@ -26,6 +28,7 @@ const OperatorTable& operator_table() {
     add_pooling_operators(*rows);
     add_qlinear_operators(*rows);
     add_quantization_operators(*rows);
+    add_recurrent_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);
     add_rotary_operators(*rows);
@@ -63,6 +66,13 @@ DataType declared_type(const Node& node, const Graph& graph, size_t index) {
 const Operator* find_operator(const Node& node) {
   const auto found = operator_table().find(node.full_op());
   return found == operator_table().end() ? nullptr : &found->second;
+}
+
+bool is_random(const Node& node) {
+  const auto has_random = [](const Body* body) {
+    return std::ranges::any_of(body->nodes, is_random);
+  };
+  return find_operator(node)->is_random || std::ranges::any_of(nested_bodies(node), has_random);
 }
 
 }  // namespace embercl

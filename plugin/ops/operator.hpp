@@ -37,6 +37,8 @@ struct Operator {
   // It lowers to views, maps and reductions alone, so the host can compute it for a shape.
   bool folds = false;
   bool floats_only = false;  // Of its first input.
+  bool is_random = false;    // Its results differ from run to run, also where its inputs do not.
+  bool may_omit_first_output = false;
 
   // Why a node cannot run whatever its shapes, or an empty text. Declared types may be undefined.
   std::string (*check)(const Node&, const Graph&) = nullptr;
@@ -68,6 +70,8 @@ using OperatorTable = std::map<std::string, Operator, std::less<>>;
 // Keyed by `Node::full_op`.
 const OperatorTable& operator_table();
 const Operator* find_operator(const Node& node);
+// Whether the node is, or one in its bodies. All of them are supported.
+bool is_random(const Node& node);
 
 void add_attention_operators(OperatorTable& table);
 void add_compressed_operators(OperatorTable& table);
@@ -89,6 +93,7 @@ void add_padding_operators(OperatorTable& table);
 void add_pooling_operators(OperatorTable& table);
 void add_qlinear_operators(OperatorTable& table);
 void add_quantization_operators(OperatorTable& table);
+void add_recurrent_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);
 void add_rotary_operators(OperatorTable& table);

@@ -57,7 +57,8 @@ class SupportCheck {
   std::string refusal(const Node& node, const Operator& definition) const {
     if (node.opset < definition.since)
       return sprint("the operator is supported from opset {} on", definition.since);
-    if (node.output(0) == no_value) return "its first output is left out";
+    if (node.output(0) == no_value && !definition.may_omit_first_output)
+      return "its first output is left out";
     for (const auto& [key, attribute] : node.attributes) {
       if (!is_among(key, definition.attributes))
         return sprint("the attribute \"{}\" is not supported", key);

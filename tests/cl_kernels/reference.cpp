@@ -352,6 +352,61 @@ Operands group_query_attention(const Node& node, const Operands& x) {
   return y;
 }
 
+// One step of one entry. `states` are the hidden one, and then an LSTM's memory.
+void recurrent_step(const Node& node, const Operands& x, int64_t side, const double* input,
+                    std::vector<Row>& states) {
+  const int64_t width = x[1].shape[1];
+  const int64_t units = x[2].shape[2];
+  const auto term = [&](int matrix, int64_t column, const double* values) {
+    const int64_t size = x[matrix].shape[2];
+    return dot(values, 1, &x[matrix].values[(side * width + column) * size], 1, size) +
+           x[3].values[(2 * side + matrix - 1) * width + column];
+  };
+  const Row hidden = states[0];
+  const auto sum = [&](int64_t column) {
+    return term(1, column, input) + term(2, column, hidden.data());
+  };
+  const auto gate = [&](int64_t column) { return 1 / (1 + std::exp(-sum(column))); };
+  Row reset = hidden;
+  for (int64_t i = 0; node.is("GRU") && i < units; ++i) reset[i] *= gate(units + i);
+  for (int64_t i = 0; i < units; ++i) {
+    if (node.is("RNN")) {
+      states[0][i] = std::tanh(sum(i));
+    } else if (node.is("GRU")) {
+      const double past = node.get<int64_t>("linear_before_reset") != 0
+                              ? gate(units + i) * term(2, 2 * units + i, hidden.data())
+                              : term(2, 2 * units + i, reset.data());
+      states[0][i] = std::lerp(std::tanh(term(1, 2 * units + i, input) + past), hidden[i], gate(i));
+    } else {
+      states[1][i] = gate(2 * units + i) * states[1][i] + gate(i) * std::tanh(sum(3 * units + i));
+      states[0][i] = gate(units + i) * std::tanh(states[1][i]);
+    }
+  }
+}
+
+// As TestGraph writes it.
+Operands recurrent_layer(const Node& node, const Operands& x) {
+  const int64_t batch = x[0].shape[1];
+  const int64_t units = x[2].shape[2];
+  Operands y(node.outputs.size(), {x[5].shape, Row(x[5].values.size())});
+  y[0] = {{x[0].shape[0], 2, batch, units}, Row(x[0].shape[0] * x[5].values.size())};
+  for (const Shape& at : indices_of({2, batch})) {
+    const int64_t place = (at[0] * batch + at[1]) * units;
+    std::vector<Row> states;
+    for (const Array& first : std::span(x).subspan(5))
+      states.emplace_back(first.values.begin() + place, first.values.begin() + place + units);
+    const auto length = int64_t(x[4].values[at[1]]);
+    for (int64_t step = 0; step < length; ++step) {
+      const int64_t time = at[0] == 0 ? step : length - 1 - step;
+      recurrent_step(node, x, at[0], &x[0].values[(time * batch + at[1]) * x[0].shape[2]], states);
+      std::ranges::copy(states[0], &y[0].values[time * 2 * batch * units + place]);
+      for (size_t i = 0; i < states.size(); ++i)
+        std::ranges::copy(states[i], &y[1 + i].values[place]);
+    }
+  }
+  return y;
+}
+
 Array evaluate_node(const Node& node, const Operands& x) {
   if (node.is("ConvInteger")) return convolution(node, without_zero_points(x));
   if (node.is("MatMulInteger")) {
@@ -395,6 +450,7 @@ std::vector<Array> evaluate(const Graph& graph, const std::vector<Tensor>& input
   for (const Node& node : graph.nodes) {
     const Operands x = gather(node.inputs);
     const Operands y = node.op == "GroupQueryAttention" ? group_query_attention(node, x)
+                       : node.has("direction")          ? recurrent_layer(node, x)
                                                         : Operands{evaluate_node(node, x)};
     for (size_t i = 0; i < y.size(); ++i) values[node.outputs[i]] = y[i];
   }

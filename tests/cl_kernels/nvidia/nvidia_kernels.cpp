@@ -70,6 +70,12 @@ TestGraph attention(DataType type) {
   return test;
 }
 
+TestGraph lstm() {
+  TestGraph test;
+  test.recurrent_layer("LSTM", {20}, 256, {});
+  return test;
+}
+
 // The families without a multiply, which differ on these GPUs in how they convert and clamp.
 TestGraph other_families() {
   TestGraph test(DataType::f16);
@@ -148,6 +154,7 @@ nlohmann::json sources() {
   list.add(90, "one token", one_token());
   list.add(90, "one row", normalized_row());
   list.add(90, "one row, compressed", compressed_layer(1));
+  list.add(90, "lstm", lstm());
   list.add(90, "other families", other_families());
   return list.json();
 }

@@ -1,6 +1,7 @@
 #include "tests/plugin/graph/test_graph.hpp"
 
 #include <algorithm>
+#include <cmath>
 
 namespace embercl {
 
@@ -106,6 +107,23 @@ void TestGraph::cached_attention(int64_t tokens, const std::vector<int32_t>& len
   attention.opset = 1;
   for (int i = 0; i < 2; ++i) attention.outputs.push_back(graph.add_value({}));
   graph.outputs = attention.outputs;
+}
+
+void TestGraph::recurrent_layer(const std::string& op, const std::vector<int32_t>& lengths,
+                                int64_t units, Attributes attributes) {
+  const int64_t features = 8;
+  const int64_t batch = std::ssize(lengths);
+  const int64_t width = units * (op == "LSTM" ? 4 : op == "GRU" ? 3 : 1);
+  const int states = op == "LSTM" ? 2 : 1;
+  std::vector<ValueId> from{
+      input({std::ranges::max(lengths), batch, features}), weight({2, width, features}, 0.5),
+      weight({2, width, units}, 1 / std::sqrt(double(units))), weight({2, 2 * width}, 0.5),
+      input(Tensor::from_values(DataType::i32, {batch}, lengths))};
+  for (int i = 0; i < states; ++i) from.push_back(input({2, batch, units}));
+  attributes.emplace("direction", std::string("bidirectional"));
+  node(op, from, std::move(attributes));
+  for (int i = 0; i < states; ++i) graph.nodes.back().outputs.push_back(graph.add_value({}));
+  graph.outputs = graph.nodes.back().outputs;
 }
 
 ValueId TestGraph::transpose(ValueId value, const Shape& permutation) {

@@ -40,6 +40,9 @@ class TestGraph {
   // length includes the tokens.
   void cached_attention(int64_t tokens, const std::vector<int32_t>& lengths, int64_t room,
                         int64_t size);
+  // In both directions, with biases and first states. All of its results are outputs.
+  void recurrent_layer(const std::string& op, const std::vector<int32_t>& lengths, int64_t units,
+                       Attributes attributes);
   ValueId transpose(ValueId value, const Shape& permutation);
   void output(ValueId value) { graph.outputs.push_back(value); }
 

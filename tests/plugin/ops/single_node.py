@@ -1,5 +1,7 @@
 """Models of one node, and their results on the plugin and on ONNX Runtime's CPU provider."""
 
+import os
+
 import numpy as np
 import pytest
 from onnx import helper, numpy_helper
@@ -15,6 +17,11 @@ def reals(*shape, dtype=np.float32):
 
 def integers(low, high, *shape, dtype=np.int64):
     return _random.integers(low, high, shape).astype(dtype)
+
+
+def some_of(cases):
+    """Each case takes a driver about a second to build."""
+    return cases[:: 1 if os.getenv("EMBERCL_TEST_ALL_NODES") else 6]
 
 
 class Node:

@@ -3,12 +3,10 @@
 Each case compiles a kernel or more, so only every sixth runs unless EMBERCL_TEST_ALL_NODES is set.
 """
 
-import os
-
 import numpy as np
 import pytest
 
-from plugin.ops.single_node import Node, assert_same, integers, reals
+from plugin.ops.single_node import Node, assert_same, integers, reals, some_of
 
 i8, u8, i32, f16, f32 = np.int8, np.uint8, np.int32, np.float16, np.float32
 
@@ -120,6 +118,6 @@ CASES = [
 # fmt: on
 
 
-@pytest.mark.parametrize("node", CASES[:: 1 if os.getenv("EMBERCL_TEST_ALL_NODES") else 6], ids=str)
+@pytest.mark.parametrize("node", some_of(CASES), ids=str)
 def test_a_node_gives_what_the_cpu_gives(node):
     assert_same(node.on_plugin(), node.on_cpu())

@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 import pytest
-from onnx import TensorProto
+from onnx import TensorProto, helper
 
-from plugin.ops.single_node import Node, assert_same
+from plugin.ops.single_node import Node, assert_same, some_of
 from support.builder import Builder
 from support.sessions import plugin_session
 
@@ -90,3 +90,16 @@ def test_the_host_computes_a_shape_from_unsigned_integers():
     builder.output(builder.node("ConstantOfShape", shape))
     (zeros,) = plugin_session(builder.model()).run(None, {"x": u64([2**64 - 1])})
     assert zeros.shape == (3,)
+
+
+@pytest.mark.parametrize(
+    ("source", "target"),
+    some_of([("f4", "i4"), ("u4", "f4"), ("f2", "u2"), ("i2", "f2"), ("i8", "u8"), ("?", "i1")]),
+)
+def test_a_bit_cast_keeps_the_bits_on_the_host_and_the_device(source, target):
+    floats = np.float32([0, -0.0, 1.5, -2e-40, -6e-8, np.inf, 65504, -7])
+    x = floats != 0 if source == "?" else floats.astype(f"f{source[1]}").view(source)
+    to = helper.np_dtype_to_tensor_dtype(np.dtype(target))
+    for given in x, list(x):
+        (actual,) = Node("BitCast", given, to=to, opset=26).on_plugin()
+        assert (actual.dtype, actual.tobytes()) == (target, x.tobytes())

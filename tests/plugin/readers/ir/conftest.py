@@ -3,17 +3,6 @@ import pytest
 
 from support import ir
 from support.ir import ops, ov
-from support.manual import ROOT
-
-
-@pytest.fixture
-def package(plugin, monkeypatch):
-    """The Python package of this checkout, on the plugin under test."""
-    monkeypatch.syspath_prepend(ROOT / "plugin" / "hosts" / "python")
-    import onnxruntime_ep_embercl
-
-    monkeypatch.setattr(onnxruntime_ep_embercl, "get_library_path", lambda: str(plugin))
-    return onnxruntime_ep_embercl
 
 
 class Sample:
