@@ -50,6 +50,12 @@ Extents Lowering::extents(size_t index) const {
   return values;
 }
 
+Extent Lowering::single_extent(size_t index) const {
+  const Extents values = extents(index);
+  expect(values.size() == 1, "input {} has {} elements, but needs one", index, values.size());
+  return values[0];
+}
+
 std::optional<Extents> Lowering::extents(std::string_view attribute, size_t index) const {
   if (node.has(attribute)) return extents_of(node.get<Shape>(attribute));
   return has_input(index) ? std::optional(extents(index)) : std::nullopt;

@@ -47,9 +47,10 @@ class Lowering {
   bool is_packed() const { return bindings_.packed.at(node.outputs.at(0)).has_value(); }
   View packed();
 
-  // For the operator's `host_inputs`. All but `extents` pin the elements.
+  // For the operator's `host_inputs`. All but those that give extents pin the elements.
   Tensor host_input(size_t index) const { return builder.read(input(index)); }
   Extents extents(size_t index) const;
+  Extent single_extent(size_t index) const;
   std::vector<int64_t> integers(size_t index) const { return pin(extents(index)); }
   // For a list that was an attribute in early opsets and is an input in later ones.
   std::optional<Extents> extents(std::string_view attribute, size_t index) const;

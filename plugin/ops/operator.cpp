@@ -15,6 +15,7 @@ const OperatorTable& operator_table() {
     add_einsum_operators(*rows);
     add_elementwise_operators(*rows);
     add_embedding_operators(*rows);
+    add_fourier_operators(*rows);
     add_gather_operators(*rows);
     add_grid_sample_operators(*rows);
     add_group_query_attention_operators(*rows);
@@ -35,6 +36,7 @@ const OperatorTable& operator_table() {
     add_scaled_matmul_operators(*rows);
     add_scatter_operators(*rows);
     add_shape_operators(*rows);
+    add_signal_table_operators(*rows);
     return rows;
   }();
   return *table;

@@ -80,6 +80,7 @@ void add_convolution_operators(OperatorTable& table);
 void add_einsum_operators(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
 void add_embedding_operators(OperatorTable& table);
+void add_fourier_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);
 void add_grid_sample_operators(OperatorTable& table);
 void add_group_query_attention_operators(OperatorTable& table);
@@ -100,5 +101,6 @@ void add_rotary_operators(OperatorTable& table);
 void add_scaled_matmul_operators(OperatorTable& table);
 void add_scatter_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
+void add_signal_table_operators(OperatorTable& table);
 
 }  // namespace embercl
