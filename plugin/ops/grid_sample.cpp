@@ -1,5 +1,5 @@
 // GridSample, in any number of spatial axes. Each axis gives a few taps for each point, and a
-// reduction runs over all their combinations.
+// reduction runs over all their combinations. AffineGrid makes such points.
 #include "plugin/ops/formulas.hpp"
 #include "plugin/ops/operator.hpp"
 
@@ -88,9 +88,42 @@ std::string check_grid_sample(const Node& node, const Graph& /*graph*/) {
   return reason.empty() ? check_choice(node, "padding_mode", "zeros border reflection") : reason;
 }
 
+void lower_affine_grid(Lowering& op) {
+  const View& matrices = op.input(0);
+  const Extents size = op.extents(1);
+  const int axes = int(size.size()) - 2;
+  expect((axes == 2 || axes == 3) && matrices.shape == Extents{size[0], axes, axes + 1},
+         "matrices of shape {} do not suit images of shape {}", shape_text(matrices.shape),
+         shape_text(size));
+  Extents shape = size;
+  shape.erase(shape.begin() + 1);
+  shape.emplace_back(axes);
+  Extents spread(shape.size(), 1);
+  spread.front() = size[0];
+  spread.back() = axes;
+  const auto column = [&](int index) {
+    return cast(load(op.builder.reshape(slice(matrices, 2, index, 1), spread)), DataType::f32);
+  };
+  Expr point = column(axes);
+  for (int axis = 0; axis < axes; ++axis) {
+    const Extent extent = shape[axes - axis];
+    const Expr twice = cast(coordinate(shape, axes - axis), DataType::f32) * 2;
+    // A lone pixel is at the far corner, as in ONNX Runtime.
+    const Expr position = op.flag("align_corners")
+                              ? (twice - 2 * (extent - 1)) / greater(extent - 1, 1) + 1
+                              : (twice + 1) / extent - 1;
+    point = point + column(axis) * position;
+  }
+  op.set_output(0, op.builder.map(cast(point, matrices.type), shape));
+}
+
 }  // namespace
 
 void add_grid_sample_operators(OperatorTable& table) {
+  table["AffineGrid"] = {.lower = lower_affine_grid,
+                         .attributes = "align_corners",
+                         .host_inputs = inputs_at(1),
+                         .floats_only = true};
   table["GridSample"] = {.lower = lower_grid_sample,
                          .attributes = "align_corners mode padding_mode",
                          .floats_only = true,

@@ -12,6 +12,7 @@ const OperatorTable& operator_table() {
     add_compressed_operators(*rows);
     add_control_operators(*rows);
     add_convolution_operators(*rows);
+    add_deformable_convolution_operators(*rows);
     add_einsum_operators(*rows);
     add_elementwise_operators(*rows);
     add_embedding_operators(*rows);
@@ -32,11 +33,13 @@ const OperatorTable& operator_table() {
     add_recurrent_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);
+    add_roi_align_operators(*rows);
     add_rotary_operators(*rows);
     add_scaled_matmul_operators(*rows);
     add_scatter_operators(*rows);
     add_shape_operators(*rows);
     add_signal_table_operators(*rows);
+    add_unpooling_operators(*rows);
     return rows;
   }();
   return *table;

@@ -77,6 +77,7 @@ void add_attention_operators(OperatorTable& table);
 void add_compressed_operators(OperatorTable& table);
 void add_control_operators(OperatorTable& table);
 void add_convolution_operators(OperatorTable& table);
+void add_deformable_convolution_operators(OperatorTable& table);
 void add_einsum_operators(OperatorTable& table);
 void add_elementwise_operators(OperatorTable& table);
 void add_embedding_operators(OperatorTable& table);
@@ -97,10 +98,12 @@ void add_quantization_operators(OperatorTable& table);
 void add_recurrent_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);
+void add_roi_align_operators(OperatorTable& table);
 void add_rotary_operators(OperatorTable& table);
 void add_scaled_matmul_operators(OperatorTable& table);
 void add_scatter_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
 void add_signal_table_operators(OperatorTable& table);
+void add_unpooling_operators(OperatorTable& table);
 
 }  // namespace embercl
