@@ -20,6 +20,7 @@ const OperatorTable& operator_table() {
     add_gather_operators(*rows);
     add_grid_sample_operators(*rows);
     add_group_query_attention_operators(*rows);
+    add_linear_attention_operators(*rows);
     add_matmul_operators(*rows);
     add_microsoft_operators(*rows);
     add_movement_operators(*rows);

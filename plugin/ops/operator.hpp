@@ -85,6 +85,7 @@ void add_fourier_operators(OperatorTable& table);
 void add_gather_operators(OperatorTable& table);
 void add_grid_sample_operators(OperatorTable& table);
 void add_group_query_attention_operators(OperatorTable& table);
+void add_linear_attention_operators(OperatorTable& table);
 void add_matmul_operators(OperatorTable& table);
 void add_microsoft_operators(OperatorTable& table);
 void add_movement_operators(OperatorTable& table);
