@@ -64,7 +64,10 @@ void Dataflow::compact() {
 std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
   std::vector<bool> follows;
   follows.reserve(graph.buffers.size());
-  for (const Buffer& buffer : graph.buffers) follows.push_back(buffer.role == Buffer::Role::input);
+  for (const Buffer& buffer : graph.buffers) {
+    follows.push_back(buffer.role == Buffer::Role::input ||
+                      (buffer.open && buffer.open->follows_run));
+  }
   for (const Primitive& primitive : graph.primitives) {
     for (const View& view : views_read(primitive)) {
       if (follows[view.buffer]) follows[primitive.output.buffer] = true;

@@ -36,7 +36,7 @@ class Dataflow {
   std::vector<size_t> merged_into_;
 };
 
-// By buffer: whether its elements depend on those of an input.
+// By buffer: whether its elements depend on those of an input, or on the run.
 std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph);
 
 // Whether it only moves elements from a temporary, at every shape.

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plugin/ops/operator.hpp"
+
 namespace embercl {
 
 GraphEditor::GraphEditor(Graph& graph)
@@ -15,7 +17,7 @@ GraphEditor::GraphEditor(Graph& graph)
     is_constant_[value] = graph.values[value].constant.has_value();
   for (const ValueId output : graph.outputs) is_output_[output] = true;
   for (const Node& node : graph.nodes) {
-    bool constant = true;
+    bool constant = !is_random(node);
     for (const ValueId value : values_read(node)) {
       readers_[value].push_back(&node);
       constant = constant && is_constant_[value];

@@ -1,6 +1,7 @@
 // What the runtime does for all the input shapes that meet some guards. It needs no device.
 #pragma once
 
+#include <array>
 #include <limits>
 #include <memory>
 #include <optional>
@@ -70,16 +71,21 @@ struct Upload {
   Location destination;
 };
 
-// A tensor that the host writes for each shape.
+// A tensor that the host writes for each shape, or as `OpenTable::follows_run` says.
 struct Table {
   Sizes arguments;
   TableWriter write;
   Size bytes;
   Location destination;
+  bool follows_run = false;
 
-  void write_to(std::vector<std::byte>& memory, SizeValues values) const {
+  void write_to(std::vector<std::byte>& memory, SizeValues values, RunStamp run = {}) const {
     memory.resize(bytes.at(values));
-    write(sizes_at(arguments, values), memory.data());
+    if (follows_run) {
+      write(std::array{int64_t(run.entropy), int64_t(run.number)}, memory.data());
+    } else {
+      write(sizes_at(arguments, values), memory.data());
+    }
   }
 };
 

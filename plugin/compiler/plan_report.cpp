@@ -78,8 +78,10 @@ std::string plan_text(const Plan& plan) {
   for (const Step& step : plan.steps) {
     if (const auto* launch = std::get_if<Launch>(&step)) text += launch_text(plan, *launch);
     if (const auto* table = std::get_if<Table>(&step)) {
-      text += sprint("table of {} to {}, for each shape\n", size_list(table->arguments),
-                     location_text(table->destination));
+      const std::string place = location_text(table->destination);
+      text += table->follows_run ? sprint("the run's stamp to {}\n", place)
+                                 : sprint("table of {} to {}, for each shape\n",
+                                          size_list(table->arguments), place);
     }
   }
   for (size_t i = 0; i < plan.outputs.size(); ++i) {

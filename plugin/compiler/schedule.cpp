@@ -149,7 +149,8 @@ class Scheduler {
   void find_repeats() {
     for (size_t id = 0; id < repeats_.size(); ++id) {
       const Buffer& buffer = graph_.buffers[id];
-      if (buffer.open) repeats_[id] = Repeat::each_shape;
+      if (buffer.open)
+        repeats_[id] = buffer.open->follows_run ? Repeat::each_run : Repeat::each_shape;
       if (buffer.role == Buffer::Role::input || buffer.role == Buffer::Role::output ||
           kind_ == PlanKind::weights) {
         repeats_[id] = Repeat::each_run;
@@ -183,8 +184,9 @@ class Scheduler {
           arena_[view.buffer] = add_to_arena(buffer.byte_size(), step);
         ArenaTensor& tensor = plan_.arena[arena_[view.buffer].block];
         tensor.last_use = std::max(tensor.last_use, step);
-        // It must outlast the runs that do not write it.
-        if (repeats_[view.buffer] < task.repeat) tensor = {tensor.bytes, 0, tasks_.size()};
+        // It must outlast the runs that do not write it. A replay writes no table.
+        if (repeats_[view.buffer] < task.repeat || (buffer.open && buffer.open->follows_run))
+          tensor = {tensor.bytes, 0, tasks_.size()};
       }
       if (!same(task.selection.scratch_bytes, 0))
         task.scratch = add_to_arena(task.selection.scratch_bytes, step);
@@ -275,8 +277,11 @@ Table plan_table(const OpenTable& table, DataType type, Extent count) {
   const auto write_elements = [type](std::span<const int64_t> bits, std::byte* bytes) {
     write_bits(type, bits, bytes);
   };
-  return {sizes_of(table.arguments), table.write ? table.write : write_elements,
-          size_of(count * type_size(type))};
+  return {sizes_of(table.arguments),
+          table.write ? table.write : write_elements,
+          size_of(count * type_size(type)),
+          {},
+          table.follows_run};
 }
 
 int64_t max_shared_block_bytes(const Target& target) {

@@ -39,8 +39,9 @@ class WeightPreparation {
     bind_constants();
     std::vector<Node> remaining;
     for (Node& node : graph_.nodes) {
-      if (std::ranges::all_of(values_read(node),
-                              [&](ValueId value) { return is_constant(value); })) {
+      if (!is_random(node) && std::ranges::all_of(values_read(node), [&](ValueId value) {
+            return is_constant(value);
+          })) {
         lower_node(node, builder_, bindings_);
       } else {
         keep_inputs_of(node);

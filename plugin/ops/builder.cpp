@@ -90,6 +90,11 @@ View Builder::of_elements(DataType type, const Extents& shape, const Extents& el
 View Builder::table(DataType type, const Extents& shape, OpenTable table) {
   View view = allocate(type, shape);
   Buffer& made = buffer(view);
+  if (made.byte_size() > target_.device.max_allocation_bytes) {
+    fail(ErrorKind::unsupported,
+         "a table of {} bytes is larger than the device's largest allocation, {}", made.byte_size(),
+         target_.device.max_allocation_bytes);
+  }
   if (is_fixed(table.arguments)) {
     std::vector<std::byte> bytes(pin(made.byte_size()));
     table.write(pin(table.arguments), bytes.data());
@@ -97,6 +102,19 @@ View Builder::table(DataType type, const Extents& shape, OpenTable table) {
   } else {
     made.open = std::move(table);
   }
+  return view;
+}
+
+View Builder::run_stamp() {
+  const auto found = std::ranges::find_if(
+      graph_.buffers, [](const Buffer& other) { return other.open && other.open->follows_run; });
+  if (found != graph_.buffers.end())
+    return dense_view(BufferId(found - graph_.buffers.begin()), DataType::u64, {2});
+  View view = allocate(DataType::u64, {2});
+  const auto write = [](std::span<const int64_t> stamp, std::byte* bytes) {
+    write_bits(DataType::u64, stamp, bytes);
+  };
+  buffer(view).open = {.write = write, .follows_run = true};
   return view;
 }
 

@@ -19,6 +19,13 @@ using TableWriter = std::function<void(std::span<const int64_t> arguments, std::
 struct OpenTable {
   Extents arguments;
   TableWriter write;  // Without it, the arguments are the elements, as open_scalar.hpp has them.
+  bool follows_run = false;  // It is written for each run, and its arguments are a RunStamp's.
+};
+
+// What tells one run from all others.
+struct RunStamp {
+  uint64_t entropy = 0;  // Differs for each load of a model.
+  uint64_t number = 0;   // How many of its runs started before.
 };
 
 // The parts of a cache that are in use: the start of each of its equal segments.
@@ -94,6 +101,8 @@ class Builder {
   // fixed.
   View of_elements(DataType type, const Extents& shape, const Extents& elements);
   View table(DataType type, const Extents& shape, OpenTable table);
+  // The RunStamp, as u64 [2].
+  View run_stamp();
 
   // Stores the value over the shape to which its loads broadcast, or over `shape`. Without `order`,
   // the layout follows that of the loads. Small results of known values are computed on the host.

@@ -31,6 +31,7 @@ const OperatorTable& operator_table() {
     add_pooling_operators(*rows);
     add_qlinear_operators(*rows);
     add_quantization_operators(*rows);
+    add_random_operators(*rows);
     add_recurrent_operators(*rows);
     add_reduction_operators(*rows);
     add_resize_operators(*rows);

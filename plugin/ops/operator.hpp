@@ -96,6 +96,7 @@ void add_padding_operators(OperatorTable& table);
 void add_pooling_operators(OperatorTable& table);
 void add_qlinear_operators(OperatorTable& table);
 void add_quantization_operators(OperatorTable& table);
+void add_random_operators(OperatorTable& table);
 void add_recurrent_operators(OperatorTable& table);
 void add_reduction_operators(OperatorTable& table);
 void add_resize_operators(OperatorTable& table);

@@ -238,7 +238,7 @@ void BoundPlan::enqueue_step(cl_command_queue queue, size_t index, cl_event* eve
 
 void BoundPlan::enqueue_table(cl_command_queue queue, const Table& table,
                               std::vector<std::byte>& bytes) const {
-  table.write_to(bytes, values_);
+  table.write_to(bytes, values_, run_);
   const Placement place = place_of(table.destination);
   check_cl(clEnqueueWriteBuffer(queue, place.buffer, CL_FALSE, place.offset, bytes.size(),
                                 bytes.data(), 0, nullptr, nullptr),
@@ -255,6 +255,7 @@ void BoundPlan::prefetch_arguments(const BoundStep& step) const {
 }
 
 void BoundPlan::enqueue(cl_command_queue queue, Repeat rarest) {
+  const bool is_new_run = std::exchange(is_new_run_, false);
   for (size_t i = 0; i < active_.size(); ++i) {
     // Patching waits mostly for memory, which can arrive during the launch before.
     if (i + 2 < active_.size()) prefetch(std::span(&steps_[active_[i + 2]], 1));
@@ -263,9 +264,11 @@ void BoundPlan::enqueue(cl_command_queue queue, Repeat rarest) {
     BoundStep& step = steps_[index];
     if (step.launch != nullptr) {
       if (step.launch->repeat >= rarest) enqueue_step(queue, index);
-    } else if (rarest <= Repeat::each_shape) {
-      enqueue_table(queue, std::get<Table>(plan().steps[index]), step.table);
+      continue;
     }
+    const auto& table = std::get<Table>(plan().steps[index]);
+    if (rarest <= Repeat::each_shape || (is_new_run && table.follows_run))
+      enqueue_table(queue, table, step.table);
   }
 }
 

@@ -52,6 +52,12 @@ class BoundPlan {
     ++version_;
   }
 
+  // The next `enqueue` is of this run, and any after it repeat that.
+  void begin_run(RunStamp run) {
+    run_ = run;
+    is_new_run_ = true;
+  }
+
   // The launches of these sizes, if one of them has yet to finish for the first time. Else none.
   std::vector<KernelLaunch> first_launches() const;
   void note_finished();
@@ -121,6 +127,8 @@ class BoundPlan {
   uint64_t version_ = 1;
   uint64_t memory_version_ = 1;
   bool has_first_launch_ = false;
+  RunStamp run_;
+  bool is_new_run_ = false;
   cl::Buffer state_;
 };
 

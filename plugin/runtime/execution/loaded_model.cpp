@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <future>
 #include <optional>
+#include <random>
 
 #include "base/stopwatch.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
@@ -12,6 +13,16 @@
 
 namespace embercl {
 namespace {
+
+// The source is slow to open, so it only starts a count, whose steps leave room for a model's
+// nodes.
+uint64_t new_entropy() {
+  static std::atomic<uint64_t> next = [] {
+    std::random_device source;
+    return std::uniform_int_distribution<uint64_t>()(source);
+  }();
+  return next += uint64_t{1} << 32;
+}
 
 KeyedPlan keyed_plan(const Planner& planner, std::span<const Tensor> inputs) {
   PlanKey key;
@@ -44,7 +55,8 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
       shown_inputs_(inputs_.size() - graph.hidden_input_count()),
       variable_count_(graph.variable_count),
       ranges_(options.ranges),
-      prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()) {
+      prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()),
+      entropy_(new_entropy()) {
   check_ranges(inputs(), ranges_);
   auto first_inputs = inputs_of_shapes(inputs(), settle_shapes(inputs(), options.shapes));
   for (const Value& hidden : all_inputs().subspan(shown_inputs_)) {
@@ -79,7 +91,8 @@ LoadedModel::LoadedModel(const LoadedModel& other, TuningTable tuning, std::shar
       variable_count_(other.variable_count_),
       reads_input_values_(other.reads_input_values_),
       weights_(other.weights_),
-      programs_(std::in_place, context_->programs(), std::move(store), runtime_->log()) {
+      programs_(std::in_place, context_->programs(), std::move(store), runtime_->log()),
+      entropy_(other.entropy_) {
   const std::lock_guard lock(other.mutex_);
   target_ = other.target_;
   target_.tuning = std::move(tuning);

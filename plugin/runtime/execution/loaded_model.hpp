@@ -62,6 +62,7 @@ class LoadedModel {
   // Lets go of that for what loading built.
   void note_result();
   void flush_cache();
+  RunStamp next_stamp() { return {entropy_, runs_++}; }
 
  private:
   using Executables = std::vector<std::shared_ptr<Executable>>;
@@ -90,6 +91,8 @@ class LoadedModel {
   std::vector<bool> reads_input_values_;
   DeviceBlocks weights_;
   std::optional<ProgramLoader> programs_;
+  uint64_t entropy_;
+  std::atomic<uint64_t> runs_ = 0;
 
   mutable std::mutex mutex_;  // Guards the rest.
   Target target_;

@@ -100,6 +100,7 @@ struct Request::State {
   uint64_t generation = 0;  // Of the model, when the bindings were made.
 
   Phase phase = Phase::idle;
+  RunStamp stamp;  // A run that is repeated in wider types keeps it.
   Binding* current = nullptr;
   bool is_replayable = false;
   Repeat rarest_due = Repeat::once;  // What of its steps the next run must take.
@@ -254,6 +255,7 @@ void Request::State::enqueue(bool sends_inputs) {
   // In this order, the last run's outputs may be this run's inputs.
   if (sends_inputs) memory.inputs().enqueue_writes(inputs);
   memory.outputs().prepare_reads();
+  bound.begin_run(stamp);
   bound.enqueue(queue(), std::exchange(rarest_due, Repeat::each_run));
   memory.outputs().enqueue_reads();
   host_caches.enqueue_reads();
@@ -416,6 +418,7 @@ void Request::start() {
   State& state = *state_;
   if (state.phase != State::Phase::prepared) prepare();
   state.end_marker = cl::Event();
+  state.stamp = state.model->next_stamp();
   state.on_device([&] { state.enqueue(true); });
   state.phase = State::Phase::running;
 }
