@@ -3,7 +3,8 @@
 Each test passes, is refused, is wrong, fails or crashes. It counts as refused only if the error
 names a node that `embercl inspect` also lists as unsupported, or one that takes a value that is not
 a tensor. Any other error is a failure.
-The exit status is 0 when every test passes or is refused.
+Four are excused, since no right result need match their files, and are judged in another way.
+The exit status is 0 when every test passes, is refused or is excused.
 """
 
 import argparse
@@ -26,7 +27,7 @@ sys.path.insert(0, str(Path(__file__).parents[2]))
 from support.device import print_device
 
 DATA = Path(onnx.__file__).parent / "backend" / "test" / "data" / "node"
-VERDICTS = ("passed", "refused", "wrong", "failed", "crashed")
+VERDICTS = ("passed", "refused", "wrong", "failed", "crashed", "excused")
 # Those of ONNX's own test runner.
 RELATIVE_TOLERANCE = 1e-3
 ABSOLUTE_TOLERANCE = 1e-7
@@ -95,6 +96,27 @@ def difference(actual, expected):
     )
 
 
+def difference_from_a_draw(actual, expected, _):
+    """The file holds one draw of NumPy's generator."""
+    return difference(
+        actual, np.where(actual == 0, 0, 1).astype(expected.dtype).reshape(expected.shape)
+    )
+
+
+def difference_from_exact_inverse(actual, expected, given):
+    """The file holds NumPy's rounding errors, of 1.9e-7 where the transform is 0."""
+    exact = np.fft.ifft(given.astype(np.float64) @ [1, 1j], axis=1)
+    return difference(actual, np.stack([exact.real, exact.imag], -1).astype(expected.dtype))
+
+
+EXCUSES = {
+    "test_bernoulli_seed": difference_from_a_draw,
+    "test_bernoulli_seed_expanded": difference_from_a_draw,
+    "test_dft_inverse": difference_from_exact_inverse,
+    "test_dft_inverse_opset19": difference_from_exact_inverse,
+}
+
+
 def call(*arguments):
     return subprocess.run(arguments, capture_output=True, text=True, errors="replace", timeout=600)
 
@@ -116,6 +138,7 @@ def judge_error(command, model, run):
 def run_test(command, folder):
     graph = onnx.load(folder / "model.onnx").graph
     data = folder / "test_data_set_0"
+    excuse = EXCUSES.get(folder.name)
     with tempfile.TemporaryDirectory() as scratch:
         model = with_float_ports(folder / "model.onnx", scratch)
         flags = ["--output-dir", scratch]
@@ -132,9 +155,14 @@ def run_test(command, folder):
             return judge_error(command, model, run)
         for index, port in enumerate(graph.output):
             expected = read_tensor(data / f"output_{index}.pb", port)
-            if fault := difference(np.load(f"{scratch}/{index}.npy"), expected):
+            actual = np.load(f"{scratch}/{index}.npy")
+            if excuse:
+                fault = excuse(actual, expected, np.load(f"{scratch}/input_0.npy"))
+            else:
+                fault = difference(actual, expected)
+            if fault:
                 return Outcome("wrong", f"{port.name}: {fault}")
-    return Outcome("passed")
+    return Outcome("excused", excuse.__doc__) if excuse else Outcome("passed")
 
 
 def main():
@@ -159,7 +187,7 @@ def main():
             if options.verbose or verdict not in ("passed", "refused"):
                 print(f"{verdict:8} {folder.name} {detail}", flush=True)
     print(f"{len(folders)} tests: " + ", ".join(f"{counts[v]} {v}" for v in VERDICTS))
-    return 0 if counts["passed"] + counts["refused"] == len(folders) else 1
+    return 0 if counts["passed"] + counts["refused"] + counts["excused"] == len(folders) else 1
 
 
 if __name__ == "__main__":

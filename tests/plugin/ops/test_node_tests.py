@@ -19,7 +19,7 @@ SPREAD = """
     mish mod_mixed_sign_int64 onehot_negative_indices qlinearmatmul_3D_int8_float32
     reduce_l2_keep_dims_random reflect_pad resize_upsample_sizes_nearest_not_larger
     rms_normalization_3d_axis1_epsilon selu_example_expanded_ver18 tensorscatter_circular
-    tile triu_neg
+    tile triu_neg gru_batchwise dft_irfft linear_attention_fp16
 """.split()  # noqa: SIM905
 
 
@@ -30,11 +30,21 @@ def test_a_node_test_passes(command, name):
 
 @pytest.mark.parametrize(
     ("name", "operator"),
-    [("lstm_defaults", "LSTM"), ("cumsum_1d", "CumSum"), ("identity_sequence", "Identity")],
+    [("det_2d", "Det"), ("cumsum_1d", "CumSum"), ("identity_sequence", "Identity")],
 )
 def test_a_refusal_names_the_operator(command, name, operator):
     verdict, detail = node_tests.run_test(command, node_tests.DATA / f"test_{name}")
     assert (verdict, detail.split(":")[0]) == ("refused", operator)
+
+
+@pytest.mark.parametrize("name", node_tests.EXCUSES)
+def test_an_excused_test_still_has_a_judge(name):
+    data = node_tests.DATA / name / "test_data_set_0"
+    given, expected = (
+        numpy_helper.to_array(onnx.load_tensor(data / f"{role}_0.pb"))
+        for role in ("input", "output")
+    )
+    assert "differ" in node_tests.EXCUSES[name](expected * 1.01, expected, given)
 
 
 def test_the_runner_notices_a_wrong_result(command, tmp_path):
