@@ -433,6 +433,104 @@ def product(d):
     return ops.matmul(*map(d.data, shapes), *turned)
 
 
+def recurrent_operands(d, kind, leading):
+    """The weights, for a sequence with a leading axis of directions, and the attributes."""
+    units, gates = 3, {"LSTM": 4, "GRU": 3, "RNN": 1}[kind]
+    names = {"LSTM": ["sigmoid", "tanh", "tanh"], "GRU": ["sigmoid", "tanh"]}.get(kind, ["tanh"])
+    options = {"hidden_size": units, "activations": names, "clip": d.pick(0.0, 0.0, 0.8)}
+    if kind == "RNN":
+        options["activations"] = [d.pick("tanh", "relu", "sigmoid")]
+    if kind == "GRU":
+        options["linear_before_reset"] = d.flag()
+    biases = gates + options.get("linear_before_reset", 0)
+    shapes = [gates * units, 4], [gates * units, units], [biases * units]
+    options |= {"activations_alpha": [], "activations_beta": []}
+    return [f32(d.array(leading + shape) / 2) for shape in shapes], options
+
+
+@layer
+def recurrent_sequence(d):
+    kind, direction = d.pick("LSTM", "GRU", "RNN"), d.pick("forward", "reverse", "bidirectional")
+    sides, batch, steps = 1 + (direction == "bidirectional"), d.int(1, 3), d.int(1, 5)
+    x = d.data([batch, steps, 4])
+    states = [d.data([batch, sides, 3]) for _ in range(1 + (kind == "LSTM"))]
+    lengths = d.operand(np.int32(d.ints(batch, d.pick(1, steps), steps)))
+    weights, options = recurrent_operands(d, kind, [sides])
+    inputs = [node.output(0) for node in (x, *states, lengths, *weights)]
+    made = NodeFactory("opset5").create(
+        f"{kind}Sequence", inputs, options | {"direction": direction}
+    )
+    return made.outputs()
+
+
+@layer
+def recurrent_cell(d):
+    kind, batch = d.pick("LSTM", "GRU", "RNN"), d.int(1, 3)
+    x = d.data([batch, 4])
+    states = [d.data([batch, 3]) for _ in range(1 + (kind == "LSTM"))]
+    weights, options = recurrent_operands(d, kind, [])
+    inputs = [node.output(0) for node in (x, *states, *weights)]
+    return NodeFactory("opset5").create(f"{kind}Cell", inputs, options).outputs()
+
+
+@layer
+def fourier_transform(d):
+    shape = d.ints(d.int(1, 3), 2, 7)
+    axes = d.axes(len(shape), 1)
+    function = d.pick(ops.dft, ops.idft, ops.rdft, ops.irdft)
+    # The CPU plugin fails on a size of -1 in a real transform.
+    others = [-1] if function in (ops.dft, ops.idft) else []
+    sizes = d.pick(None, i64([d.pick(d.int(2, 9), *others) for _ in axes]))
+    return function(d.data(shape + [2] * (function != ops.rdft)), i64(axes), sizes)
+
+
+@layer
+def short_time_transform(d):
+    size, batch = d.int(4, 9), d.pick([], [2])
+    window = f32(np.abs(d.array([size - d.int(0, 3)])) + 0.5)
+    step = i64(d.int(1, 4))
+    if d.flag():
+        return ops.stft(d.data([*batch, d.int(10, 30)]), window, i64(size), step, d.flag())
+    spectra = d.data([*batch, size // 2 + 1, d.int(2, 6), 2])
+    length = d.pick(None, i64(d.int(5, 30)))
+    return opset(16).istft(spectra, window, i64(size), step, d.flag(), d.flag(), length)
+
+
+@layer
+def roi_align(d):
+    count = d.int(1, 4)
+    corners = np.abs(d.array([count, 2])) * 3
+    boxes = np.concatenate([corners, corners + np.abs(d.array([count, 2])) * 4 + 0.1], 1)
+    inputs = d.data([2, 3, 7, 8]), d.operand(boxes), d.indices([count], 2, False)
+    alignment = d.pick("asymmetric", "half_pixel_for_nn", "half_pixel")
+    options = *d.ints(2, 1, 3), d.int(0, 2), d.pick(1.0, 0.7), "avg", alignment
+    return ops.roi_align(*inputs, *options)
+
+
+@layer
+def deformable_convolution(d):
+    groups, sets, kernel = d.int(1, 2), d.int(1, 2), d.ints(2, 1, 2)
+    window = d.window(2) | {"auto_pad": "explicit", "dilations": d.ints(2, 1, 2)}
+    x, weights = d.data([2, 4, 5, 6]), f32(d.array([6, 4 // groups, *kernel]))
+    padded = np.add([5, 6], window["pads_begin"]) + window["pads_end"]
+    positions = (padded - np.subtract(kernel, 1) * window["dilations"] - 1) // window["strides"] + 1
+    offsets = d.data([2, 2 * sets * np.prod(kernel), *positions])
+    mask = d.data([2, sets * np.prod(kernel), *positions]) if d.flag() else None
+    options = {"group": groups, "deformable_group": sets, "bilinear_interpolation_pad": True}
+    return ops.deformable_convolution(x, offsets, weights, mask=mask, **window, **options)
+
+
+@layer
+def columns_to_image(d):
+    image, kernel, window = d.ints(2, 5, 7), d.ints(2, 1, 3), d.window(2)
+    del window["auto_pad"]
+    window["dilations"] = d.ints(2, 1, 2)
+    padded = np.add(image, window["pads_begin"]) + window["pads_end"]
+    blocks = (padded - np.subtract(kernel, 1) * window["dilations"] - 1) // window["strides"] + 1
+    columns = d.data([*d.pick([], [2]), 2 * np.prod(kernel), np.prod(blocks)])
+    return ops.col2im(columns, i64(image), i64(kernel), **window)
+
+
 def drawn_model(name, seed, form):
     """The model of one draw, and its inputs."""
     draw = Draw([seed, *name.encode()], form)

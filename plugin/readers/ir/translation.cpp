@@ -133,10 +133,13 @@ const TranslatorTable& translator_table() {
     TranslatorTable rows;
     add_convolution_layers(rows);
     add_elementwise_layers(rows);
+    add_fourier_layers(rows);
     add_indexing_layers(rows);
     add_matmul_layers(rows);
     add_movement_layers(rows);
     add_pooling_layers(rows);
+    add_random_layers(rows);
+    add_recurrent_layers(rows);
     add_reduction_layers(rows);
     add_resampling_layers(rows);
     add_shape_layers(rows);

@@ -113,10 +113,13 @@ Translator same_as(std::string op);
 
 void add_convolution_layers(TranslatorTable& table);
 void add_elementwise_layers(TranslatorTable& table);
+void add_fourier_layers(TranslatorTable& table);
 void add_indexing_layers(TranslatorTable& table);
 void add_matmul_layers(TranslatorTable& table);
 void add_movement_layers(TranslatorTable& table);
 void add_pooling_layers(TranslatorTable& table);
+void add_random_layers(TranslatorTable& table);
+void add_recurrent_layers(TranslatorTable& table);
 void add_reduction_layers(TranslatorTable& table);
 void add_resampling_layers(TranslatorTable& table);
 void add_shape_layers(TranslatorTable& table);

@@ -1,4 +1,4 @@
-// Convolutions: plain, grouped and transposed.
+// Convolutions: plain, grouped, transposed and deformable, and Col2Im.
 #include <algorithm>
 
 #include "plugin/readers/ir/layers/window.hpp"
@@ -59,6 +59,34 @@ Translator transposed_convolution_layer(bool is_grouped) {
   };
 }
 
+ValueId deformable_convolution(Translation& layer) {
+  // Without it, a sample just past the last pixel repeats that, and one before the first is zero.
+  if (!layer.data.flag("bilinear_interpolation_pad", false))
+    refuse("it is supported only with bilinear_interpolation_pad");
+  const std::string mode = padding_mode(layer);
+  if (mode.starts_with("SAME"))
+    refuse("auto_pad=\"{}\" is not supported", layer.data.word("auto_pad"));
+  NodeAttributes attributes = window_steps(layer);
+  if (mode == "NOTSET") attributes["pads"] = begins_then_ends(layer);
+  attributes["group"] = layer.data.integer("group", 1);
+  attributes["offset_group"] = layer.data.integer("deformable_group", 1);
+  return layer.add("DeformConv",
+                   {layer.input(0), layer.input(2), layer.input(1), no_value,
+                    layer.input_count() > 3 ? layer.input(3) : no_value},
+                   attributes);
+}
+
+ValueId columns_to_image(Translation& layer) {
+  const bool has_batch = layer.rank(0) > 2;
+  const ValueId columns =
+      has_batch ? layer.input(0) : layer.add("Unsqueeze", {layer.input(0), layer.list({0})});
+  NodeAttributes attributes = window_steps(layer);
+  attributes["pads"] = begins_then_ends(layer);
+  const ValueId images =
+      layer.add("Col2Im", {columns, layer.as_list(1), layer.as_list(2)}, attributes);
+  return has_batch ? images : layer.add("Squeeze", {images, layer.list({0})});
+}
+
 }  // namespace
 
 void add_convolution_layers(TranslatorTable& table) {
@@ -66,6 +94,8 @@ void add_convolution_layers(TranslatorTable& table) {
   table["GroupConvolution"] = convolution_layer(true);
   table["ConvolutionBackpropData"] = transposed_convolution_layer(false);
   table["GroupConvolutionBackpropData"] = transposed_convolution_layer(true);
+  table["DeformableConvolution"] = deformable_convolution;
+  table["Col2Im"] = columns_to_image;
 }
 
 }  // namespace embercl::ir

@@ -96,11 +96,30 @@ ValueId grid_sample(Translation& layer) {
                     {"align_corners", int64_t(layer.data.flag("align_corners", false))}});
 }
 
+ValueId roi_align(Translation& layer) {
+  const std::string alignment = layer.data.word("aligned_mode", "asymmetric");
+  const std::string mode = layer.choose("aligned_mode", "asymmetric",
+                                        {{"asymmetric", "output_half_pixel"},
+                                         {"half_pixel_for_nn", "half_pixel"},
+                                         {"half_pixel", "half_pixel"}});
+  ValueId boxes = layer.input(1);
+  if (alignment == "half_pixel") boxes = layer.add("Add", {boxes, layer.number(0.5, boxes)});
+  // OpenVINO's maximum is that of the samples, and ONNX's that of their terms.
+  return layer.add("RoiAlign", {layer.input(0), boxes, layer.as_list(2)},
+                   {{"coordinate_transformation_mode", mode},
+                    {"mode", layer.choose("mode", {}, {{"avg", "avg"}})},
+                    {"output_height", layer.data.integer("pooled_h")},
+                    {"output_width", layer.data.integer("pooled_w")},
+                    {"sampling_ratio", layer.data.integer("sampling_ratio")},
+                    {"spatial_scale", float(layer.data.real("spatial_scale"))}});
+}
+
 }  // namespace
 
 void add_resampling_layers(TranslatorTable& table) {
   table["Interpolate"] = interpolate;
   table["GridSample"] = grid_sample;
+  table["ROIAlign"] = roi_align;
 }
 
 }  // namespace embercl::ir

@@ -55,3 +55,26 @@ def test_a_cut_after_a_new_axis_and_an_index_gives_what_numpy_gives(embercl, tmp
     layer = ops.strided_slice(x, *bounds, [0] * 3, [0] * 3, [1, 0, 0], [0, 1, 0])
     path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
     np.testing.assert_array_equal(embercl.run(path, x=values)[0], values[None, -1, -1:-6:-1])
+
+
+def test_random_layers_keep_to_their_ranges_and_chances(embercl, tmp_path):
+    bounds = np.float32(-2), np.float32(6)
+    uniform = ops.random_uniform(np.int64([100, 100]), *bounds, "f32", 3, 4)
+    classes = ops.multinomial(np.float32([[0, 3, 1]]), np.int64([10000]), "i64", True, False, 3, 5)
+    path = ir.save(ov.Model([uniform, classes], []), tmp_path / "model.xml")
+    numbers, drawn = embercl.run(path)
+    # Five deviations.
+    np.testing.assert_allclose(
+        np.histogram(numbers, [-9, -2, 0, 6, 9])[0], [0, 2500, 7500, 0], 0.087
+    )
+    np.testing.assert_allclose(np.bincount(drawn[0]), [0, 7500, 2500], 0.087)
+    np.testing.assert_array_equal(embercl.run(path)[0], numbers)
+
+
+def test_a_real_transform_takes_minus_one_for_the_usual_size(embercl, tmp_path):
+    """OpenVINO's CPU plugin fails on it."""
+    x, values = ir.parameter("x", [3, 6]), np.arange(18, dtype="f").reshape(3, 6) ** 2
+    axes, sizes = np.int64([0, 1]), np.int64([-1, -1])
+    there_and_back = ops.irdft(ops.rdft(x, axes, sizes), axes, sizes)
+    path = ir.save(ov.Model([there_and_back], [x]), tmp_path / "model.xml")
+    np.testing.assert_allclose(embercl.run(path, x=values)[0], values, atol=1e-4, strict=True)
