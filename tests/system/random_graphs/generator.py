@@ -14,6 +14,8 @@ from system.random_graphs import (
     decoders,
     movement,
     ranges,
+    sampling,
+    sequences,
     shaping,
     windows,
 )
@@ -21,7 +23,7 @@ from system.random_graphs.draft import Draft
 from system.random_graphs.extents import RUNS, count, is_mostly_empty
 
 STEPS = movement.STEPS | arithmetic.STEPS | windows.STEPS | shaping.STEPS | ranges.STEPS
-STEPS |= decoders.STEPS | compression.STEPS | blocks.STEPS
+STEPS |= decoders.STEPS | compression.STEPS | blocks.STEPS | sequences.STEPS | sampling.STEPS
 
 
 @dataclasses.dataclass
@@ -67,7 +69,8 @@ def _stale_shapes(draft, outputs):
 
 
 def generate(seeds, scale="small"):
-    builder = Builder(opset=22)
+    # The CPU provider lacks RoiAlign and the random operators in later opsets.
+    builder = Builder(opset=21)
     feeds = [{} for _ in range(RUNS)]
     owners, on_cpu, stale = [], [], []
     for seed in seeds:
