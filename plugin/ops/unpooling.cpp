@@ -30,37 +30,44 @@ void lower_col2im(Lowering& op) {
          "columns of shape {} are not {} blocks of {}", shape_text(columns.shape),
          shape_text(blocks), shape_text(taps));
 
+  // Without dilation, only every stride-th tap can reach a given pixel.
+  const auto tap_spacing = [&](size_t i) { return dilations[i] == 1 ? strides[i] : 1; };
   Extents kept{columns.shape[0], columns.shape[1] / tap_count};
   kept.insert(kept.end(), image.begin(), image.end());
-  Extents shape = kept;
-  shape.insert(shape.end(), taps.begin(), taps.end());
-  Extents steps(shape.size(), 0);
+  Extents tries;
+  for (size_t i = 0; i < rank; ++i) tries.push_back(ceil_div(taps[i], tap_spacing(i)));
+  Extents steps(2 + 2 * rank, 0);
   steps[0] = columns.strides[0];
   steps[1] = columns.strides[1] * tap_count;
+  Extents shape = kept;
+  shape.insert(shape.end(), tries.begin(), tries.end());
   const Extents tap_steps = dense_view(no_buffer, DataType::i32, taps).strides;
-  for (size_t i = 0; i < rank; ++i) steps[2 + rank + i] = columns.strides[1] * tap_steps[i];
   const Extents block_steps = dense_view(no_buffer, DataType::i32, blocks).strides;
 
+  const Expr nowhere = scalar(lowest_value(DataType::i32), DataType::i32);
   Expr distance = linear_index(shape, steps);
   Expr inside = cast(1, DataType::boolean);
   for (size_t i = 0; i < rank; ++i) {
-    // For each pixel and tap of this axis, the block that puts the tap there, or -1.
     Extents pairs(shape.size(), 1);
     pairs[2 + i] = image[i];
-    pairs[2 + rank + i] = taps[i];
+    pairs[2 + rank + i] = tries[i];
     const auto place = [&](size_t axis) {
       return cast(coordinate(pairs, int(axis)), DataType::i64);
     };
-    const Expr start = place(2 + i) + pads[i] - place(2 + rank + i) * dilations[i];
+    const Expr pixel = place(2 + i) + pads[i];
+    const Expr tap = pixel % tap_spacing(i) + place(2 + rank + i) * tap_spacing(i);
+    const Expr start = pixel - tap * dilations[i];
+    const Expr block = start / strides[i];
     const Expr exists =
-        (start >= 0) & equal(start % strides[i], 0) & (start / strides[i] < blocks[i]);
-    const Expr block =
-        load(op.builder.map(cast(select(exists, start / strides[i], -1), DataType::i32)));
-    inside = inside & (block >= 0);
-    distance = distance + block * (columns.strides[2] * block_steps[i]);
+        (tap < taps[i]) & (start >= 0) & equal(start % strides[i], 0) & (block < blocks[i]);
+    const Expr along =
+        tap * (columns.strides[1] * tap_steps[i]) + block * (columns.strides[2] * block_steps[i]);
+    const Expr stored = load(op.builder.map(select(exists, cast(along, DataType::i32), nowhere)));
+    inside = inside & (stored > nowhere);
+    distance = distance + select(stored > nowhere, stored, 0);
   }
-  const View sums =
-      op.builder.reduce(Reduce::Kind::sum, select(inside, fetch(columns, distance), 0), kept, taps);
+  const View sums = op.builder.reduce(Reduce::Kind::sum,
+                                      select(inside, fetch(columns, distance), 0), kept, tries);
   op.set_output(0, cast(load(sums), columns.type));
 }
 
