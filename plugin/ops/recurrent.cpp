@@ -27,6 +27,18 @@ Recurrence cell_of(const Node& node) {
           .has_peepholes = node.op.ends_with("LSTM") && node.input(7) != no_value};
 }
 
+// The codes of a quantized layer's input 1, as one matrix. Once it is packed, only its shape is
+// left.
+View code_matrix(const Lowering& op) {
+  const View& codes = op.input(1);
+  expect(codes.rank() == 3 && is_byte(codes.type),
+         "its weights are {} of shape {}, but must be bytes with three axes", type_name(codes.type),
+         shape_text(codes.shape));
+  const Extents shape{codes.shape[1], codes.shape[0] * codes.shape[2]};
+  return op.is_packed() ? dense_view(zero_buffer, codes.type, shape)
+                        : op.builder.reshape(permute(codes, {1, 0, 2}), shape);
+}
+
 class RecurrentLayer {
  public:
   // `units_axis` is that of input 2 which the state is multiplied along.
@@ -65,14 +77,6 @@ class RecurrentLayer {
     recur(products, split_axis(slice(packed, 0, features_, units_), 1, directions_));
   }
 
-  // The codes of the inputs' weights, as one matrix. Once it is packed, only its shape is left.
-  View code_matrix() const {
-    const View& codes = op_.input(1);
-    expect(is_byte(codes.type), "its weights are {}, but must be i8 or u8", type_name(codes.type));
-    if (op_.is_packed()) return dense_view(zero_buffer, codes.type, {features_, columns()});
-    return builder_.reshape(permute(codes, {1, 0, 2}), {features_, columns()});
-  }
-
   // The state is not rounded to bytes, which would cost time and accuracy in every step.
   void lower_quantized() const {
     const std::vector<View> left = op_.lower_as("DynamicQuantizeLinear", {sequence()}, 3);
@@ -80,7 +84,7 @@ class RecurrentLayer {
       return builder_.reshape(for_each_column(index), {columns()});
     };
     const View products = multiply_quantized(op_, {left[0], left[1], left[2]},
-                                             {code_matrix(), listed(8), listed(9)}, bias());
+                                             {code_matrix(op_), listed(8), listed(9)}, bias());
     const auto real = [](const View& view) { return cast(load(view), DataType::f32); };
     const Expr centred = real(permute(op_.input(2), {1, 0, 2})) - real(for_each_column(11));
     recur(products, builder_.map(centred * real(for_each_column(10)), {units_, directions_, width_},
@@ -229,9 +233,7 @@ void add_recurrent_operators(OperatorTable& table) {
       "activation_alpha activation_beta activations clip direction hidden_size input_forget");
   quantized.lower = [](Lowering& op) { RecurrentLayer(op, 1).lower_quantized(); };
   quantized.since = 1;
-  quantized.pack = [](Lowering& op) {
-    return pack_matrix_of_bytes(op.builder, RecurrentLayer(op, 1).code_matrix());
-  };
+  quantized.pack = [](Lowering& op) { return pack_matrix_of_bytes(op.builder, code_matrix(op)); };
   quantized.packed_inputs = inputs_at(1);
 }
 

@@ -89,7 +89,7 @@ def test_one_session_takes_any_length_and_batch():
 def test_a_new_length_needs_no_new_plan_or_program(package, tmp_path):
     nodes = sequences()
     onnx.save(open_model(nodes), tmp_path / "model.onnx")
-    model = package.Core().compile_model(tmp_path / "model.onnx")
+    model = package.Core({"prepare": "all"}).compile_model(tmp_path / "model.onnx")
     counts = set()
     for node in nodes:
         assert_same(model(node.feeds), node.on_cpu())
@@ -145,8 +145,11 @@ def test_two_hundred_steps_stay_accurate_in_floats_and_halves(embercl, tmp_path)
     assert embercl("inspect", "model.onnx", "--primitives").stdout.count("= MatMul") == 1
 
 
-@pytest.mark.parametrize(("dtype", "each"), some_of([(np.int8, (24,)), (np.uint8, ())]))
-def test_a_quantized_lstm_rounds_its_inputs_but_not_its_state(dtype, each):
+@pytest.mark.parametrize(
+    ("dtype", "each", "fed"),
+    some_of([(np.int8, (24,), [1]), (np.uint8, (), []), (np.int8, (), [0, 1])]),
+)
+def test_a_quantized_lstm_rounds_its_inputs_but_not_its_state(dtype, each, fed):
     plain = layer("LSTM", has="blhcp", **BOTH)
     middle = 128 * (dtype == np.uint8)
     codes = [integers(middle - 60, middle + 60, 2, rows, 24, dtype=dtype) for rows in (7, 6)]
@@ -154,7 +157,8 @@ def test_a_quantized_lstm_rounds_its_inputs_but_not_its_state(dtype, each):
     zeros = np.full((2, *each), middle, dtype)
     x, _, _, *others = plain.inputs
     constants = [list(array) for array in (*codes, scales[0], zeros, scales[1], zeros)]
-    inputs = x, *constants[:2], *others, *constants[2:]
+    matrices = [codes[i] if i in fed else constants[i] for i in range(2)]
+    inputs = x, *matrices, *others, *constants[2:]
     node = Node("com.microsoft.DynamicQuantizeLSTM", *inputs, outputs=3, **plain.attributes)
     results = node.on_plugin()
     assert max(map(relative_error, results, node.on_cpu())) <= 1e-2
