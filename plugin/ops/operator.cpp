@@ -82,4 +82,13 @@ bool is_random(const Node& node) {
   return find_operator(node)->is_random || std::ranges::any_of(nested_bodies(node), has_random);
 }
 
+bool draws_without_seed(const Body& body) {
+  return std::ranges::any_of(body.nodes, [](const Node& node) {
+    const Operator* row = find_operator(node);
+    return (row != nullptr && row->is_random && !node.has("seed")) ||
+           std::ranges::any_of(nested_bodies(node),
+                               [](const Body* inner) { return draws_without_seed(*inner); });
+  });
+}
+
 }  // namespace embercl

@@ -72,6 +72,8 @@ const OperatorTable& operator_table();
 const Operator* find_operator(const Node& node);
 // Whether the node is, or one in its bodies. All of them are supported.
 bool is_random(const Node& node);
+// Whether a node in it is random and has no seed, so that each load gives other results.
+bool draws_without_seed(const Body& body);
 
 void add_attention_operators(OperatorTable& table);
 void add_compressed_operators(OperatorTable& table);

@@ -60,6 +60,7 @@ class Bench {
   void add_starts() {
     std::array<std::vector<Json>, start_kinds.size()> starts;
     std::set<std::string> digests;
+    bool may_differ = false;
     // Otherwise the first start alone might wait for the disk.
     read_file(options_.model);
     for (size_t round = 0; round < options_.starts; ++round) {
@@ -69,6 +70,7 @@ class Bench {
             sprint("start {} of {}: {}", round + 1, options_.starts, start_kinds[kind].title));
         const Json& start = starts[kind].emplace_back(measure_start(start_kinds[kind], round));
         digests.insert(std::string(start.at("output_digest")));
+        may_differ = start.at("draws_without_seed");
         report_["device"] = start.at("device");
         // All further processes then use this device, and repeat no notice about its choice.
         options_.settings["device"] = json_text(start.at("device").at("index"));
@@ -80,7 +82,8 @@ class Bench {
     }
     report_["cache_bytes"] = parse_json(make_core(start_settings(true)).cache("stats")).at("bytes");
     report_["same_bits"] = digests.size() == 1;
-    if (digests.size() != 1) report_[failure_field] = "the starts did not give the same outputs";
+    if (digests.size() != 1 && !may_differ)
+      report_[failure_field] = "the starts did not give the same outputs";
   }
 
   Json measure_start(const StartKind& kind, size_t round) const {

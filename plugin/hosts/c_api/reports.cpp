@@ -182,6 +182,7 @@ std::string model_report(const Model& model, double read_seconds, double compile
                       {"programs", programs},
                       {"plans", statistics.plans},
                       {"search_stopped_early", statistics.search_stopped_early},
+                      {"draws_without_seed", statistics.draws_without_seed},
                       {"weight_bytes", statistics.weight_bytes}});
 }
 

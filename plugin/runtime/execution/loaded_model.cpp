@@ -6,6 +6,7 @@
 #include <random>
 
 #include "base/stopwatch.hpp"
+#include "plugin/ops/operator.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
 #include "plugin/runtime/execution/priming.hpp"
 #include "plugin/runtime/execution/tuning_file.hpp"
@@ -58,6 +59,7 @@ LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
       prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()),
       entropy_(new_entropy()) {
   check_ranges(inputs(), ranges_);
+  statistics_.draws_without_seed = draws_without_seed(graph);
   auto first_inputs = inputs_of_shapes(inputs(), settle_shapes(inputs(), options.shapes));
   for (const Value& hidden : all_inputs().subspan(shown_inputs_)) {
     if (first_inputs) first_inputs->push_back(first_tensor(hidden));

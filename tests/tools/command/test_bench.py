@@ -6,6 +6,7 @@ import subprocess
 import time
 
 import numpy as np
+import pytest
 from onnx import TensorProto
 
 from support.builder import Builder
@@ -107,3 +108,11 @@ def test_a_stopped_bench_leaves_no_temporary_files(command, adder, tmp_path):
         process.terminate()
         assert process.wait(60) == -signal.SIGTERM
     assert list(scratch.iterdir()) == []
+
+
+@pytest.mark.parametrize("seed", [{}, pytest.param({"seed": 1.0}, marks=pytest.mark.slow)])
+def test_only_numbers_without_a_seed_may_differ_between_starts(embercl, seed):
+    builder = Builder()
+    builder.output(builder.node("RandomUniformLike", builder.input("x", [4]), **seed))
+    report = embercl.json("bench", embercl.save(builder.model()), "--only", "starts")
+    assert report["same_bits"] == bool(seed)
