@@ -78,3 +78,8 @@ def test_integer_products_are_exact_on_a_simulated_gpu(plugin):
 
 def test_sorts_scans_and_scatters_are_clean_on_a_simulated_gpu(plugin):
     assert_passes_on_oclgrind("test_ordered.py", "test_refusals.py", "-k", "not inspect")
+
+
+def test_transforms_boxes_and_states_are_clean_on_a_simulated_gpu(plugin):
+    files = "test_signals.py", "test_sampling.py", "test_linear_attention.py"
+    assert_passes_on_oclgrind(*files, "-k", "half_a_spectrum or box or takes_a_prompt")
