@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <future>
 #include <optional>
-#include <random>
 
+#include "base/os/entropy.hpp"
 #include "base/stopwatch.hpp"
 #include "plugin/ops/operator.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
@@ -14,16 +14,6 @@
 
 namespace embercl {
 namespace {
-
-// The source is slow to open, so it only starts a count, whose steps leave room for a model's
-// nodes.
-uint64_t new_entropy() {
-  static std::atomic<uint64_t> next = [] {
-    std::random_device source;
-    return std::uniform_int_distribution<uint64_t>()(source);
-  }();
-  return next += uint64_t{1} << 32;
-}
 
 KeyedPlan keyed_plan(const Planner& planner, std::span<const Tensor> inputs) {
   PlanKey key;
