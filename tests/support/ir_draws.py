@@ -478,9 +478,13 @@ def fourier_transform(d):
     shape = d.ints(d.int(1, 3), 2, 7)
     axes = d.axes(len(shape), 1)
     function = d.pick(ops.dft, ops.idft, ops.rdft, ops.irdft)
-    # The CPU plugin fails on a size of -1 in a real transform.
-    others = [-1] if function in (ops.dft, ops.idft) else []
-    sizes = d.pick(None, i64([d.pick(d.int(2, 9), *others) for _ in axes]))
+    sizes = [d.pick(-1, d.int(2, 9)) for _ in axes]
+    # In a real transform, the CPU plugin fails on -1 and on padding, or differs as the manual says.
+    if function == ops.rdft:
+        sizes = [d.int(2, shape[axis]) for axis in axes]
+    if function == ops.irdft:
+        sizes = [*(shape[axis] for axis in axes[:-1]), 2 * shape[axes[-1]] - d.int(1, 2)]
+    sizes = d.pick(None, i64(sizes))
     return function(d.data(shape + [2] * (function != ops.rdft)), i64(axes), sizes)
 
 

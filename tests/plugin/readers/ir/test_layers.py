@@ -78,3 +78,14 @@ def test_a_real_transform_takes_minus_one_for_the_usual_size(embercl, tmp_path):
     there_and_back = ops.irdft(ops.rdft(x, axes, sizes), axes, sizes)
     path = ir.save(ov.Model([there_and_back], [x]), tmp_path / "model.xml")
     np.testing.assert_allclose(embercl.run(path, x=values)[0], values, atol=1e-4, strict=True)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("sizes", [[6, 8], [4, 3]])
+def test_a_spectrum_is_padded_or_cut_as_in_numpy(embercl, tmp_path, sizes):
+    values = np.random.default_rng(0).standard_normal((4, 3, 2), "f")
+    x = ir.parameter("x", values.shape)
+    layer = ops.irdft(x, np.int64([0, 1]), np.int64(sizes))
+    path = ir.save(ov.Model([layer], [x]), tmp_path / "model.xml")
+    expected = np.fft.irfftn(values @ [1, 1j], sizes, [0, 1])
+    np.testing.assert_allclose(embercl.run(path, x=values)[0], expected, atol=1e-6)
