@@ -117,7 +117,8 @@ void lower_deformable_convolution(Lowering& op) {
   const Shape weight_shape = split_groups(op, op.input(1, 3));
   expect_channels(input, weight_shape);
   const Shape kernel = kernel_of(op, weight_shape);
-  const WindowGeometry geometry = window_geometry(op, input, kernel);
+  // As on the CPU, a window that does not fit may leave an empty output.
+  const WindowGeometry geometry = pooling_geometry(op, input, kernel);
   const View samples = DeformedSamples(op, kernel, geometry).store();
 
   const int64_t groups = weight_shape[0];

@@ -157,11 +157,10 @@ void lower_dft(Lowering& op) {
   const bool is_inverse = op.flag("inverse");
   const bool gives_real = is_inverse && op.flag("onesided");
   const bool gives_half = !is_inverse && op.flag("onesided");
-  expect(!gives_real || input.extent(-1) == 2, "a one-sided inverse needs a complex input");
-  expect(!gives_half || input.extent(-1) == 1, "a one-sided transform needs a real input");
   const Extent given = rows.extent(-2);
   const Extent length = op.has_input(1) ? op.single_extent(1) : gives_real ? 2 * given - 2 : given;
-  expect(length > 0, "the length of its transform is {}", length);
+  const bool is_empty = length == 0 && !gives_half && !op.has_input(1);
+  expect(length > 0 || is_empty, "the length of its transform is {}", length);
   const Extents shape = with_last_extents(rows.shape, length, 2);
   const ComplexExpr signal = gives_real ? mirrored_spectrum(rows, shape)
                              : same(length, given)
@@ -181,7 +180,6 @@ void lower_stft(Lowering& op) {
   expect(signal.rank() == 3, "a signal of shape {} has too many axes", shape_text(signal.shape));
   expect_parts(signal);
   const bool gives_half = op.flag("onesided", true);
-  expect(!gives_half || signal.extent(-1) == 1, "a one-sided transform needs a real input");
   expect(op.has_input(2) || op.has_input(3), "it needs a window or a frame length");
   const Extent step = op.single_extent(1);
   const Extent length = op.has_input(3) ? op.single_extent(3) : op.input(2).count();

@@ -51,6 +51,7 @@ CASES = [
     Node("AffineGrid", reals(2, 2, 3), np.array([2, 3, 4, 1])),
     Node("MaxUnpool", reals(1, 2, 3), np.array([[[0, 3, 3], [9, 5, 7]]]), kernel_shape=[3],
          strides=[2], pads=[1, 1]),
+    Node("DeformConv", reals(1, 1, 1, 1), reals(1, 1, 2, 2), reals(1, 8, 0, 0)),
 ]
 # fmt: on
 

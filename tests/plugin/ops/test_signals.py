@@ -6,7 +6,7 @@ from onnx import TensorProto
 
 from plugin.ops.single_node import Node, assert_same, open_model, reals, some_of
 from support.accuracy import relative_error
-from support.sessions import plugin_session
+from support.sessions import cpu_session, plugin_session
 
 i64, f32 = np.int64, np.float32
 
@@ -66,12 +66,21 @@ CASES = [
     Node("MelWeightMatrix", *MEL, output_datatype=TensorProto.INT32),
     Node("BlackmanWindow", number(0)),
     Node("HannWindow", number(1), periodic=0),
+    Node("DFT", reals(2, 0, 1)),
+    Node("DFT", reals(2, 1, 2), inverse=1, onesided=1),
+    Node("DFT", reals(2, 8, 2), onesided=1),
+    Node("STFT", reals(1, 8, 2), i64(2), reals(4)),
 ]
 
 
 @pytest.mark.parametrize("node", some_of(CASES), ids=str)
 def test_a_node_gives_what_the_cpu_gives(node):
-    assert_same(node.on_plugin(), node.on_cpu())
+    model = node.model()
+    # With shapes, the host's inference would reject some of these before a provider saw them.
+    for port in model.graph.input:
+        port.type.tensor_type.ClearField("shape")
+    ours, theirs = plugin_session(model, optimize=False), cpu_session(model)
+    assert_same(ours.run(None, node.feeds), theirs.run(None, node.feeds))
 
 
 @pytest.mark.parametrize(
