@@ -40,6 +40,11 @@ struct Operator {
   bool is_random = false;    // Its results differ from run to run, also where its inputs do not.
   bool may_omit_first_output = false;
 
+  // These two stand in for `lower`. The first writes the node as others, with new values in the
+  // graph. A node of the second kind is run by the host, between the plans of other nodes.
+  std::vector<Node> (*expand)(const Node&, Graph&) = nullptr;
+  bool runs_between_plans = false;
+
   // Why a node cannot run whatever its shapes, or an empty text. Declared types may be undefined.
   std::string (*check)(const Node&, const Graph&) = nullptr;
 
