@@ -78,6 +78,15 @@ def _cpu_session(model, optimize=False):
     return ort.InferenceSession(source, _settings(optimize), providers=["CPUExecutionProvider"])
 
 
+def _is_loadable(model):
+    """The host's shape inference refuses a few valid models, whatever the provider."""
+    try:
+        _cpu_session(model)
+    except Exception:
+        return False
+    return True
+
+
 def _reference_run(cpu, label, feeds):
     try:
         return Run(label, feeds, cpu.run(None, feeds))
@@ -198,8 +207,10 @@ def _compare_alone(seed, sample, runs, options):
     counts["several shapes"] = int(len(shapes) >= SEVERAL_SHAPES)
     if seed % 4 == 0:  # A model without open extents takes another way through the plugin.
         run = accepted[0]
-        fault = _first_fault(with_fixed_inputs(sample, run.feeds), [run], options)
-        counts["runs"] += 1
+        fixed = with_fixed_inputs(sample, run.feeds)
+        if _is_loadable(fixed.model):
+            fault = _first_fault(fixed, [run], options)
+            counts["runs"] += 1
     return Outcome(seed, fault and f"with fixed inputs, {fault}", counts)
 
 

@@ -35,6 +35,9 @@ def _window(draft, x, may_round_up=False):
         return window, room // steps + 1
     # No window starts in the padding at the end.
     last = np.minimum(-(-room // steps), (extents + np.array(before)[:, None] - 1) // steps)
+    # Before opset 22, ONNX's shape inference counts such a window, and then refuses the model.
+    if any(map(is_fixed, extents[(last < -(-room // steps)).any(axis=1)])):
+        return window, room // steps + 1
     return window | {"ceil_mode": 1}, last + 1
 
 
