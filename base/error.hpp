@@ -16,6 +16,7 @@ enum class ErrorKind {
   device,            // No device, or the driver failed.
   cache_miss,        // `cache_mode=require` met a program that is not cached.
   out_of_memory,     // The host's memory cannot hold what is needed.
+  cancelled,         // The caller stopped the run.
   internal,          // A fault in the plugin.
 };
 

@@ -10,21 +10,10 @@
 #include "plugin/compiler/weights.hpp"
 #include "plugin/ops/evaluate.hpp"
 #include "plugin/ops/narrow_types.hpp"
-#include "plugin/ops/support.hpp"
 
 namespace embercl {
 
 namespace {
-
-void refuse_unsupported(const Graph& graph) {
-  std::vector<std::string> lines;
-  for (const Refusal& refusal : find_unsupported(graph)) {
-    lines.push_back(sprint("{}: {}", graph.nodes[refusal.node].describe(), refusal.reason));
-  }
-  if (lines.size() == 1) throw Error(ErrorKind::unsupported, lines.front());
-  if (!lines.empty())
-    fail(ErrorKind::unsupported, "{} nodes cannot run:\n  {}", lines.size(), join(lines, "\n  "));
-}
 
 // A host's attribute tensors may be borrowed, or may keep a whole mapped file alive.
 void own_attributes(Body& body) {
@@ -128,7 +117,6 @@ class GraphPlanner : public Planner {
 }  // namespace
 
 Compilation compile_graph(Graph graph, const Target& target) {
-  refuse_unsupported(graph);
   simplify_graph(graph);
   auto prepared = std::make_shared<PreparedGraph>();
   Plan weight_plan = prepare_weights(graph, target, prepared->weights);

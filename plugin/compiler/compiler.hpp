@@ -46,7 +46,7 @@ struct Compilation {
   std::shared_ptr<const Planner> planner;
 };
 
-// Throws, naming every such node, when the graph has nodes that `find_unsupported` would list.
+// Takes a graph that `split_into_stages` gave, or would leave as it is.
 Compilation compile_graph(Graph graph, const Target& target);
 
 }  // namespace embercl

@@ -52,6 +52,15 @@ std::string launch_text(const Plan& plan, const Launch& launch) {
 
 }  // namespace
 
+void PlanReport::append(const PlanReport& later) {
+  launches.insert(launches.end(), later.launches.begin(), later.launches.end());
+  shape_launches.insert(shape_launches.end(), later.shape_launches.begin(),
+                        later.shape_launches.end());
+  kernels += later.kernels;
+  arena_bytes += later.arena_bytes;
+  has_halves = has_halves || later.has_halves;
+}
+
 PlanReport report_plan(const Plan& plan, SizeValues values, const std::vector<bool>& in_place) {
   PlanReport report{.has_halves = plan.has_halves};
   std::set<size_t> kernels;

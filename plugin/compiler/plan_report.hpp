@@ -27,6 +27,8 @@ struct PlanReport {
   size_t kernels = 0;                        // That these use.
   uint64_t arena_bytes = 0;
   bool has_halves = false;
+
+  void append(const PlanReport& later);
 };
 
 // `in_place` says which outputs share their input's memory.

@@ -37,4 +37,9 @@ inline constexpr size_t most_found_plans = 48;
 bool search_plans(const Planner& planner, std::span<const InputSpace> inputs,
                   std::span<const Tensor> example, std::vector<KeyedPlan>& plans);
 
+// For inputs that earlier stages compute, which could not take most values that a search would try.
+// Adds the plans for the example with other numbers in place of each empty extent and count of 0.
+void plan_without_empties(const Planner& planner, std::span<const Tensor> example,
+                          std::vector<KeyedPlan>& plans);
+
 }  // namespace embercl

@@ -33,6 +33,7 @@ struct Value {
   DataType type = DataType::undefined;          // Undefined where the model does not say.
   std::optional<std::vector<Dimension>> shape;  // As declared. Empty where the rank is not.
   std::optional<Tensor> constant;
+  bool is_sequence = false;  // Where a host says so. It may be one all the same.
 
   // Takes the tensor's type and shape too.
   void set_constant(Tensor tensor);
@@ -98,8 +99,13 @@ struct Graph : Body {
   // If there are any, one more hidden input comes before them, which is empty in a first run. Each
   // variable is then zeros, with 0 for its open extents.
   size_t variable_count = 0;
+  // Before all those come the inputs that earlier stages give, in a graph that has been cut.
+  size_t staged_input_count = 0;
+  bool follows_stages = false;  // It has such inputs, hidden or not.
 
-  size_t hidden_input_count() const { return variable_count == 0 ? 0 : variable_count + 1; }
+  size_t hidden_input_count() const {
+    return staged_input_count + (variable_count == 0 ? 0 : variable_count + 1);
+  }
 
   ValueId add_value(Value value);
   ValueId add_constant(std::string name, Tensor tensor);

@@ -9,39 +9,24 @@ namespace {
 
 class SupportCheck {
  public:
-  explicit SupportCheck(const Graph& graph) : graph_(graph), only_on_device_(graph.values.size()) {}
+  explicit SupportCheck(const Graph& graph) : graph_(graph), is_sequence_(find_sequences(graph)) {}
 
-  // Nodes must come in order. The host runs a refused node, and so knows its outputs.
-  std::string visit(const Node& node) {
+  std::string visit(const Node& node) const {
     const Operator* definition = find_operator(node);
     if (definition == nullptr || node.domain == compiler_domain)
       return "the operator is not supported";
     std::string reason = refusal(node, *definition);
     if (!reason.empty()) return reason;
-
-    bool on_device = !definition->folds;
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      on_device = on_device ||
-                  (!contains(definition->shape_inputs, i) && is_only_on_device(node.inputs[i]));
-    }
     for (const Body* body : nested_bodies(node)) {
       for (const Node& inner : body->nodes) {
         if (reason = visit(inner); !reason.empty())
           return sprint("in its body, {}: {}", inner.describe(), reason);
       }
-      for (const ValueId output : body->outputs) on_device = on_device || is_only_on_device(output);
-    }
-    for (const ValueId output : node.outputs) {
-      if (output != no_value) only_on_device_[output] = on_device;
     }
     return {};
   }
 
  private:
-  bool is_only_on_device(ValueId value) const {
-    return value != no_value && only_on_device_[value];
-  }
-
   std::string declared_type_refusal(const std::vector<ValueId>& values) const {
     for (const ValueId id : values) {
       if (id == no_value) continue;
@@ -71,11 +56,15 @@ class SupportCheck {
       if (type != DataType::undefined && !is_float(held_type(type)))
         return sprint("the type {} is not supported here", type_name(type));
     }
-    for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (contains(definition.host_inputs, i) && is_only_on_device(node.inputs[i])) {
-        return sprint("\"{}\" decides a shape, but is computed on the device",
-                      graph_.values[node.inputs[i]].name);
-      }
+    for (const ValueId input : node.inputs) {
+      if (input != no_value && is_sequence_[input] && !definition.runs_between_plans &&
+          !node.is("Identity"))
+        return sprint("\"{}\" is not a tensor", graph_.values[input].name);
+    }
+    for (const ValueId output : node.outputs) {
+      if (output != no_value && is_sequence_[output] &&
+          std::ranges::count(graph_.outputs, output) > 0)
+        return sprint("the output \"{}\" is a sequence", graph_.values[output].name);
     }
     try {
       return definition.check == nullptr ? "" : definition.check(node, graph_);
@@ -85,8 +74,28 @@ class SupportCheck {
   }
 
   const Graph& graph_;
-  std::vector<bool> only_on_device_;
+  std::vector<bool> is_sequence_;
 };
+
+void mark_sequences(const Body& body, std::vector<bool>& is_sequence) {
+  const auto pass = [&](ValueId from, ValueId to) {
+    if (from != no_value && to != no_value && is_sequence[from]) is_sequence[to] = true;
+  };
+  for (const Node& node : body.nodes) {
+    const size_t first_output = node.is("Loop") ? 1 : 0;
+    for (const Body* inner : nested_bodies(node)) {
+      for (size_t i = 0; i < inner->inputs.size(); ++i) pass(node.input(i), inner->inputs[i]);
+      mark_sequences(*inner, is_sequence);
+      for (size_t i = first_output; i < inner->outputs.size(); ++i)
+        pass(inner->outputs[i], node.output(i - first_output));
+    }
+    if (node.is("Identity")) pass(node.input(0), node.output(0));
+    if (node.domain.empty() && node.output(0) != no_value &&
+        is_among(node.op,
+                 "SequenceEmpty SequenceConstruct SequenceInsert SequenceErase SplitToSequence"))
+      is_sequence[node.output(0)] = true;
+  }
+}
 
 void mark_needed_on_host(const Body& body, std::vector<bool>& needed) {
   for (auto node = body.nodes.rbegin(); node != body.nodes.rend(); ++node) {
@@ -107,13 +116,20 @@ void mark_needed_on_host(const Body& body, std::vector<bool>& needed) {
 }  // namespace
 
 std::vector<Refusal> find_unsupported(const Graph& graph) {
-  SupportCheck check(graph);
+  const SupportCheck check(graph);
   std::vector<Refusal> refusals;
   for (size_t i = 0; i < graph.nodes.size(); ++i) {
     if (std::string reason = check.visit(graph.nodes[i]); !reason.empty())
       refusals.push_back({i, std::move(reason)});
   }
   return refusals;
+}
+
+std::vector<bool> find_sequences(const Graph& graph) {
+  std::vector<bool> is_sequence(graph.values.size());
+  for (size_t i = 0; i < is_sequence.size(); ++i) is_sequence[i] = graph.values[i].is_sequence;
+  mark_sequences(graph, is_sequence);
+  return is_sequence;
 }
 
 std::vector<bool> find_needed_on_host(const Graph& graph) {

@@ -13,9 +13,13 @@ struct Refusal {
   std::string reason;
 };
 
-// The nodes that cannot run, in order. Any group of the other nodes can be compiled as a graph.
-// It needs no input shapes and no device, and it does not read the elements of large constants.
+// The nodes that cannot run, in order. Any group of the other nodes can be compiled as a graph, if
+// no sequence enters or leaves it. It needs no input shapes and no device, and it does not read the
+// elements of large constants.
 std::vector<Refusal> find_unsupported(const Graph& graph);
+
+// For each value, whether it is a sequence of tensors.
+std::vector<bool> find_sequences(const Graph& graph);
 
 // For each value, whether the host needs its elements to work out shapes. All nodes are supported.
 std::vector<bool> find_needed_on_host(const Graph& graph);

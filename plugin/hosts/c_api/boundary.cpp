@@ -24,6 +24,8 @@ embercl_status status_of(ErrorKind kind) {
       return EMBERCL_CACHE_MISS;
     case ErrorKind::out_of_memory:
       return EMBERCL_OUT_OF_MEMORY;
+    case ErrorKind::cancelled:
+      return EMBERCL_CANCELLED;
     case ErrorKind::internal:
       break;
   }

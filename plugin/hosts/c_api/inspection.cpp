@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "plugin/compiler/compiler.hpp"
+#include "plugin/compiler/stages.hpp"
 #include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/ops/support.hpp"
 #include "plugin/runtime/drivers/device_list.hpp"
@@ -15,7 +16,14 @@ namespace {
 
 void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
-  const auto [weight_plan, planner] = compile_graph(std::move(graph), target);
+  StagedGraph staged = split_into_stages(std::move(graph));
+  if (staged.prelude) {
+    fail(ErrorKind::invalid_argument,
+         "it has {} parts, whose plans depend on computed values. `embercl profile` lists the "
+         "launches of a run",
+         staged.parts.size() + 1);
+  }
+  const auto [weight_plan, planner] = compile_graph(std::move(staged.last), target);
   for (size_t i = 0; i < inspection.inputs.size(); ++i) {
     if (planner->reads_values()[i]) {
       fail(ErrorKind::invalid_argument, "the plan depends on the values of the input \"{}\"",

@@ -68,6 +68,10 @@ embercl_status embercl_request_wait(embercl_request* request) {
   return guarded([&] { request_of(request).wait(); });
 }
 
+embercl_status embercl_request_cancel(embercl_request* request) {
+  return guarded([&] { request_of(request).cancel(); });
+}
+
 embercl_status embercl_request_output(const embercl_request* request, size_t index,
                                       embercl_tensor* tensor) {
   return guarded([&] {

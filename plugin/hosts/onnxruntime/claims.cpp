@@ -6,7 +6,6 @@
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
 #include "plugin/hosts/onnxruntime/oversized.hpp"
 #include "plugin/hosts/onnxruntime/partition.hpp"
-#include "plugin/ops/operator.hpp"
 
 namespace embercl::ort {
 namespace {
@@ -39,22 +38,24 @@ bool has_bodies(Api api, const OrtNode* node) {
   return api.get(api->Node_GetNumSubgraphs, node) > 0;
 }
 
-// Groups the nodes that may join others, and gives each of the `loners` a group of its own. Nodes
-// that the host would not give their inputs go to `left`, which may part others from theirs.
+// Nodes that the host would not give their inputs, or take their outputs from, go to `left`. That
+// may part others from theirs.
 std::vector<NodeGroup> form_groups(Api api, const Graph& graph, std::vector<bool> joins,
-                                   NodeGroup loners, Leftovers& left) {
+                                   Leftovers& left) {
   while (true) {
     std::vector<NodeGroup> groups = partition(graph, joins);
-    for (const size_t node : loners) groups.push_back({node});
-    if (api.passes_captures()) return groups;
-    const NodeGroup starved = find_lone_capturers(graph, groups);
-    if (starved.empty()) return groups;
-    for (const size_t node : starved) {
+    NodeGroup parted = find_sequence_sharers(graph, groups);
+    const char* reason = "it shares a sequence with the host";
+    if (parted.empty() && !api.passes_captures()) {
+      parted = find_lone_capturers(graph, groups);
+      reason =
+          "ONNX Runtime 1.26 does not pass a plugin the values that its branches read. Update to "
+          "1.27 or later";
+    }
+    if (parted.empty()) return groups;
+    for (const size_t node : parted) {
       joins[node] = false;
-      std::erase(loners, node);
-      left.entries.push_back({graph.nodes[node].op, graph.nodes[node].describe(),
-                              "ONNX Runtime 1.26 does not pass a plugin the values that its "
-                              "branches read. Update to 1.27 or later"});
+      left.entries.push_back({graph.nodes[node].op, graph.nodes[node].describe(), reason});
     }
   }
 }
@@ -74,25 +75,17 @@ Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_by
   Claims claims{.left = {.offered = nodes.size()}};
   std::vector<bool> joins(nodes.size());
   for (size_t node = 0; node < nodes.size(); ++node) joins[node] = !is_taken(api, nodes[node]);
-  NodeGroup loners;
   for (auto& [index, reason] : all_refusals(imported, max_allocation_bytes)) {
     if (!joins[index]) continue;
     joins[index] = false;
     const Node& node = imported.graph.nodes[index];
-    if (has_bodies(api, nodes[index]) && find_operator(node) != nullptr) {
-      // Its bodies were left whole, as for an If whose condition the device computes. So it takes
-      // the host's turn between the groups, and gets that condition through the host.
-      if (runs_alone(api, nodes[index], max_allocation_bytes)) {
-        loners.push_back(index);
-        continue;
-      }
-      // They were split, and have named the cause. By now they hold the plugin's own fused nodes.
+    // Its bodies were split, and have named the cause. They now hold the plugin's own fused nodes.
+    if (has_bodies(api, nodes[index]) && reason.starts_with("in its body"))
       reason = "part of its body stays there too";
-    }
     claims.left.entries.push_back({node.op, node.describe(), std::move(reason)});
   }
 
-  for (const NodeGroup& group : form_groups(api, imported.graph, joins, loners, claims.left)) {
+  for (const NodeGroup& group : form_groups(api, imported.graph, joins, claims.left)) {
     auto& members = claims.groups.emplace_back();
     for (const size_t node : group) members.push_back(nodes[node]);
   }

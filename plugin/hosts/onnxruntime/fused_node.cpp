@@ -1,9 +1,10 @@
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
 
-#include <algorithm>
 #include <unordered_map>
 
 #include "plugin/hosts/onnxruntime/graph_import.hpp"
+#include "plugin/hosts/onnxruntime/terminate_flag.hpp"
+#include "plugin/runtime/execution/heap_ports.hpp"
 #include "plugin/runtime/execution/loaded_model.hpp"
 #include "plugin/runtime/execution/request.hpp"
 
@@ -64,11 +65,10 @@ FusedNode::FusedNode(Api api, Model model, std::shared_ptr<DeviceHeap> heap,
       api_(api),
       model_(std::move(model)),
       heap_(std::move(heap)),
+      host_uses_(new_host_uses(model_.outputs().size())),
       input_slots_(std::move(input_slots)) {
   ort_version_supported = api_version;
   if (heap_) heap_->prefer(model_.loaded()->runtime().context());
-  for (size_t i = 0; i < model_.outputs().size(); ++i)
-    host_uses_.push_back(std::make_shared<std::atomic<bool>>());
   CreateState = [](OrtNodeComputeInfo* self, OrtNodeComputeContext*, void** state) -> OrtStatus* {
     *state = self;
     return nullptr;
@@ -105,49 +105,20 @@ void FusedNode::compute(OrtKernelContext* context) const {
   if (heap_) {
     model_.with_request([&](Request& request) { run_on_heap(request, inputs, allocate); });
   } else {
-    model_.run(inputs, allocate);
+    model_.run(inputs, allocate, terminate_flag());
   }
 }
 
-void FusedNode::run_on_heap(Request& request, std::span<Tensor> inputs,
+void FusedNode::run_on_heap(Request& request, std::span<const Tensor> inputs,
                             const Model::OutputAllocator& allocate) const {
-  const LoadedModel& model = *request.model();
-  const DeviceHeap::ContextPointer context = model.runtime().context();
+  std::vector<PlacedInput> placed;
+  placed.reserve(inputs.size());
   for (size_t i = 0; i < inputs.size(); ++i) {
-    Tensor& input = inputs[i];
-    const size_t bytes = input.byte_size();
-    if (bytes > 0) input.owner = heap_->small_on_host(input.data, bytes);
-    if (!input.owner && model.reads_input_values()[i]) {
-      const auto copy = std::make_shared<std::vector<std::byte>>(bytes);
-      heap_->read(copy->data(), input.data, bytes);
-      input.owner = {copy, copy->data()};
-    }
-    if (input.owner) {
-      request.set_input(i, input.type, input.shape, input.owner.get());
-    } else {
-      request.set_input_span(i, input.type, input.shape,
-                             heap_->on_device(input.data, bytes, context));
-    }
+    placed.push_back(place_input(*heap_, inputs[i], *request.model(), i));
+    request.set_placed_input(i, inputs[i], placed.back());
   }
-  request.prepare();
-  // What the host read last time comes back with the run, and so needs no wait of its own.
-  std::vector<std::pair<size_t, std::byte*>> for_host;
-  for (size_t i = 0; i < model.outputs().size(); ++i) {
-    const Tensor& output = request.output(i);
-    auto* address = static_cast<std::byte*>(allocate(i, output.type, output.shape));
-    const uint64_t bytes = output.byte_size();
-    if (*host_uses_[i] && bytes <= DeviceHeap::largest_host_output &&
-        std::ranges::count(inputs, address, &Tensor::data) == 0) {
-      request.set_output_buffer(i, nullptr);
-      for_host.emplace_back(i, address);
-    } else {
-      request.set_output_span(i, heap_->for_output(address, bytes, context, host_uses_[i]));
-    }
-  }
-  request.run();
-  for (const auto& [i, address] : for_host)
-    heap_->store_output(address, request.output(i).data, request.output(i).byte_size(),
-                        host_uses_[i]);
+  request.watch(terminate_flag());
+  run_into_heap(request, *heap_, inputs, host_uses_, allocate);
 }
 
 }  // namespace embercl::ort

@@ -26,7 +26,7 @@ class FusedNode : public OrtNodeComputeInfo {
 
  private:
   void compute(OrtKernelContext* context) const;
-  void run_on_heap(Request& request, std::span<Tensor> inputs,
+  void run_on_heap(Request& request, std::span<const Tensor> inputs,
                    const Model::OutputAllocator& allocate) const;
 
   Api api_;

@@ -25,20 +25,23 @@ class Importer {
  private:
   using Scope = std::unordered_map<std::string, ValueId>;
 
-  // Null for a sequence, a map or an optional, and where the host knows no type.
-  const OrtTensorTypeAndShapeInfo* tensor_info(const OrtValueInfo* info) const {
+  // Null where the host knows none.
+  const OrtTypeInfo* type_of(const OrtValueInfo* info) const {
     const OrtTypeInfo* type = nullptr;
     const Owned<OrtStatus> status(api_->GetValueInfoTypeInfo(info, &type), api_->ReleaseStatus);
-    if (status || type == nullptr) return nullptr;
-    if (api_.get(api_->GetOnnxTypeFromTypeInfo, type) != ONNX_TYPE_TENSOR) return nullptr;
-    return api_.get(api_->CastTypeInfoToTensorInfo, type);
+    return status ? nullptr : type;
+  }
+
+  bool is_kind(const OrtTypeInfo* type, ONNXType kind) const {
+    return type != nullptr && api_.get(api_->GetOnnxTypeFromTypeInfo, type) == kind;
   }
 
   Value describe(const OrtValueInfo* info) const {
-    Value value{.name = api_.name(info)};
-    const OrtTensorTypeAndShapeInfo* tensor = tensor_info(info);
-    if (tensor == nullptr) return value;
+    const OrtTypeInfo* type = type_of(info);
+    Value value{.name = api_.name(info), .is_sequence = is_kind(type, ONNX_TYPE_SEQUENCE)};
+    if (!is_kind(type, ONNX_TYPE_TENSOR)) return value;
 
+    const OrtTensorTypeAndShapeInfo* tensor = api_.get(api_->CastTypeInfoToTensorInfo, type);
     value.type = DataType(api_.get(api_->GetTensorElementType, tensor));
     if (api_->TensorTypeAndShape_HasShape(tensor)) {
       const auto extents = api_.list(api_->GetDimensionsCount, api_->GetDimensions, tensor);
@@ -57,7 +60,8 @@ class Importer {
 
   ValueId checked(ValueId id) {
     const Value& value = graph_.values[id];
-    if (value.type == DataType::undefined) problem_ = sprint("\"{}\" is not a tensor", value.name);
+    if (value.type == DataType::undefined && !value.is_sequence)
+      problem_ = sprint("\"{}\" is not a tensor", value.name);
     return id;
   }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <limits>
+#include <unordered_map>
 #include <unordered_set>
 
 namespace embercl::ort {
@@ -97,6 +98,38 @@ NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& 
     }
   }
   return capturers;
+}
+
+NodeGroup find_sequence_sharers(const Graph& graph, const std::vector<NodeGroup>& groups) {
+  const size_t host = groups.size();
+  std::vector<size_t> group_of(graph.nodes.size(), host);
+  for (size_t group = 0; group < groups.size(); ++group) {
+    for (const size_t node : groups[group]) group_of[node] = group;
+  }
+  const auto sequences_of = [&](const Node& node) {
+    std::vector<ValueId> used = values_read(node);
+    used.insert(used.end(), node.outputs.begin(), node.outputs.end());
+    std::erase_if(used,
+                  [&](ValueId id) { return id == no_value || !graph.values[id].is_sequence; });
+    return used;
+  };
+  std::unordered_map<ValueId, size_t> homes;  // The host's, if it is used in several.
+  for (const std::vector<ValueId>* ports : {&graph.inputs, &graph.outputs}) {
+    for (const ValueId id : *ports) homes[id] = host;
+  }
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    for (const ValueId id : sequences_of(graph.nodes[node])) {
+      size_t& home = homes.try_emplace(id, group_of[node]).first->second;
+      if (home != group_of[node]) home = host;
+    }
+  }
+  NodeGroup sharers;
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    const auto is_shared = [&](ValueId id) { return homes[id] == host; };
+    if (group_of[node] != host && std::ranges::any_of(sequences_of(graph.nodes[node]), is_shared))
+      sharers.push_back(node);
+  }
+  return sharers;
 }
 
 }  // namespace embercl::ort

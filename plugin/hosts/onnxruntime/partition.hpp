@@ -18,4 +18,8 @@ std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& cl
 // as an input or an output.
 NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& groups);
 
+// The nodes in groups that make or read a sequence which is also used outside their group. Only
+// tensors can pass through the host.
+NodeGroup find_sequence_sharers(const Graph& graph, const std::vector<NodeGroup>& groups);
+
 }  // namespace embercl::ort

@@ -5,6 +5,7 @@
 #include "plugin/hosts/onnxruntime/claims.hpp"
 #include "plugin/hosts/onnxruntime/copy_kernels.hpp"
 #include "plugin/hosts/onnxruntime/fused_node.hpp"
+#include "plugin/hosts/onnxruntime/terminate_flag.hpp"
 #include "plugin/runtime/device/fork_guard.hpp"
 
 namespace embercl::ort {
@@ -50,9 +51,16 @@ Provider::Provider(Api api, std::shared_ptr<DeviceHeap> heap,
     };
   }
   // With no node claimed, nothing is compiled.
-  OnRunStart = [](OrtEp* self, const OrtRunOptions*) noexcept {
+  OnRunStart = [](OrtEp* self, const OrtRunOptions* options) noexcept {
     auto& provider = static_cast<Provider&>(*self);
-    return provider.api_.guard([&] { provider.report_refusals(); });
+    return provider.api_.guard([&] {
+      provider.report_refusals();
+      note_run_start(provider.api_, options);
+    });
+  };
+  OnRunEnd = [](OrtEp*, const OrtRunOptions*, bool) noexcept -> OrtStatus* {
+    note_run_end();
+    return nullptr;
   };
 }
 

@@ -37,6 +37,8 @@ void KeptTensors::keep(size_t output, size_t input, const Tensor& initial) {
          from.name, to.name, why);
   };
   if (model_.reads_input_values()[input]) refuse("shapes depend on that input's values");
+  if (const EarlierStages* stages = model_.earlier_stages(); stages && stages->prelude.reads[input])
+    refuse("it is read before a loop or a computed shape");
   if (from.type != DataType::undefined && from.type != initial.type)
     refuse(sprint("its type is {}, and not {}", type_name(from.type), type_name(initial.type)));
   const auto found = std::ranges::find_if(
@@ -166,8 +168,9 @@ void KeptTensors::reorder(std::span<const int64_t> rows) {
 void KeptTensors::describe(std::span<Tensor> inputs) const {
   for (const Kept& kept : kept_) inputs[kept.input] = kept.value;
   if (model_.variable_count() == 0) return;
-  Tensor& has_run = inputs[model_.inputs().size()];
-  has_run.type = model_.all_inputs()[model_.inputs().size()].type;
+  const size_t flag = inputs.size() - model_.variable_count() - 1;
+  Tensor& has_run = inputs[flag];
+  has_run.type = model_.all_inputs()[flag].type;
   has_run.shape.assign(1, has_value(0) ? 1 : 0);
 }
 

@@ -38,19 +38,23 @@ std::vector<KernelOrder> order_kernels(std::vector<KeyedPlan> plans, bool wants_
 }  // namespace
 
 LoadedModel::LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph,
-                         const ModelOptions& options)
+                         const ModelOptions& options, std::shared_ptr<const EarlierStages> earlier)
     : runtime_(std::move(runtime)),
       declared_inputs_(declarations(graph, graph.inputs)),
       inputs_(declared_inputs_),
       outputs_(declarations(graph, graph.outputs)),
       shown_inputs_(inputs_.size() - graph.hidden_input_count()),
       variable_count_(graph.variable_count),
+      earlier_(std::move(earlier)),
+      follows_stages_(graph.follows_stages),
       ranges_(options.ranges),
-      prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty()),
+      prepares_all_(runtime_->config().prepare == Prepare::all || !ranges_.empty() ||
+                    options.prepares_all),
       entropy_(new_entropy()) {
   check_ranges(inputs(), ranges_);
   statistics_.draws_without_seed = draws_without_seed(graph);
   auto first_inputs = inputs_of_shapes(inputs(), settle_shapes(inputs(), options.shapes));
+  if (follows_stages_) first_inputs.reset();
   for (const Value& hidden : all_inputs().subspan(shown_inputs_)) {
     if (first_inputs) first_inputs->push_back(first_tensor(hidden));
   }
@@ -85,6 +89,8 @@ LoadedModel::LoadedModel(const LoadedModel& other, TuningTable tuning, std::shar
       weights_(other.weights_),
       programs_(std::in_place, context_->programs(), std::move(store), runtime_->log()),
       entropy_(other.entropy_) {
+  if (other.earlier_)
+    fail(ErrorKind::unsupported, "a model with loops or computed shapes cannot be tuned");
   const std::lock_guard lock(other.mutex_);
   target_ = other.target_;
   target_.tuning = std::move(tuning);
@@ -105,6 +111,10 @@ void LoadedModel::build(std::span<const KernelOrder> orders, std::span<const Ten
 
 void LoadedModel::search(const Planner& planner, std::span<const Tensor> example,
                          std::vector<KeyedPlan>& plans) const {
+  if (follows_stages_) {
+    if (!example.empty()) plan_without_empties(planner, example, plans);
+    return;
+  }
   const auto spaces = input_spaces(declared_inputs_, ranges_, example);
   if (!spaces || search_plans(planner, *spaces, example, plans)) return;
   search_stopped_early_ = true;
@@ -120,7 +130,7 @@ void LoadedModel::load(const Graph& graph, const ModelOptions& options,
   Stopwatch watch;
   auto [weight_plan, planner] = options.compile(graph, target_);
   reads_input_values_ = planner->reads_values();
-  for (size_t i = shown_inputs_; i < inputs_.size(); ++i) {
+  for (size_t i = shown_inputs_ + graph.staged_input_count; i < inputs_.size(); ++i) {
     if (reads_input_values_[i]) {
       fail(ErrorKind::unsupported, "shapes depend on the values of the variable \"{}\"",
            inputs_[i].name);
@@ -265,6 +275,8 @@ ModelStatistics LoadedModel::statistics() const {
   statistics.programs_shared = counts.shared;
   statistics.search_stopped_early = search_stopped_early_;
   statistics.weight_bytes = weights_.bytes();
+  for (size_t i = 0; earlier_ && i < earlier_->parts.size(); ++i)
+    statistics.add(earlier_->parts[i]->statistics());
   return statistics;
 }
 
@@ -289,6 +301,7 @@ void LoadedModel::note_result() {
 }
 
 void LoadedModel::flush_cache() {
+  for (size_t i = 0; earlier_ && i < earlier_->parts.size(); ++i) earlier_->parts[i]->note_result();
   note_result();
   context_->programs().flush();
 }

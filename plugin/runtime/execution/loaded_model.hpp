@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "plugin/compiler/compiler.hpp"
+#include "plugin/compiler/stages.hpp"
 #include "plugin/runtime/device/memory.hpp"
 #include "plugin/runtime/execution/executable.hpp"
 #include "plugin/runtime/execution/model.hpp"
@@ -18,10 +19,17 @@
 
 namespace embercl {
 
+struct EarlierStages {
+  Prelude prelude;
+  std::vector<std::shared_ptr<LoadedModel>> parts;
+};
+
 // Any thread may call it.
 class LoadedModel {
  public:
-  LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph, const ModelOptions& options);
+  // The graph is a whole model's last part, and `earlier` is null if that is its only one.
+  LoadedModel(std::shared_ptr<Runtime> runtime, const Graph& graph, const ModelOptions& options,
+              std::shared_ptr<const EarlierStages> earlier = nullptr);
   // The same weights, with another tuning table, and with programs cached in `store`.
   LoadedModel(const LoadedModel& other, TuningTable tuning, std::shared_ptr<Store> store);
   ~LoadedModel();
@@ -37,6 +45,7 @@ class LoadedModel {
   std::span<const Value> all_outputs() const { return outputs_; }
   size_t variable_count() const { return variable_count_; }
   const std::vector<bool>& reads_input_values() const { return reads_input_values_; }
+  const EarlierStages* earlier_stages() const { return earlier_.get(); }
   bool prepares_all() const { return prepares_all_; }
   const DeviceBlocks& weights() const { return weights_; }
   Target target() const;
@@ -86,6 +95,8 @@ class LoadedModel {
   std::vector<Value> outputs_;
   size_t shown_inputs_;
   size_t variable_count_;
+  std::shared_ptr<const EarlierStages> earlier_;
+  bool follows_stages_ = false;
   InputRanges ranges_;
   bool prepares_all_ = false;
   std::vector<bool> reads_input_values_;

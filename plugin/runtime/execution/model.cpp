@@ -11,6 +11,37 @@
 #include "plugin/runtime/execution/request.hpp"
 
 namespace embercl {
+namespace {
+
+// The last part has all of the model's inputs, and checks what is said of them.
+ModelOptions options_for(const Graph& part, ModelOptions options) {
+  const auto is_elsewhere = [&](const auto& entry) {
+    return std::ranges::none_of(part.inputs,
+                                [&](ValueId id) { return part.values[id].name == entry.first; });
+  };
+  options.prepares_all = !options.ranges.empty();
+  options.declared_shapes_are_hints = true;
+  std::erase_if(options.shapes, is_elsewhere);
+  std::erase_if(options.ranges, is_elsewhere);
+  return options;
+}
+
+}  // namespace
+
+void ModelStatistics::add(const ModelStatistics& part) {
+  driver_wait_seconds += part.driver_wait_seconds;
+  plan_seconds += part.plan_seconds;
+  program_seconds += part.program_seconds;
+  upload_seconds += part.upload_seconds;
+  repack_seconds += part.repack_seconds;
+  programs_built += part.programs_built;
+  programs_loaded += part.programs_loaded;
+  programs_shared += part.programs_shared;
+  plans += part.plans;
+  search_stopped_early = search_stopped_early || part.search_stopped_early;
+  draws_without_seed = draws_without_seed || part.draws_without_seed;
+  weight_bytes += part.weight_bytes;
+}
 
 // Holds as many requests as there have lately been threads in `run` at once.
 class Model::RequestPool {
@@ -52,8 +83,16 @@ class Model::RequestPool {
 
 Model::Model(std::shared_ptr<Runtime> runtime, Graph graph, const ModelOptions& options)
     : pool_(std::make_unique<RequestPool>()) {
-  const Graph consumed = std::move(graph);
-  loaded_ = std::make_shared<LoadedModel>(std::move(runtime), consumed, options);
+  StagedGraph staged = split_into_stages(std::move(graph));
+  std::shared_ptr<EarlierStages> earlier;
+  if (staged.prelude) {
+    earlier = std::make_shared<EarlierStages>(EarlierStages{std::move(*staged.prelude)});
+    for (const Graph& part : staged.parts)
+      earlier->parts.push_back(
+          std::make_shared<LoadedModel>(runtime, part, options_for(part, options)));
+  }
+  loaded_ =
+      std::make_shared<LoadedModel>(std::move(runtime), staged.last, options, std::move(earlier));
 }
 
 Model::Model(Model&&) noexcept = default;
@@ -68,7 +107,8 @@ std::span<const Value> Model::inputs() const { return loaded_->inputs(); }
 
 std::span<const Value> Model::outputs() const { return loaded_->outputs(); }
 
-void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const {
+void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate,
+                const volatile bool* cancelled) const {
   check_not_forked();
   RequestPool::Entry entry = pool_->take(*this);  // Dropped if the run fails.
   Request& request = entry.request;
@@ -76,6 +116,7 @@ void Model::run(std::span<const Tensor> inputs, const OutputAllocator& allocate)
   const auto ask_for = [&](size_t i) {
     return destinations[i] = allocate(i, request.output(i).type, request.output(i).shape);
   };
+  request.watch(cancelled);
   request.reset_state();
   request.set_inputs(inputs);
   request.prepare();

@@ -32,6 +32,7 @@ struct ModelOptions {
   // By input name, a range for each axis. With any, the load builds the kernels of all shapes
   // within them, whatever the config's `prepare`. Other shapes still run.
   InputRanges ranges;
+  bool prepares_all = false;  // Also without any.
   std::function<Compilation(Graph, const Target&)> compile = compile_graph;
 };
 
@@ -52,6 +53,8 @@ struct ModelStatistics {
   bool search_stopped_early = false;  // So that some shapes were not prepared.
   bool draws_without_seed = false;    // So that another load gives other results.
   uint64_t weight_bytes = 0;          // On the device.
+
+  void add(const ModelStatistics& part);
 };
 
 // Any thread may call a model, several at once.
@@ -73,7 +76,9 @@ class Model {
   // One run, on a request from the model's own pool. `inputs` are in the graph's order.
   // `allocate` is called once for each output, on this thread, mostly while the device works. It
   // may give an input's memory. The model's variables start afresh.
-  void run(std::span<const Tensor> inputs, const OutputAllocator& allocate) const;
+  // `cancelled` is as for `Request::watch`.
+  void run(std::span<const Tensor> inputs, const OutputAllocator& allocate,
+           const volatile bool* cancelled = nullptr) const;
   std::vector<Tensor> run(std::span<const Tensor> inputs) const;
   // Lends a request of that pool, on which `use` must set every input and output.
   void with_request(const std::function<void(Request&)>& use) const;

@@ -1,6 +1,7 @@
 #include "plugin/runtime/execution/request.hpp"
 
 #include "base/os/exit_hook.hpp"
+#include "base/scope_exit.hpp"
 #include "plugin/runtime/device/host_caches.hpp"
 #include "plugin/runtime/execution/application_buffer.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
@@ -8,11 +9,12 @@
 #include "plugin/runtime/execution/launch_times.hpp"
 #include "plugin/runtime/execution/request_memory.hpp"
 #include "plugin/runtime/execution/run_status.hpp"
+#include "plugin/runtime/execution/stage_runner.hpp"
 
 namespace embercl {
 
 struct Request::State {
-  enum class Phase { idle, prepared, running, finished };
+  enum class Phase { idle, in_stages, prepared, running, finished };
 
   struct Binding {
     BoundPlan bound;
@@ -39,6 +41,7 @@ struct Request::State {
         output_buffers(outputs.size()) {
     given.inputs.resize(inputs.size());
     given.outputs.resize(outputs.size());
+    if (model->earlier_stages() != nullptr) stages.emplace(*model);
   }
   State(const State&) = delete;
   State& operator=(const State&) = delete;
@@ -53,6 +56,11 @@ struct Request::State {
                  std::optional<DeviceSpan> span);
   void set_output(size_t index, std::optional<DeviceSpan> span);
   KeptTensors& change_state();
+  void check_inputs_are_set() const;
+  std::vector<StagedTensor> inputs_for_stages() const;
+  void prepare_last_stage();
+  void start_last_stage();
+  void start_after_stages();
   void choose_plan(std::span<const Tensor> tensors);
   Binding& bind(std::span<const Tensor> tensors);
   void arrange(bool sends_inputs);
@@ -61,6 +69,9 @@ struct Request::State {
   void deliver(std::span<void* const> destinations);
   void abandon_run();
   void point_outputs();
+  std::vector<std::pair<Request*, size_t>> earlier_requests() {
+    return stages ? stages->used_requests() : std::vector<std::pair<Request*, size_t>>();
+  }
 
   // After a failure in the driver nothing on the device is trusted, and memory may be short.
   template <class Work>
@@ -82,6 +93,9 @@ struct Request::State {
 
   std::shared_ptr<LoadedModel> model;
   cl::CommandQueue queue;
+  std::optional<StageRunner> stages;
+  std::vector<PlacedInput> staged_inputs;
+  std::exception_ptr stage_error;  // Met by a poll, and kept for the wait.
   RequestMemory memory;
   KeptTensors kept;
   HostCaches host_caches;
@@ -112,7 +126,7 @@ struct Request::State {
 };
 
 void Request::State::check_not_running() const {
-  if (phase == Phase::running) {
+  if (phase == Phase::running || phase == Phase::in_stages) {
     fail(ErrorKind::invalid_argument, "the request is running. Wait for it first");
   }
 }
@@ -180,12 +194,58 @@ KeptTensors& Request::State::change_state() {
   return kept;
 }
 
-void Request::State::choose_plan(std::span<const Tensor> tensors) {
+void Request::State::check_inputs_are_set() const {
   for (size_t i = 0; i < model->inputs().size(); ++i) {
-    if (tensors[i].type == DataType::undefined) {
+    if (inputs[i].type == DataType::undefined && !kept.feeds(i)) {
       fail(ErrorKind::invalid_argument, "the input \"{}\" is not set", model->inputs()[i].name);
     }
   }
+}
+
+std::vector<StagedTensor> Request::State::inputs_for_stages() const {
+  std::vector<StagedTensor> shown;
+  for (size_t i = 0; i < model->inputs().size(); ++i)
+    shown.push_back({inputs[i], false, kept.feeds(i) ? DeviceSpan() : given.inputs[i]});
+  return shown;
+}
+
+void Request::State::prepare_last_stage() {
+  staged_inputs.clear();
+  for (size_t i = 0; stages && i < model->earlier_stages()->prelude.routine.outputs.size(); ++i) {
+    const size_t port = model->inputs().size() + i;
+    const auto& [host, span] = staged_inputs.emplace_back(stages->place_result(i, port));
+    inputs[port] = {stages->result(i).type, stages->result(i).shape, host.get()};
+    given.inputs[port] = host ? std::nullopt : std::optional(span);
+  }
+  host_caches.clear();
+  kept.describe(inputs);
+  choose_plan(inputs);
+  phase = Phase::prepared;
+}
+
+void Request::State::start_last_stage() {
+  end_marker = cl::Event();
+  stamp = model->next_stamp();
+  on_device([&] { enqueue(true); });
+  phase = Phase::running;
+}
+
+// The caller's memory may be gone by now, so it takes the copies that the stages had.
+void Request::State::start_after_stages() {
+  phase = Phase::idle;
+  if (stage_error) std::rethrow_exception(std::exchange(stage_error, nullptr));
+  stages->finish();
+  const auto swap_data = [&](std::vector<StagedTensor>& copies) {
+    for (size_t i = 0; i < copies.size(); ++i) std::swap(inputs[i].data, copies[i].tensor.data);
+  };
+  std::vector<StagedTensor> copies = stages->inputs();
+  swap_data(copies);
+  const ScopeExit restore([&] { swap_data(copies); });
+  prepare_last_stage();
+  start_last_stage();
+}
+
+void Request::State::choose_plan(std::span<const Tensor> tensors) {
   if (const uint64_t present = model->generation(); std::exchange(generation, present) != present) {
     current = nullptr;
     bindings.clear();
@@ -361,6 +421,11 @@ void Request::set_input_span(size_t index, DataType type, std::span<const int64_
   state_->set_input(index, type, shape, nullptr, span);
 }
 
+void Request::set_placed_input(size_t index, const Tensor& described, const PlacedInput& placed) {
+  state_->set_input(index, described.type, described.shape, placed.host.get(),
+                    placed.host ? std::nullopt : std::optional(placed.span));
+}
+
 void Request::set_output_span(size_t index, const DeviceSpan& span) {
   state_->set_output(index, span);
 }
@@ -389,10 +454,9 @@ void Request::prepare() {
   State& state = *state_;
   state.check_not_running();
   state.phase = State::Phase::idle;
-  state.host_caches.clear();
-  state.kept.describe(state.inputs);
-  state.choose_plan(state.inputs);
-  state.phase = State::Phase::prepared;
+  state.check_inputs_are_set();
+  if (state.stages) state.stages->run(state.inputs_for_stages());
+  state.prepare_last_stage();
 }
 
 bool Request::may_update_in_host(size_t output) const {
@@ -416,15 +480,36 @@ void Request::update_in_host(size_t output, void* destination) {
 
 void Request::start() {
   State& state = *state_;
-  if (state.phase != State::Phase::prepared) prepare();
-  state.end_marker = cl::Event();
-  state.stamp = state.model->next_stamp();
-  state.on_device([&] { state.enqueue(true); });
-  state.phase = State::Phase::running;
+  if (state.phase == State::Phase::prepared || !state.stages) {
+    if (state.phase != State::Phase::prepared) prepare();
+    return state.start_last_stage();
+  }
+  state.check_not_running();
+  state.phase = State::Phase::idle;
+  state.check_inputs_are_set();
+  state.stages->begin(state.inputs_for_stages());
+  state.phase = State::Phase::in_stages;
+}
+
+void Request::cancel() {
+  if (state_->stages) state_->stages->cancel();
+}
+
+void Request::watch(const volatile bool* cancelled) {
+  if (state_->stages) state_->stages->watch(cancelled);
 }
 
 bool Request::is_done() {
   State& state = *state_;
+  if (state.phase == State::Phase::in_stages && !state.stage_error) {
+    if (!state.stages->is_finished()) return false;
+    try {
+      state.start_after_stages();
+    } catch (...) {
+      state.stage_error = std::current_exception();
+      state.phase = State::Phase::in_stages;
+    }
+  }
   if (state.phase != State::Phase::running) return true;
   if (state.end_marker() == nullptr) {
     check_cl(clEnqueueMarkerWithWaitList(state.queue(), 0, nullptr, &state.end_marker()),
@@ -440,6 +525,7 @@ bool Request::is_done() {
 
 void Request::wait(std::span<void* const> destinations) {
   State& state = *state_;
+  if (state.phase == State::Phase::in_stages) state.start_after_stages();
   if (state.phase != State::Phase::running) return;
   for (int widenings = 0;; ++widenings) {
     state.finish();
@@ -465,6 +551,7 @@ void Request::wait(std::span<void* const> destinations) {
 }
 
 void Request::run() {
+  if (state_->phase != State::Phase::prepared) prepare();
   start();
   wait();
 }
@@ -480,7 +567,10 @@ void Request::check_finished() const { state_->check_finished(); }
 PlanReport Request::report() const {
   state_->check_finished();
   const BoundPlan& bound = state_->current->bound;
-  return report_plan(bound.plan(), bound.values(), bound.in_place());
+  PlanReport report;
+  for (const auto& [part, runs] : state_->earlier_requests()) report.append(part->report());
+  report.append(report_plan(bound.plan(), bound.values(), bound.in_place()));
+  return report;
 }
 
 std::span<const Tensor> Request::inputs() const {
@@ -489,13 +579,14 @@ std::span<const Tensor> Request::inputs() const {
 
 uint64_t Request::device_bytes() const {
   return state_->memory.device_bytes() + state_->kept.device_bytes() +
-         state_->host_caches.device_bytes();
+         state_->host_caches.device_bytes() + (state_->stages ? state_->stages->device_bytes() : 0);
 }
 
 void Request::replay(size_t count) {
   State& state = *state_;
   state.check_replayable();
   state.current->was_replayed = true;
+  for (const auto& [part, runs] : state.earlier_requests()) part->replay(count * runs);
   state.on_device([&] {
     for (size_t i = 0; i < count; ++i) state.current->bound.enqueue(state.queue());
     check_cl(clFinish(state.queue()), "run the model");
@@ -506,8 +597,15 @@ std::vector<LaunchTime> Request::time_launches(size_t count) {
   State& state = *state_;
   state.check_replayable();
   state.current->was_replayed = true;
-  return state.on_device(
-      [&] { return measure_launches(state.current->bound, state.model->context(), count); });
+  std::vector<LaunchTime> times;
+  const auto append = [&](const std::vector<LaunchTime>& later) {
+    const double end = times.empty() ? 0 : times.back().start_seconds + times.back().seconds;
+    for (const auto [start, seconds] : later) times.push_back({end + start, seconds});
+  };
+  for (const auto& [part, runs] : state.earlier_requests()) append(part->time_launches(count));
+  append(state.on_device(
+      [&] { return measure_launches(state.current->bound, state.model->context(), count); }));
+  return times;
 }
 
 const std::shared_ptr<LoadedModel>& Request::model() const { return state_->model; }

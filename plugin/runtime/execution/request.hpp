@@ -14,6 +14,12 @@
 
 namespace embercl {
 
+// How a run gets an input: as bytes on the host or, where those are null, as a span.
+struct PlacedInput {
+  std::shared_ptr<const std::byte> host;
+  DeviceSpan span;
+};
+
 // When a launch ran, by the device's clock, counted from the start of the first.
 struct LaunchTime {
   double start_seconds = 0;
@@ -39,6 +45,7 @@ class Request {
   // The same with memory that the caller keeps alive until the wait.
   void set_input_span(size_t index, DataType type, std::span<const int64_t> shape,
                       const DeviceSpan& span);
+  void set_placed_input(size_t index, const Tensor& described, const PlacedInput& placed);
   void set_output_span(size_t index, const DeviceSpan& span);
 
   // The state is the model's variables, then the outputs that are kept. See KeptTensors.
@@ -50,6 +57,7 @@ class Request {
   void reorder_state(std::span<const int64_t> rows);
 
   // Does the planning and building of `start`, so that the outputs have their types and shapes.
+  // For that, it runs all of a model's stages but the last.
   void prepare();
   // After that: whether the output is an input in host memory with rows appended. If its
   // `destination` is then that very memory, the next run moves only the rows in use, and its wait
@@ -58,14 +66,19 @@ class Request {
   void update_in_host(size_t output, void* destination);
 
   // Plans and builds what these shapes still lack, enqueues the run, and returns without waiting.
+  // Earlier stages run on another thread, and the last is enqueued by a later call of these three.
   void start();
   bool is_done();  // Whether `wait` would return at once.
   // With a destination for each output, it also copies there those that come to the host.
   void wait(std::span<void* const> destinations = {});
   void run();  // `start`, then `wait`.
+  // Has the present run fail before its next stage or round, if it has any. Suits any thread.
+  void cancel();
+  // A run does the same once this flag is set. It may be null.
+  void watch(const volatile bool* cancelled);
 
-  // Its type and shape are valid after `start` and its bytes after `wait`, until the next `start`.
-  // It has no bytes when it went anywhere else than the request's host memory.
+  // Its type and shape are valid after `prepare` and its bytes after `wait`, until the next
+  // `start`. It has no bytes when it went anywhere else than the request's host memory.
   const Tensor& output(size_t index) const;
 
   // The rest are about the last run, and need it to have been waited for without an error.

@@ -51,7 +51,6 @@ def test_inspect_lists_every_unsupported_node_with_its_reason(command, tmp_path)
     builder = Builder(opset=19)
     x = builder.input("x", [1, 1, 5, 5])
     scales = np.float32([1, 1, 0.5, 0.5])
-    best = builder.node("ArgMax", builder.input("row", [3]))
     corners = {"coordinate_transformation_mode": "align_corners"}
     reasons = {
         builder.node("Det", x): "the operator is not supported",
@@ -59,7 +58,7 @@ def test_inspect_lists_every_unsupported_node_with_its_reason(command, tmp_path)
         builder.node("Relu", x, slope=1): 'the attribute "slope"',
         builder.node("Cast", x, to=TensorProto.DOUBLE): "f64",
         builder.node("Resize", x, "", scales, **corners): "align_corners needs sizes",
-        builder.node("TopK", x, best): "decides a shape",
+        builder.node("SequenceConstruct", x): "is a sequence",
     }
     for name in reasons:
         builder.output(name, element_type=TensorProto.UNDEFINED)

@@ -13,7 +13,7 @@ FUNCTIONS = """
     request_set_output_buffer request_run request_start request_poll request_wait request_output
     request_replay request_report request_profile request_tune
     core_compile_file_for_ranges core_compile_memory_for_ranges request_keep request_state_count
-    request_state_name request_read_state request_reset_state request_reorder_state
+    request_state_name request_read_state request_reset_state request_reorder_state request_cancel
 """
 SETTINGS = {
     "cache_dir": "a",

@@ -1,5 +1,6 @@
 // Any graph that a reader gives must be refused with an Error, or planned within its own memory.
 #include "plugin/compiler/compiler.hpp"
+#include "plugin/compiler/stages.hpp"
 #include "tests/system/fuzz/model_check.hpp"
 
 namespace embercl::fuzz {
@@ -78,7 +79,10 @@ extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
   using namespace embercl::fuzz;
   const auto graph = (size > 0 && data[0] == '<' ? read_ir : read_onnx)({data, size});
   try {
-    if (graph) plan_graph(*graph, target_of(size));
+    if (!graph) return 0;
+    const embercl::StagedGraph staged = embercl::split_into_stages(*graph);
+    for (const embercl::Graph& part : staged.parts) plan_graph(part, target_of(size));
+    plan_graph(staged.last, target_of(size));
   } catch (const embercl::Error& error) {
     require(error.kind() != embercl::ErrorKind::internal);
   }

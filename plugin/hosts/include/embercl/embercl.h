@@ -38,7 +38,8 @@ enum {
   EMBERCL_DEVICE_ERROR = 5,  /* No device, or the driver failed. */
   EMBERCL_CACHE_MISS = 6,    /* cache_mode=require met a program that is not cached. */
   EMBERCL_OUT_OF_MEMORY = 7, /* Of the host, whose memory a CPU device uses too. */
-  EMBERCL_INTERNAL_ERROR = 8
+  EMBERCL_INTERNAL_ERROR = 8,
+  EMBERCL_CANCELLED = 9
 };
 
 /* The numbers are ONNX's. */
@@ -252,6 +253,9 @@ EMBERCL_API embercl_status embercl_request_start(embercl_request* request);
 EMBERCL_API embercl_status embercl_request_poll(embercl_request* request, int* done);
 /* Ends the run, and gives its status. Does nothing when none was started. */
 EMBERCL_API embercl_status embercl_request_wait(embercl_request* request);
+/* Has the present run end with EMBERCL_CANCELLED, before the next round of a loop or the next
+ * computed shape. A run without those ends as usual. Any thread may call it. */
+EMBERCL_API embercl_status embercl_request_cancel(embercl_request* request);
 
 /* An output of the last run, after its wait. The pointers belong to the request, and are valid
  * until it is started or destroyed. `data` is NULL for one that went to a buffer or is kept. */

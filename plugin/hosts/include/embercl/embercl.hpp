@@ -100,6 +100,7 @@ class Request {
   void start() { detail::check(embercl_request_start(handle())); }
   bool poll() { return detail::call<int>(embercl_request_poll, handle()) != 0; }
   void wait() { detail::check(embercl_request_wait(handle())); }
+  void cancel() { detail::check(embercl_request_cancel(handle())); }
 
   TensorView output(size_t index) const {
     const auto tensor = detail::call<embercl_tensor>(embercl_request_output, handle(), index);

@@ -12,7 +12,7 @@ import onnxruntime_ep_embercl as package
 # By the numbers of embercl_status and embercl_type.
 _STATUSES = (
     *("ok", "invalid_argument", "invalid_model", "unsupported", "file_error", "device_error"),
-    *("cache_miss", "out_of_memory", "internal_error"),
+    *("cache_miss", "out_of_memory", "internal_error", "cancelled"),
 )
 TYPE_NAMES = {
     **{1: "float32", 2: "uint8", 3: "int8", 4: "uint16", 5: "int16", 6: "int32", 7: "int64"},
@@ -102,6 +102,7 @@ _SIGNATURES: dict[str, tuple[Any, ...]] = {
     "request_start": (c_int32, _HANDLE),
     "request_poll": (c_int32, _HANDLE, POINTER(c_int)),
     "request_wait": (c_int32, _HANDLE),
+    "request_cancel": (c_int32, _HANDLE),
     "request_output": (c_int32, _HANDLE, c_size_t, POINTER(Tensor)),
     "request_keep": (c_int32, _HANDLE, c_size_t, c_size_t, POINTER(Tensor)),
     "request_state_count": (c_size_t, _HANDLE),

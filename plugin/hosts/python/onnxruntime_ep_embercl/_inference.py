@@ -312,6 +312,10 @@ class InferRequest:
             call("request_wait", self._request.handle)
             return self._outputs()
 
+    def cancel(self) -> None:
+        """Has a run that is in a loop raise an error. Any thread may call it."""
+        call("request_cancel", self._request.handle)
+
     def _outputs(self) -> Outputs:
         count = len(self._model.outputs)
         return Outputs(self._model, self._request.outputs(count, self._kept_outputs))

@@ -66,9 +66,9 @@ def test_a_weight_stays_available_to_the_host_and_to_later_groups(run_split):
     weight = net.constant(np.arange(8, dtype=np.float32))
     row = net.node("Reshape", net.node("Sub", a, weight), np.array([1, 8]))
     net.output(net.node("Sub", weight, host_node(net, row)))
-    net.output(net.node("SequenceAt", net.node("SequenceConstruct", row, weight), np.array(1)))
+    net.output(host_node(net, weight))
     groups, on_cpu = run_split(net.model(), vectors("ab"))
-    assert (groups, on_cpu) == (2, ["Scaler", "SequenceAt", "SequenceConstruct"])
+    assert (groups, on_cpu) == (2, ["Scaler", "Scaler"])
 
 
 def test_a_known_operator_on_a_sequence_is_left_to_the_host(run_split):
@@ -176,7 +176,7 @@ def test_an_if_on_a_condition_from_the_device_runs_on_the_plugin(run_split, capf
         {ON_THE_DEVICE}  chosen = If(stands_out){BRANCHES}  y = Sub(chosen, s) }}""")
     inputs = vectors("ab")
     inputs["a"] *= scale
-    assert run_split(model, inputs) == ((2, ["If", "Sub"]) if HIDES_CAPTURES else (3, []))
+    assert run_split(model, inputs) == ((2, ["If", "Sub"]) if HIDES_CAPTURES else (1, []))
     warnings = capfd.readouterr().err
     assert "Update to 1.27" in warnings if HIDES_CAPTURES else "stay on" not in warnings
 
@@ -187,13 +187,16 @@ def test_an_if_may_be_the_only_reader_of_an_input(run_split):
     assert ran == ((0, ["If", "Sub"]) if HIDES_CAPTURES else (1, []))
 
 
+ON_AN_OLD_HOST = ["Greater", "If", "If", "ReduceMax", "Softmax", "Sub"]
+
+
 def test_such_an_if_runs_on_the_plugin_inside_another(run_split):
     model = parsed(f"""(float[8] a, float[8] b, bool c) => (float[8] y) {{
         y = If(c)<then_branch = outer() => (float[8] u) {{
                     {ON_THE_DEVICE}  u = If(stands_out){BRANCHES} }},
                   else_branch = other() => (float[8] v) {{ v = Sub(a, b) }}> }}""")
     ran = run_split(model, {**vectors("ab"), "c": np.array(True)})
-    assert ran == ((1, ["If", "If", "Sub"]) if HIDES_CAPTURES else (2, ["If"]))
+    assert ran == ((0, ON_AN_OLD_HOST) if HIDES_CAPTURES else (1, []))
 
 
 def test_the_warning_names_the_node_that_keeps_an_if_on_the_host(capfd):
