@@ -20,7 +20,9 @@ from numpy.typing import NDArray
 
 PROFILES = Path(__file__).resolve().parents[1] / "kernel_selector/devices/profile.cpp"
 TILE = re.compile(r"GemmTile\{GemmEngine::(fma|mma|wgmma|tf32|tma|tma_tf32),([^}]*)\}")
-PROBLEM = re.compile(r"(?:gemm|convolution|convolution_3x3) \w+ batch=(\d+) m=(\d+) n=(\d+) k=(\d+)")
+PROBLEM = re.compile(
+    r"(?:gemm|convolution|convolution_3x3) \w+ batch=(\d+) m=(\d+) n=(\d+) k=(\d+)"
+)
 # Holds a number that no time depends on at its present value, and hardly moves the others.
 PULL_TO_START = 1e-3
 
