@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <cstring>
+#include <numeric>
 #include <optional>
 #include <unordered_map>
 
@@ -128,6 +129,11 @@ Extents reduce_rows(Reduce::Kind kind, std::span<const Extent> values, int64_t r
   for (size_t i = 0; i < totals.size(); ++i) {
     const size_t columns = values.size() / totals.size();
     const std::span<const Extent> run = values.subspan(i * columns, columns);
+    // Detectors cap the count of each class so. A guard for each would make a plan for each image.
+    if ((kind == min || kind == max) && type == DataType::i64 && !run.empty()) {
+      totals[i] = std::accumulate(run.begin(), run.end(), run[0], kind == min ? lesser : greater);
+      continue;
+    }
     for (const Extent value : run) totals[i] = compute(row, type, totals[i], value, value);
     if (kind == sum && is_float(type)) totals[i] = sum_in_doubles(run).value_or(totals[i]);
   }
