@@ -28,6 +28,9 @@ Selection select_for_appending(std::span<const Primitive> appends, const Primiti
                                const Target& target);
 Selection select_for(const Scan& scan, const Primitive& primitive, const Target& target);
 Selection select_for(const Sort& sort, const Primitive& primitive, const Target& target);
+Selection select_for(const SortSlices& sort, const Primitive& primitive, const Target& target);
+Selection select_for(const Compact& compact, const Primitive& primitive, const Target& target);
+Selection select_for(const Suppress& suppress, const Primitive& primitive, const Target& target);
 Selection select_for(const Scatter& scatter, const Primitive& primitive, const Target& target);
 Selection select_for(const Recurrence& recurrence, const Primitive& primitive,
                      const Target& target);

@@ -71,7 +71,9 @@ Selection select_for(const Scan& scan, const Primitive& primitive, const Target&
     kernel.integer("exclusive", int(scan.exclusive));
     kernel.integer("reverse", int(scan.reverse));
     kernel.integer("is_last", int(is_last));
-    write_sums(kernel, type, scan.kind == Reduce::Kind::sum && is_long_sum(target.device, columns));
+    write_sums(
+        kernel, type,
+        is_float(type) && scan.kind == Reduce::Kind::sum && is_long_sum(target.device, columns));
     kernel.include("scan.cl");
     return kernel.finish(ceil_div(items, group_size) * is_needed);
   };
@@ -135,6 +137,32 @@ Selection select_for(const Sort& sort, const Primitive& primitive, const Target&
         greater(selection.scratch_bytes, (to + rows * next.count) * entry_bytes * is_needed);
     from = to;
     runs = next;
+  }
+  return selection;
+}
+
+Selection select_for(const SortSlices& sort, const Primitive& primitive, const Target& target) {
+  const Extent count = primitive.output.count();
+  const int64_t group_size = group_size_for(target.device, 128);
+  Selection selection{.scratch_bytes = 2 * 4 * count, .variant = "sort_slices"};
+  int64_t run_length = 1;
+  for (int pass = 0; pass < most_sort_passes; ++pass) {
+    const Extent is_needed = pass == 0 ? 1 : truth_of_less(run_length, count);
+    if (same(is_needed, 0)) break;
+    const int64_t reach = pass == 0 ? first_merge_ways : run_length * merge_ways;
+    KernelWriter kernel("sort_slices", target, group_size);
+    write_source(kernel, primitive.source, {count, sort.width}, {1, 1}, 1);
+    write_tail(kernel, primitive, DataType::i32, {1}, 1);
+    kernel.output("entries", {scratch_buffer, DataType::i32});
+    kernel.integer("from", (pass + 1) % 2 * count);
+    kernel.integer("to", pass % 2 * count);
+    kernel.integer("count", count);
+    kernel.integer("width", sort.width);
+    kernel.integer("run_length", run_length);
+    kernel.divisor("span", lesser(reach, count));
+    kernel.include("sort_slices.cl");
+    selection.dispatches.push_back(kernel.finish(ceil_div(count, group_size) * is_needed));
+    run_length = reach;
   }
   return selection;
 }

@@ -152,6 +152,26 @@ struct Sort {
   bool descending = false;
 };
 
+// source: [slices, width]. output: [slices]. As an ascending Sort, of slices that are ordered by
+// their first elements that differ.
+struct SortSlices {
+  Extent width = 0;
+};
+
+// source: booleans [n], not empty. output: [n + 1]. Gives, as i32s, the positions of the true ones
+// in order, then those of the others, and last how many are true.
+struct Compact {};
+
+// Goes through the candidates of each class in order, and keeps those whose intersection over union
+// with each kept one is at most a threshold.
+// inputs, all row-major: the boxes [batches, n, 4], the i32 box at each place [batches, classes,
+// n], the i32 most that a class keeps, and the threshold's bits as a u32. source: whether a place
+// has a candidate. Those that do come first. output: [batches, classes, n]. Gives an i32 1 for each
+// kept place, and else 0.
+struct Suppress {
+  bool is_centred = false;  // A box is its centre and its extents, and not two opposite corners.
+};
+
 // source and output: [slots..., elements...]. inputs, all row-major: the i32 slot of each update
 // [n], the updates [n, elements...] and, with `combine`, the Sort of the slots [n]. Each slot takes
 // its updates in their order, and a slot that does not exist takes none.
@@ -213,9 +233,10 @@ struct BoxPool {
   int64_t samples = 0;  // Along each axis of a bin. 0 is one for each pixel, rounded up.
 };
 
-using Operation = std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise,
-                               Pool, Reduce, Normalize, Moments, Attention, Append, Scan, Sort,
-                               Scatter, Recurrence, LinearAttention, Fourier, BoxPool>;
+using Operation =
+    std::variant<Map, MatMul, CompressedMatMul, Convolution, ByteProduct, Depthwise, Pool, Reduce,
+                 Normalize, Moments, Attention, Append, Scan, Sort, SortSlices, Compact, Suppress,
+                 Scatter, Recurrence, LinearAttention, Fourier, BoxPool>;
 
 // What a store checks, where halves stand in for the model's floats.
 enum class HalfWatch { none, overflow, overflow_and_underflow };

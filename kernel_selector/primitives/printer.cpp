@@ -85,6 +85,13 @@ struct OperationText {
   }
   std::string operator()(const Scan& it) const { return "Scan " + reduction_name(it.kind); }
   std::string operator()(const Sort& it) const { return "Sort of " + formula(it.columns); }
+  std::string operator()(const SortSlices& it) const {
+    return "SortSlices of " + formula(it.width);
+  }
+  std::string operator()(const Compact& /*compact*/) const { return "Compact"; }
+  std::string operator()(const Suppress& it) const {
+    return it.is_centred ? "Suppress centred" : "Suppress";
+  }
   std::string operator()(const Scatter& /*scatter*/) const { return "Scatter"; }
   std::string operator()(const Recurrence& it) const {
     return sprint(

@@ -25,6 +25,8 @@ const OperatorTable& operator_table() {
     add_microsoft_operators(*rows);
     add_movement_operators(*rows);
     add_multi_head_attention_operators(*rows);
+    add_non_max_suppression_operators(*rows);
+    add_non_zero_operators(*rows);
     add_normalization_operators(*rows);
     add_ordered_operators(*rows);
     add_padding_operators(*rows);
@@ -41,6 +43,7 @@ const OperatorTable& operator_table() {
     add_scatter_operators(*rows);
     add_shape_operators(*rows);
     add_signal_table_operators(*rows);
+    add_unique_operators(*rows);
     add_unpooling_operators(*rows);
     return rows;
   }();
@@ -71,6 +74,8 @@ DataType declared_type(const Node& node, const Graph& graph, size_t index) {
 }
 
 const Operator* find_operator(const Node& node) {
+  // A name with a dot would reach the rows of another domain.
+  if (node.op.find('.') != std::string::npos) return nullptr;
   const auto found = operator_table().find(node.full_op());
   return found == operator_table().end() ? nullptr : &found->second;
 }

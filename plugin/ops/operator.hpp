@@ -63,6 +63,16 @@ bool is_among(std::string_view word, std::string_view words);
 std::string check_choice(const Node& node, std::string_view attribute, std::string_view choices);
 // For `Operator::check`: refuses a node that has any input from this position on.
 std::string check_no_inputs_from(const Node& node, size_t first);
+// For `Operator::check`: refuses a node that lacks one of its first inputs, or has too many inputs
+// or outputs.
+template <size_t needed_inputs, size_t most_inputs, size_t most_outputs>
+std::string check_arity(const Node& node, const Graph& /*graph*/) {
+  for (size_t i = 0; i < needed_inputs; ++i) {
+    if (node.input(i) == no_value) return sprint("input {} is missing", i);
+  }
+  if (node.outputs.size() > most_outputs) return sprint("it has no output {}", most_outputs);
+  return check_no_inputs_from(node, most_inputs);
+}
 // The type that holds an input, as the model declares it. Undefined if it does not, or leaves the
 // input out.
 DataType declared_type(const Node& node, const Graph& graph, size_t index);
@@ -97,6 +107,8 @@ void add_matmul_operators(OperatorTable& table);
 void add_microsoft_operators(OperatorTable& table);
 void add_movement_operators(OperatorTable& table);
 void add_multi_head_attention_operators(OperatorTable& table);
+void add_non_max_suppression_operators(OperatorTable& table);
+void add_non_zero_operators(OperatorTable& table);
 void add_normalization_operators(OperatorTable& table);
 void add_ordered_operators(OperatorTable& table);
 void add_padding_operators(OperatorTable& table);
@@ -113,6 +125,7 @@ void add_scaled_matmul_operators(OperatorTable& table);
 void add_scatter_operators(OperatorTable& table);
 void add_shape_operators(OperatorTable& table);
 void add_signal_table_operators(OperatorTable& table);
+void add_unique_operators(OperatorTable& table);
 void add_unpooling_operators(OperatorTable& table);
 
 }  // namespace embercl

@@ -189,6 +189,14 @@ void KernelTest::check_repeatedly(const TestGraph& test, int runs) {
   }
 }
 
+Tensor KernelTest::first_output_of(const TestGraph& test) {
+  const auto force = [&](Target& adjusted) { adjusted = target; };
+  Request request(Model(shared_runtime(), test.graph, ModelOptions{.adjust_target = force}));
+  request.set_inputs(test.inputs);
+  request.run();
+  return request.output(0).clone();
+}
+
 INSTANTIATE_TEST_SUITE_P(, KernelTest, testing::ValuesIn(flavours()),
                          testing::PrintToStringParamName());
 

@@ -47,6 +47,7 @@ class KernelTest : public testing::TestWithParam<Flavour> {
   void check(TestGraph& test, std::string_view family, Variants variants = Variants::all);
   // Keeps the first output as the first input, so that both change buffers from run to run.
   void check_repeatedly(const TestGraph& test, int runs);
+  Tensor first_output_of(const TestGraph& test);
 
   // What `check` compiles for.
   Target target;

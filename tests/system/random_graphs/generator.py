@@ -15,6 +15,7 @@ from system.random_graphs import (
     movement,
     ranges,
     sampling,
+    selections,
     sequences,
     shaping,
     windows,
@@ -24,6 +25,7 @@ from system.random_graphs.extents import RUNS, count, is_mostly_empty
 
 STEPS = movement.STEPS | arithmetic.STEPS | windows.STEPS | shaping.STEPS | ranges.STEPS
 STEPS |= decoders.STEPS | compression.STEPS | blocks.STEPS | sequences.STEPS | sampling.STEPS
+STEPS |= selections.STEPS
 
 
 @dataclasses.dataclass
