@@ -5,6 +5,7 @@
 
 #include "base/os/mapped_file.hpp"
 #include "plugin/readers/ir/constants.hpp"
+#include "plugin/readers/ir/control_flow.hpp"
 #include "plugin/readers/ir/translation.hpp"
 #include "plugin/readers/ir/variables.hpp"
 #include "plugin/readers/limits.hpp"
@@ -51,15 +52,14 @@ class GraphAssembly {
   }
 
  private:
-  // The model, or one branch of an If.
+  // The model, or a body that is nested in a layer.
   struct Scope {
     const Network& network;
     Body& body;
-    const Translation* owner = nullptr;  // The If.
-    const Branch* branch = nullptr;
+    const BodyPorts* parameters = nullptr;     // Of a nested body.
     std::vector<std::vector<ValueId>> values;  // By layer and output.
     std::vector<std::vector<bool>> is_read;
-    std::map<int64_t, ValueId> results;  // By the Result's id.
+    BodyPorts results;
 
     ValueId value(Source source) const { return values[source.layer][source.port]; }
   };
@@ -122,19 +122,26 @@ class GraphAssembly {
       look_up_normal_floats(scope, layer, values[0]);
     } else if (layer.type == "Const") {
       value.set_constant(constants_.read(layer.data));
-    } else if (scope.branch != nullptr) {
-      const auto input = scope.branch->inputs.find(layer.id);
-      if (input == scope.branch->inputs.end()) fail(ErrorKind::invalid_model, "no port feeds it");
-      values[0] = scope.owner->input(size_t(input->second));
+    } else if (scope.parameters != nullptr) {
+      const auto input = scope.parameters->find(layer.id);
+      if (input == scope.parameters->end()) fail(ErrorKind::invalid_model, "no port feeds it");
+      values[0] = input->second;
+      // What a loop makes for its body has no declaration of its own.
+      if (Value& fed = graph_.values[values[0]]; fed.type == DataType::undefined)
+        declare_parameter(layer, fed);
     } else {
-      value.type = layer.data.type("element_type");
-      value.shape.reset();
-      if (std::optional<Shape> extents = layer.data.shape("shape")) {
-        value.shape = dimensions(*extents);
-        std::ranges::replace(*extents, -1, 1);
-        check_tensor_size(*extents);
-      }
+      declare_parameter(layer, value);
       graph_.inputs.push_back(values[0]);
+    }
+  }
+
+  static void declare_parameter(const Layer& layer, Value& value) {
+    value.type = layer.data.type("element_type");
+    value.shape.reset();
+    if (std::optional<Shape> extents = layer.data.shape("shape")) {
+      value.shape = dimensions(*extents);
+      std::ranges::replace(*extents, -1, 1);
+      check_tensor_size(*extents);
     }
   }
 
@@ -179,9 +186,9 @@ class GraphAssembly {
       add_result(scope, layer, translation);
     } else {
       if (layer.outputs.empty()) fail(ErrorKind::invalid_model, "it has no output");
-      if (Variables::takes(layer) && scope.branch != nullptr)
-        refuse("state inside an If is not supported");
-      const ValueId first = layer.type == "If"        ? add_if(layer, translation)
+      if (Variables::takes(layer) && scope.parameters != nullptr)
+        refuse("state inside an If or a loop is not supported");
+      const ValueId first = !layer.branches.empty()   ? add_control_flow(layer, translation)
                             : Variables::takes(layer) ? variables_.translate(layer, translation)
                                                       : find_translator(layer)(translation);
       bind_outputs(scope, index, translation, first);
@@ -221,28 +228,18 @@ class GraphAssembly {
     name_bytes_ += name.size();
     graph_.values[output] = {name, source.type, source.shape};
     scope.results[layer.id] = output;
-    if (scope.branch == nullptr) graph_.outputs.push_back(output);
+    if (scope.parameters == nullptr) graph_.outputs.push_back(output);
   }
 
-  ValueId add_if(const Layer& layer, Translation& translation) {
-    NodeAttributes bodies;
-    for (const Branch& branch : layer.branches) {
-      const auto body = std::make_shared<Body>();
-      Scope scope{branch, *body, &translation, &branch};
-      translate(scope);
-      for (const auto& [port, result] : branch.outputs) {
-        if (scope.results.contains(result)) body->outputs.push_back(scope.results.at(result));
-      }
-      if (body->outputs.size() != layer.outputs.size()) {
-        fail(ErrorKind::invalid_model, "it has {} outputs, but a branch gives {}",
-             layer.outputs.size(), body->outputs.size());
-      }
-      bodies[bodies.empty() ? "then_branch" : "else_branch"] = std::shared_ptr<const Body>(body);
-    }
-    const std::vector<ValueId> outputs =
-        translation.add_many(layer.outputs.size(), "If", {translation.input(0)}, bodies);
-    for (size_t i = 1; i < outputs.size(); ++i) translation.further_outputs[i] = outputs[i];
-    return outputs[0];
+  ValueId add_control_flow(const Layer& layer, Translation& translation) {
+    return translate_control_flow(layer, translation, graph_,
+                                  [&](const Branch& branch, Body& body, const BodyPorts& fed) {
+                                    node_count_ += body.nodes.size();
+                                    name_bytes_ += body.nodes.size() * layer.name.size();
+                                    Scope scope{branch, body, &fed};
+                                    translate(scope);
+                                    return std::move(scope.results);
+                                  });
   }
 
   Graph graph_;

@@ -52,6 +52,14 @@ std::vector<Port> read_ports(const pugi::xml_node& list) {
   return ports;
 }
 
+Cut read_cut(const pugi::xml_node& entry) {
+  const auto integer_or = [&](const char* attribute, int64_t fallback) {
+    return entry.attribute(attribute).empty() ? fallback : integer_of(entry, attribute);
+  };
+  return {integer_of(entry, "axis"), integer_or("start", 0), integer_or("end", -1),
+          integer_or("stride", 1), integer_or("part_size", 1)};
+}
+
 // Where each id is in its list.
 using Positions = std::map<int64_t, size_t>;
 
@@ -93,12 +101,22 @@ class NetworkReader {
 
   static Branch read_branch(const pugi::xml_node& body, const pugi::xml_node& port_map) {
     Branch branch{NetworkReader(body).take()};
-    for (const pugi::xml_node& input : port_map.children("input")) {
-      branch.inputs[integer_of(input, "internal_layer_id")] = integer_of(input, "external_port_id");
-    }
-    for (const pugi::xml_node& output : port_map.children("output")) {
-      branch.outputs[integer_of(output, "external_port_id")] =
-          integer_of(output, "internal_layer_id");
+    for (const pugi::xml_node& entry : port_map.children()) {
+      const bool is_input = std::string_view(entry.name()) == "input";
+      if (!is_input && std::string_view(entry.name()) != "output") continue;
+      const int64_t id = integer_of(entry, "internal_layer_id");
+      const int64_t port = integer_of(entry, "external_port_id");
+      const std::string_view purpose = entry.attribute("purpose").value();
+      if (purpose == "current_iteration") branch.counter = id;
+      if (purpose == "execution_condition") branch.condition = id;
+      if (port < 0) continue;
+      if (is_input) {
+        branch.inputs[id] = port;
+        if (!entry.attribute("axis").empty()) branch.input_cuts[id] = read_cut(entry);
+      } else {
+        branch.outputs[port] = id;
+        if (!entry.attribute("axis").empty()) branch.output_cuts[port] = read_cut(entry);
+      }
     }
     return branch;
   }
@@ -126,6 +144,11 @@ class NetworkReader {
             read_branch(element.child("then_body"), element.child("then_port_map")));
         layer.branches.push_back(
             read_branch(element.child("else_body"), element.child("else_port_map")));
+      } else if (layer.type == "Loop" || layer.type == "TensorIterator") {
+        Branch& body = layer.branches.emplace_back(
+            read_branch(element.child("body"), element.child("port_map")));
+        for (const pugi::xml_node& edge : element.child("back_edges").children("edge"))
+          body.back_edges[integer_of(edge, "to-layer")] = integer_of(edge, "from-layer");
       }
     } catch (const Error& error) {
       fail(error.kind(), "the {}: {}", layer.describe(), error.what());

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -35,7 +36,7 @@ struct Layer {
   Attributes data;
   std::vector<Source> inputs;
   std::vector<Port> outputs;
-  std::vector<Branch> branches;  // Of an If: then, else.
+  std::vector<Branch> branches;  // Of an If: then, else. Of a Loop or TensorIterator: its body.
 
   // Such as `Convolution layer "stem" (id 4)`, for messages.
   std::string describe() const;
@@ -47,9 +48,26 @@ struct Network {
   std::vector<Layer> layers;
 };
 
+// How a loop takes an input apart, or puts an output together, with a part for each iteration.
+struct Cut {
+  int64_t axis = 0;
+  int64_t start = 0;
+  int64_t end = -1;
+  int64_t stride = 1;
+  int64_t part_size = 1;
+};
+
 struct Branch : Network {
-  std::map<int64_t, int64_t> inputs;   // The id of each Parameter, and the If's input that it is.
-  std::map<int64_t, int64_t> outputs;  // In the order of the If's outputs, the id of each Result.
+  std::map<int64_t, int64_t> inputs;  // The id of each Parameter, and the layer's input that it is.
+  std::map<int64_t, int64_t>
+      outputs;  // In the order of the layer's outputs, the id of each Result.
+
+  // The rest is for loops.
+  std::map<int64_t, Cut> input_cuts;  // These two have keys of `inputs` and of `outputs`.
+  std::map<int64_t, Cut> output_cuts;
+  std::map<int64_t, int64_t> back_edges;  // For a Parameter, the Result that it is next time.
+  std::optional<int64_t> counter;         // The Parameter that numbers the iterations.
+  std::optional<int64_t> condition;       // The Result that says whether to go on.
 };
 
 // Throws on bad XML, an IR version other than 10 and 11, and edges that do not fit the ports.

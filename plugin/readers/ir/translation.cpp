@@ -142,6 +142,7 @@ const TranslatorTable& translator_table() {
     add_recurrent_layers(rows);
     add_reduction_layers(rows);
     add_resampling_layers(rows);
+    add_selection_layers(rows);
     add_shape_layers(rows);
     add_slicing_layers(rows);
     return new TranslatorTable(std::move(rows));

@@ -122,6 +122,7 @@ void add_random_layers(TranslatorTable& table);
 void add_recurrent_layers(TranslatorTable& table);
 void add_reduction_layers(TranslatorTable& table);
 void add_resampling_layers(TranslatorTable& table);
+void add_selection_layers(TranslatorTable& table);
 void add_shape_layers(TranslatorTable& table);
 void add_slicing_layers(TranslatorTable& table);
 
