@@ -77,7 +77,7 @@ std::shared_ptr<SharedContext> SharedContext::of_application(cl_context context,
     const cl::Context retained(context, true);
     known = shared = std::make_shared<SharedContext>(
         retained, device,
-        ProgramPool([retained] { return retained; }, cl::Device(device.id, true)));
+        ProgramPool([kept = retained] { return kept; }, cl::Device(device.id, true)));
   }
   return shared;
 }
