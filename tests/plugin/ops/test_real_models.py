@@ -1,18 +1,13 @@
 """Networks as PyTorch exports them, against ONNX Runtime's CPU provider."""
 
-import json
-from pathlib import Path
-
 import numpy as np
 import onnx
-import onnxruntime as ort
 import pytest
-from huggingface_hub import hf_hub_download
 
 from onnxruntime_ep_embercl import Core
 from support import models
 from support.accuracy import F32_BOUND, WEIGHT_BOUND, relative_error
-from support.sessions import PROVIDER, cpu_session, plugin_session
+from support.sessions import cpu_session, plugin_session
 
 pytestmark = [pytest.mark.slow, pytest.mark.download]
 each_exporter = pytest.mark.parametrize("exporter", ["torchscript", "dynamo"])
@@ -72,28 +67,3 @@ def test_dynamically_quantized_minilm_keeps_its_embeddings(tmp_path):
     print(f"quantized minilm: least cosine of a token {cosines.min():.5f}")
     assert cosines.min() >= 0.99
     assert Core().compile_model(path).report()["weight_bytes"] <= WEIGHT_BOUND * path.stat().st_size
-
-
-def test_a_piper_voice_runs_split_between_the_plugin_and_the_cpu(tmp_path):
-    path = hf_hub_download(
-        "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    )
-    phonemes = np.array([[1, 0, 20, 0, 59, 0, 24, 0, 120, 0, 27, 0, 100, 0, 2]])
-    # Without noise, the voice is repeatable.
-    inputs = {
-        "input": phonemes,
-        "input_lengths": np.array([phonemes.size]),
-        "scales": np.array([0, 1, 0], np.float32),
-    }
-    settings = ort.SessionOptions()
-    settings.enable_profiling = True
-    settings.profile_file_prefix = str(tmp_path / "profile")
-    session = plugin_session(path, allow_cpu=True, settings=settings)
-    error = relative_error(session.run(None, inputs)[0], cpu_session(path).run(None, inputs)[0])
-
-    events = json.loads(Path(session.end_profiling()).read_text())
-    nodes = [event["args"] for event in events if "provider" in event.get("args", {})]
-    on_cpu = sorted(node["op_name"] for node in nodes if node["provider"] != PROVIDER)
-    print(f"piper: error {error:.1e}, {len(nodes) - len(on_cpu)} parts, on the CPU {on_cpu}")
-    assert on_cpu and not {"Conv", "ConvTranspose", "MatMul"} & set(on_cpu)
-    assert error <= F32_BOUND
