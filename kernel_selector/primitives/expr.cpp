@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <array>
 #include <memory_resource>
+#include <mutex>
 #include <unordered_map>
 #include <unordered_set>
 
@@ -68,9 +69,27 @@ void check_is_condition(const Expr& condition) {
   }
 }
 
+struct HeldTerm : Term {
+  explicit HeldTerm(Term term) : Term(std::move(term)) {}
+
+  mutable std::once_flag has_buffers;
+  mutable std::vector<BufferId> buffers;
+};
+
 }  // namespace
 
-Expr::Expr(Term term) : term_(std::make_shared<const Term>(std::move(term))) {}
+Expr::Expr(Term term) : term_(std::make_shared<const HeldTerm>(std::move(term))) {}
+
+std::span<const BufferId> Expr::buffers() const {
+  if (!term_) return {};
+  const auto& held = static_cast<const HeldTerm&>(*term_);
+  std::call_once(held.has_buffers, [&] {
+    for (const Term* term : terms_of(*this)) {
+      if (term->view.buffer >= 0) held.buffers.push_back(term->view.buffer);
+    }
+  });
+  return held.buffers;
+}
 
 Expr::Expr(double number) : Expr(scalar({0, float(number)}, DataType::f32)) {}
 

@@ -5,6 +5,7 @@
 #include <concepts>
 #include <functional>
 #include <memory>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -30,6 +31,10 @@ class Expr {
   explicit operator bool() const { return term_ != nullptr; }
   const Term* operator->() const { return term_.get(); }
   const Term* get() const { return term_.get(); }
+
+  // The buffer of each term that reads one. It is remembered, since nearly every pass asks, and the
+  // terms of a large graph do not stay in the processor's cache.
+  std::span<const BufferId> buffers() const;
 
  private:
   std::shared_ptr<const Term> term_;

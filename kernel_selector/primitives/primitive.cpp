@@ -34,6 +34,21 @@ std::vector<View> views_read(const Primitive& primitive) {
   return views;
 }
 
+std::vector<BufferId> buffers_read(const Primitive& primitive) {
+  std::vector<BufferId> buffers;
+  for (const View& input : primitive.inputs) buffers.push_back(input.buffer);
+  const auto add = [&](std::span<const BufferId> more) {
+    buffers.insert(buffers.end(), more.begin(), more.end());
+  };
+  if (primitive.prologue) {
+    if (primitive.replaces_input()) buffers.erase(buffers.begin());
+    add(buffers_read(*primitive.prologue));
+  }
+  add(primitive.source.buffers());
+  add(primitive.tail.buffers());
+  return buffers;
+}
+
 void change_views(Primitive& primitive, const std::function<View(const View&)>& change) {
   for (View& input : primitive.inputs) input = change(input);
   primitive.source = change_views(primitive.source, change);

@@ -278,6 +278,8 @@ struct Primitive {
 
 // Every view of memory that the primitive reads. May hold repeats.
 std::vector<View> views_read(const Primitive& primitive);
+// The buffer of each of those, at much less cost.
+std::vector<BufferId> buffers_read(const Primitive& primitive);
 
 // Replaces every view that it reads or writes. It has no prologue yet.
 void change_views(Primitive& primitive, const std::function<View(const View&)>& change);

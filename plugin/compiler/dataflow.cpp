@@ -13,7 +13,7 @@ Dataflow::Dataflow(PrimitiveGraph& graph)
   std::iota(merged_into_.begin(), merged_into_.end(), 0);
   for (size_t i = 0; i < graph.primitives.size(); ++i) {
     writers_[graph.primitives[i].output.buffer].push_back(i);
-    for (const View& view : views_read(graph.primitives[i])) readers_[view.buffer].push_back(i);
+    for (const BufferId read : buffers_read(graph.primitives[i])) readers_[read].push_back(i);
   }
 }
 
@@ -69,8 +69,8 @@ std::vector<bool> find_what_follows_inputs(const PrimitiveGraph& graph) {
                       (buffer.open && buffer.open->follows_run));
   }
   for (const Primitive& primitive : graph.primitives) {
-    for (const View& view : views_read(primitive)) {
-      if (follows[view.buffer]) follows[primitive.output.buffer] = true;
+    for (const BufferId read : buffers_read(primitive)) {
+      if (follows[read]) follows[primitive.output.buffer] = true;
     }
   }
   return follows;

@@ -61,9 +61,7 @@ class AttentionFusion {
 
   // Whether the primitive reads the buffer of `view` through that view alone.
   static bool reads_once(const Primitive& primitive, const View& view) {
-    int reads = 0;
-    for (const View& other : views_read(primitive)) reads += other.buffer == view.buffer ? 1 : 0;
-    return reads == 1;
+    return std::ranges::count(buffers_read(primitive), view.buffer) == 1;
   }
 
   void fuse_ending_at(size_t last) {

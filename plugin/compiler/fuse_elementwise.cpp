@@ -186,12 +186,12 @@ void fuse_at_concatenations(PrimitiveGraph& graph) {
   for (size_t reader = 0; reader < pieces.size(); ++reader) {
     const Primitive& map = graph.primitives[reader];
     if (map.as<Map>() == nullptr) continue;
-    for (const View& view : views_read(map)) {
-      const std::vector<size_t>& writers = dataflow.writers(view.buffer);
-      if (is_split(reader) || writers.size() < 2 ||
-          dataflow.only_reader_of(view.buffer) != reader || std::ranges::any_of(writers, is_split))
+    for (const BufferId buffer : buffers_read(map)) {
+      const std::vector<size_t>& writers = dataflow.writers(buffer);
+      if (is_split(reader) || writers.size() < 2 || dataflow.only_reader_of(buffer) != reader ||
+          std::ranges::any_of(writers, is_split))
         continue;
-      pieces[reader] = in_pieces(graph, map, view.buffer, writers);
+      pieces[reader] = in_pieces(graph, map, buffer, writers);
     }
   }
   std::vector<Primitive> before = std::exchange(graph.primitives, {});

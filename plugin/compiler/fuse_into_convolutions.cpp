@@ -63,7 +63,7 @@ void fuse_into_convolutions(PrimitiveGraph& graph, const Target& target) {
     const View& left = convolution.inputs[0];
     const std::optional<size_t> writer = dataflow.only_writer(reader, left);
     if (!writer || !follows_inputs[left.buffer] ||
-        std::ranges::count(views_read(convolution), left.buffer, &View::buffer) != 1)
+        std::ranges::count(buffers_read(convolution), left.buffer) != 1)
       continue;
     const Primitive& map = graph.primitives[*writer];
     if (map.as<Map>() != nullptr && same(map.is_active, 1) &&

@@ -28,8 +28,8 @@ void find_in_place(const PrimitiveGraph& graph, std::span<PlanOutput> outputs) {
   for (const Primitive& primitive : graph.primitives) {
     const BufferId written = primitive.output.buffer;
     if (primitive.as<Append>() == nullptr) ++uses[written];
-    for (const View& view : views_read(primitive)) {
-      if (view.buffer >= 0 && graph.buffers[view.buffer].live) ++uses[view.buffer];
+    for (const BufferId read : buffers_read(primitive)) {
+      if (read >= 0 && graph.buffers[read].live) ++uses[read];
     }
     if (const auto cache = passed_cache(graph, primitive)) ++passes[{*cache, written}];
   }

@@ -67,8 +67,7 @@ class AppendJoining {
   // The map that writes just what the reader takes through `view`, in the same order.
   Primitive* map_of(size_t reader, const View& view) {
     const std::optional<size_t> index = dataflow_.only_writer(reader, view);
-    if (!index ||
-        std::ranges::count(views_read(primitives_[reader]), view.buffer, &View::buffer) != 1)
+    if (!index || std::ranges::count(buffers_read(primitives_[reader]), view.buffer) != 1)
       return nullptr;
     Primitive& map = primitives_[*index];
     const bool suits = map.as<Map>() != nullptr && same(map.is_active, 1) &&
@@ -105,7 +104,7 @@ class AppendJoining {
       const BufferId buffer = parts[i].output.buffer;
       if (!is_operand(attention.inputs[i + 1], parts[i].output) ||
           parts[i].watch != HalfWatch::none ||
-          std::ranges::count(views_read(attention), buffer, &View::buffer) != 1)
+          std::ranges::count(buffers_read(attention), buffer) != 1)
         return {};
     }
     Primitive* queries = map_of(index, attention.inputs[0]);

@@ -85,10 +85,10 @@ class ConcatenationPlacer {
         is_dropped_(graph.primitives.size()),
         holds_others_(graph.buffers.size()) {
     for (size_t i = 0; i < graph.primitives.size(); ++i) {
-      std::vector<View> views = views_read(graph.primitives[i]);
-      views.push_back(graph.primitives[i].output);
-      for (const View& view : views) {
-        std::vector<size_t>& users = users_[view.buffer];
+      std::vector<BufferId> used = buffers_read(graph.primitives[i]);
+      used.push_back(graph.primitives[i].output.buffer);
+      for (const BufferId buffer : used) {
+        std::vector<size_t>& users = users_[buffer];
         if (users.empty() || users.back() != i) users.push_back(i);
       }
     }

@@ -59,15 +59,15 @@ void merge_equal_maps(PrimitiveGraph& graph) {
   const Dataflow dataflow(graph);
   std::vector<BufferId> kept_as(graph.buffers.size());
   std::iota(kept_as.begin(), kept_as.end(), 0);
-  const auto is_replaced = [&](const View& view) {
-    return view.buffer >= 0 && kept_as[view.buffer] != view.buffer;
+  const auto is_replaced = [&](BufferId buffer) {
+    return buffer >= 0 && kept_as[buffer] != buffer;
   };
   std::map<std::pair<BufferId, int64_t>, std::vector<size_t>> by_first_element;
   for (size_t i = 0; i < graph.primitives.size(); ++i) {
     Primitive& map = graph.primitives[i];
-    if (std::ranges::any_of(views_read(map), is_replaced)) {
+    if (std::ranges::any_of(buffers_read(map), is_replaced)) {
       change_views(map, [&](View view) {
-        if (is_replaced(view)) view.buffer = kept_as[view.buffer];
+        if (is_replaced(view.buffer)) view.buffer = kept_as[view.buffer];
         return view;
       });
     }

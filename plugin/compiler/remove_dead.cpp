@@ -36,7 +36,7 @@ void remove_dead_primitives(PrimitiveGraph& graph) {
        ++primitive) {
     const BufferId buffer = primitive->output.buffer;
     if (!is_read[buffer] && graph.buffers[buffer].role == Buffer::Role::temporary) continue;
-    for (const View& view : views_read(*primitive)) is_read[view.buffer] = true;
+    for (const BufferId read : buffers_read(*primitive)) is_read[read] = true;
     kept.push_back(std::move(*primitive));
   }
   std::ranges::reverse(kept);

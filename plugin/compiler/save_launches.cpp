@@ -69,7 +69,7 @@ void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const Devi
   std::multimap<std::pair<int, bool>, Primitive> by_depth;
   for (Primitive& map : maps) {
     int depth = 0;
-    for (const View& view : views_read(map)) depth = std::max(depth, ready_at[view.buffer]);
+    for (const BufferId read : buffers_read(map)) depth = std::max(depth, ready_at[read]);
     ready_at[map.output.buffer] = std::max(ready_at[map.output.buffer], depth + 1);
     const bool is_alone = copied_output(graph, map).has_value();
     by_depth.emplace(std::pair(depth, is_alone), std::move(map));
@@ -77,16 +77,14 @@ void join_run(const PrimitiveGraph& graph, std::span<Primitive> maps, const Devi
   const int64_t room = std::min(device.max_argument_bytes, most_joined_bytes) - padding_bytes;
   auto place = maps.begin();
   std::vector<BufferId> written;  // By each map of the launch that can still grow.
-  const auto is_written = [&](const View& view) {
-    return std::ranges::count(written, view.buffer) > 0;
-  };
+  const auto is_written = [&](BufferId buffer) { return std::ranges::count(written, buffer) > 0; };
   int64_t bytes = 0;
   for (auto& [key, map] : by_depth) {
     const bool is_alone = key.second;
     const int64_t own = most_tail_bytes(map.tail, map.output.rank());
     map.joins_previous = !written.empty() && !is_alone && bytes + own <= room &&
                          std::ssize(written) < profile_of(device).most_joined_maps &&
-                         std::ranges::none_of(views_read(map), is_written);
+                         std::ranges::none_of(buffers_read(map), is_written);
     if (!map.joins_previous) written.clear();
     if (!is_alone) written.push_back(map.output.buffer);
     bytes = map.joins_previous ? bytes + own : own;
@@ -106,7 +104,7 @@ void add_prologues(PrimitiveGraph& graph, const Target& target) {
     const View& left = multiply.inputs[0];
     const std::optional<size_t> index = dataflow.only_writer(reader, left);
     if (!index || !follows_inputs[left.buffer] ||
-        std::ranges::count(views_read(multiply), left.buffer, &View::buffer) != 1)
+        std::ranges::count(buffers_read(multiply), left.buffer) != 1)
       continue;
     Primitive& writer = graph.primitives[*index];
     if (!computes_rows_of(writer, left) || !fit_together(writer, multiply, target.device)) continue;

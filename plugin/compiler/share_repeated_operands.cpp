@@ -57,7 +57,7 @@ bool absorb_copy(Primitive& multiply, size_t input, const Primitive& map) {
   const Expr& copied = is_scaled ? map.tail->inputs[0] : map.tail;
   if (map.as<Map>() == nullptr || copied->op != Op::load || copied->view.buffer < 0 ||
       copied->view.type != map.output.type || !repeats_elements(copied->view) ||
-      std::ranges::count(views_read(multiply), buffer, &View::buffer) != 1 ||
+      std::ranges::count(buffers_read(multiply), buffer) != 1 ||
       !read_original(multiply, input, copied->view, map.output)) {
     return false;
   }
