@@ -3,6 +3,7 @@
 #include <bit>
 #include <cstring>
 #include <limits>
+#include <numbers>
 
 #include "plugin/ops/operator.hpp"
 #include "plugin/ops/turns.hpp"
@@ -31,6 +32,13 @@ View complex_table(Builder& builder, Extent count, Point point) {
     }
   };
   return builder.table(DataType::f32, {count, 2}, {{count}, write});
+}
+
+// Unlike `turn_of`, it is 1e-16 off the axis at half a turn. Otherwise a real signal's highest bin
+// would be 0 in both parts whenever its real part rounds to 0, and exporters write a phase as
+// atan(imaginary / real). On the CPU provider, rounding errors keep that from being NaN.
+std::complex<double> root_of_unity(int64_t part, int64_t whole) {
+  return std::polar(1.0, 2 * std::numbers::pi * double(part) / double(whole));
 }
 
 Extents with_last_extents(Extents shape, Extent elements, Extent parts) {
@@ -86,7 +94,7 @@ View direct_transform(Builder& builder, const ComplexExpr& signal, const Extents
       change_loads(signal.over(shape), [&](const View& view) { return broadcast(view, shape); });
   View output = builder.allocate(DataType::f32, with_last_extents(shape, kept, parts));
   builder.emit({.operation = Fourier{inverse},
-                .inputs = {complex_table(builder, shape[shape.size() - 2], turn_of)},
+                .inputs = {complex_table(builder, shape[shape.size() - 2], root_of_unity)},
                 .source = source,
                 .output = output});
   return output;

@@ -47,6 +47,14 @@ def test_frames_give_what_numpy_gives(length):
     assert relative_error(actual, parts(np.fft.rfft(frames * np.float64(window)))) <= 1e-6
 
 
+@pytest.mark.parametrize("length", [20, 400, 512])
+def test_the_phase_of_a_flat_signals_highest_bin_is_not_zero_over_zero(length):
+    x = np.repeat(reals(4, 1, 1), length, 1)
+    (actual,) = Node("STFT", x, i64(5), None, i64(length)).on_plugin()
+    assert relative_error(actual[:, 0], parts(np.fft.rfft(np.float64(x[..., 0])))) <= 1e-6
+    assert actual[:, 0, -1].any(-1).all()
+
+
 MEL = i64(20), i64(400), i64(16000), f32(20), f32(7600)
 CASES = [
     Node("STFT", reals(2, 1000, 1), i64(160), reals(512)),
