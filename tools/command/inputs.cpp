@@ -23,10 +23,10 @@ DataType type_named(const std::string& name, const std::string& input) {
   fail(ErrorKind::unsupported, "cannot generate the input \"{}\", whose type is {}", input, name);
 }
 
-// Floats lie between -1 and 1 and are never 0, since hardware draws less power on zeros. Integers
+// Floats are never 0, since hardware draws less power on zeros. Integers
 // are 0 or 1, which suits both token ids and masks, and each row starts with a 1, so that no mask
 // hides a whole row. The same name always gets the same elements.
-Array generate_array(const std::string& name, DataType type, const Shape& shape) {
+Array generate_array(const std::string& name, DataType type, const Shape& shape, Floats floats) {
   Array array{type, shape, std::string(byte_size(type, shape), '\0')};
   const size_t size = embercl::byte_size(type, 1);
   const size_t row_length = shape.empty() ? 1 : shape.back();
@@ -36,7 +36,8 @@ Array generate_array(const std::string& name, DataType type, const Shape& shape)
       std::memcpy(&array.bytes[index * size], &value, sizeof value);
     };
     const uint64_t bits = random();
-    const float real = (float(bits >> 41) + 0.5F) * 0x1p-22F - 1;
+    const float drawn = (float(bits >> 41) + 0.5F) * 0x1p-22F - 1;
+    const float real = floats == Floats::positive ? 0.625F + 0.375F * drawn : drawn;
     if (type == DataType::f32) {
       store(real);
     } else if (type == DataType::f64) {
@@ -124,11 +125,11 @@ Json inspect_quietly(Options options, const ShapeRanges& ranges) {
   return report_from_fresh_process([&] { return inspect_model(options, exact_shapes(ranges)); });
 }
 
-Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs) {
+Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs, Floats floats) {
   for (const Json& port : ports) {
     const std::string name = port.at("name");
     if (inputs.contains(name)) continue;
-    inputs[name] = generate_array(name, type_named(port.at("type"), name), shapes.at(name));
+    inputs[name] = generate_array(name, type_named(port.at("type"), name), shapes.at(name), floats);
   }
   return inputs;
 }

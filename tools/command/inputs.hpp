@@ -12,6 +12,9 @@ namespace embercl::command {
 
 using Inputs = std::map<std::string, Array>;
 
+// Between -1 and 1, or between a quarter and 1, which suits pixels, scales and speeds.
+enum class Floats : uint8_t { of_both_signs, positive };
+
 Inputs read_inputs(const Options& options);
 
 // For a set of exact shapes, takes the inputs that are given as files, and generates the others.
@@ -27,7 +30,8 @@ ShapeRanges with_shapes_of(const Inputs& given, ShapeRanges ranges);
 Json inspect_quietly(Options options, const ShapeRanges& ranges);
 
 // Generates those of an inspection's `ports` that `inputs` lacks.
-Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs);
+Inputs generate_inputs(const Json& ports, const InputShapes& shapes, Inputs inputs,
+                       Floats floats = Floats::of_both_signs);
 
 InputShapes shapes_of(const Inputs& inputs);
 

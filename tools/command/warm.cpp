@@ -36,6 +36,13 @@ Json warm_report(const Options& options) {
         "the search for plans stopped early, so the cache serves only some shapes. Narrow the open "
         "extents in the model or with --shape";
   }
+  if (report.at("unplanned_parts") > 0 && !report.contains(failure_field)) {
+    print_message(LogLevel::warning,
+                  sprint("no run reached {} of the model's {} parts, such as the body of a loop "
+                         "without rounds, so "
+                         "their kernels may be missing. Give a real example with --input",
+                         size_t(report.at("unplanned_parts")), size_t(report.at("parts"))));
+  }
 
   // Elsewhere a cache that cannot be written costs only a warning. Here it is the whole job, so a
   // second process proves that a start now compiles nothing.

@@ -8,8 +8,9 @@
 namespace embercl::command {
 
 // Loads and runs the model in a fresh process, and writes the cache. Its report has `programs`,
-// `plans`, `search_stopped_early`, `input_sets` (those that ran) and `ranges` (for each set whose
-// shapes were all prepared). It has the `failure_field` if some shapes were out of its reach.
+// `plans`, `parts`, `unplanned_parts`, `search_stopped_early`, `input_sets` (those that ran) and
+// `ranges` (for each set whose shapes were all prepared). It has the `failure_field` if some shapes
+// were out of its reach.
 using WarmStart = std::function<Json(const Settings&)>;
 
 // Both borrow the options.

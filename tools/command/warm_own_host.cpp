@@ -1,5 +1,6 @@
 // `embercl warm` through the C API.
 #include <algorithm>
+#include <span>
 
 #include "base/error.hpp"
 #include "base/stopwatch.hpp"
@@ -15,6 +16,7 @@ namespace {
 struct ShapeSet {
   ShapeRanges ranges;
   ShapeSpace space;
+  bool has_stages = false;
 };
 
 void check_supported(const Json& inspection) {
@@ -44,11 +46,12 @@ Json run_each_set(const Settings& settings, const std::string& model,
 
 // The load has prepared what it can foresee. A run adds what follows from the values of inputs, and
 // a model that takes none of the guesses is no worse off without one.
-Json run_a_guess(const CompiledModel& model, const ShapeSpace& space, const Inputs& given) {
+Json run_a_guess(const CompiledModel& model, const Json& ports,
+                 std::span<const InputShapes> guesses, const Inputs& given, Floats floats) {
   Json outcome{{"launches", 0}, {"seconds", 0.0}};
   Request request = model.create_request();
-  for (const InputShapes& shapes : space.guesses()) {
-    const Inputs inputs = generate_inputs(space.ports(), shapes, given);
+  for (size_t guess = 0; guess < guesses.size(); ++guess) {
+    const Inputs inputs = generate_inputs(ports, guesses[guess], given, floats);
     // Only a file can have the wrong type, and that is the user's to know.
     for (const auto& [name, array] : inputs)
       request.set_input(model.find_input(name), array.view());
@@ -61,7 +64,8 @@ Json run_a_guess(const CompiledModel& model, const ShapeSpace& space, const Inpu
           sprint("For {} it says: {}", inputs_text(describe_inputs(inputs)), error.what());
       continue;
     }
-    return {{"seconds", running.seconds()},
+    return {{"guess", guess},
+            {"seconds", running.seconds()},
             {"launches", parse_json(request.report()).at("launches").size()},
             {"inputs", describe_inputs(inputs)}};
   }
@@ -74,7 +78,18 @@ Json prepare_set(Settings settings, const std::string& path, const ShapeSet& set
   settings["prepare"] = "all";
   const CompiledModel model =
       make_core(settings).compile_file_for_ranges(path, set.ranges, exact_shapes(set.ranges));
-  const Json run = run_a_guess(model, set.space, given);
+  const Json& ports = set.space.ports();
+  const std::vector<InputShapes> guesses = set.space.guesses();
+  const Json run = run_a_guess(model, ports, guesses, given, Floats::of_both_signs);
+  Json input_sets = Json::array();
+  if (run.contains("inputs")) input_sets.push_back(run.at("inputs"));
+  // Stages are planned for what a run computes, which for the smallest inputs is seldom usual.
+  if (set.has_stages && given.size() < ports.size()) {
+    const size_t next = input_sets.empty() ? 0 : size_t(run.at("guess")) + 1;
+    const auto larger = std::span(guesses).subspan(std::min(next, guesses.size() - 1));
+    const Json second = run_a_guess(model, ports, larger.first(1), given, Floats::positive);
+    if (second.contains("inputs")) input_sets.push_back(second.at("inputs"));
+  }
   const double total_seconds = starting.seconds();
   show_progress("writing the cache");
   model.flush_cache();
@@ -83,11 +98,10 @@ Json prepare_set(Settings settings, const std::string& path, const ShapeSet& set
   report["seconds"]["first_run"] = run.at("seconds");
   report["seconds"]["total"] = total_seconds;
   report["launches"] = run.at("launches");
-  report["input_sets"] = Json::array();
+  report["input_sets"] = input_sets;
   report["ranges"].push_back(describe_ranges(set.ranges));
-  if (run.contains("inputs")) {
-    report["input_sets"].push_back(run.at("inputs"));
-  } else if (report.at("plans") == 0) {
+  if (!input_sets.empty()) return report;
+  if (report.at("plans") == 0) {
     report[failure_field] =
         "found no shape that the model takes. Name one with --shape or --input. " +
         std::string(run.at("refusal"));
@@ -106,6 +120,7 @@ void add_report(Json& total, const Json& part) {
     const Json::json_pointer field(count);
     total[field] = size_t(total.at(field)) + size_t(part.at(field));
   }
+  total["unplanned_parts"] = std::min(total.at("unplanned_parts"), part.at("unplanned_parts"));
   if (part.at("search_stopped_early")) total["search_stopped_early"] = true;
   if (part.contains(failure_field)) total[failure_field] = part.at(failure_field);
 }
@@ -119,10 +134,13 @@ WarmStart start_in_own_host(const Options& options) {
     const ShapeRanges ranges = with_shapes_of(given, shapes);
     const Json inspection = inspect_quietly(options, ranges);
     check_supported(inspection);
-    sets.push_back({ranges, ShapeSpace(inspection.at("inputs"), ranges)});
+    sets.push_back(
+        {ranges, ShapeSpace(inspection.at("inputs"), ranges), inspection.at("parts") > 1});
   }
 
-  if (std::ranges::none_of(sets, [](const ShapeSet& set) { return set.space.is_open(); })) {
+  // What a stage counts is an open extent too.
+  const auto is_open = [](const ShapeSet& set) { return set.space.is_open() || set.has_stages; };
+  if (std::ranges::none_of(sets, is_open)) {
     std::vector<Inputs> inputs;
     for (const ShapeSet& set : sets) {
       InputShapes shapes = exact_shapes(set.ranges);

@@ -17,11 +17,12 @@ namespace {
 void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
   StagedGraph staged = split_into_stages(std::move(graph));
+  inspection.parts = staged.parts.size() + 1;
   if (staged.prelude) {
     fail(ErrorKind::invalid_argument,
          "it has {} parts, whose plans depend on computed values. `embercl profile` lists the "
          "launches of a run",
-         staged.parts.size() + 1);
+         *inspection.parts);
   }
   const auto [weight_plan, planner] = compile_graph(std::move(staged.last), target);
   for (size_t i = 0; i < inspection.inputs.size(); ++i) {

@@ -27,6 +27,7 @@ struct Inspection {
 
   std::optional<Device> device;
   InputShapes shapes;  // That the plan is for.
+  std::optional<size_t> parts;
   std::optional<PlanReport> plan;
   std::string primitives_text;
   std::string plan_text;

@@ -154,6 +154,7 @@ std::string inspection_report(const Inspection& inspection) {
                       {"unsupported", json_array(inspection.unsupported, unsupported_json)},
                       {"device", inspection.device ? device_json(*inspection.device) : Json()},
                       {"shapes", inspection.shapes},
+                      {"parts", inspection.parts ? Json(*inspection.parts) : Json()},
                       {"plan", plan},
                       {"plan_error", text_or_null(inspection.plan_error)}});
 }
@@ -181,6 +182,8 @@ std::string model_report(const Model& model, double read_seconds, double compile
                       {"seconds", seconds},
                       {"programs", programs},
                       {"plans", statistics.plans},
+                      {"parts", statistics.parts},
+                      {"unplanned_parts", statistics.unplanned_parts},
                       {"search_stopped_early", statistics.search_stopped_early},
                       {"draws_without_seed", statistics.draws_without_seed},
                       {"weight_bytes", statistics.weight_bytes}});

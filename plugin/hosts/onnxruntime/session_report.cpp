@@ -10,11 +10,12 @@ void SessionReport::write() const {
   std::vector<std::string> entries;
   entries.reserve(partitions_.size());
   for (const ModelStatistics& partition : partitions_) {
-    entries.push_back(sprint(R"({{"plans": {}, "search_stopped_early": {}, )"
+    entries.push_back(sprint(R"({{"plans": {}, "parts": {}, "unplanned_parts": {}, )"
+                             R"("search_stopped_early": {}, )"
                              R"("programs": {{"built": {}, "loaded": {}, "shared": {}}}}})",
-                             partition.plans, partition.search_stopped_early,
-                             partition.programs_built, partition.programs_loaded,
-                             partition.programs_shared));
+                             partition.plans, partition.parts, partition.unplanned_parts,
+                             partition.search_stopped_early, partition.programs_built,
+                             partition.programs_loaded, partition.programs_shared));
   }
   write_file(path_, {R"({"version": 1, "partitions": [)", join(entries), "]}\n"});
 }

@@ -273,6 +273,7 @@ ModelStatistics LoadedModel::statistics() const {
   statistics.programs_built = counts.source_builds;
   statistics.programs_loaded = counts.hits;
   statistics.programs_shared = counts.shared;
+  statistics.unplanned_parts = statistics.plans == 0 ? 1 : 0;
   statistics.search_stopped_early = search_stopped_early_;
   statistics.weight_bytes = weights_.bytes();
   for (size_t i = 0; earlier_ && i < earlier_->parts.size(); ++i)

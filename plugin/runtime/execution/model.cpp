@@ -38,6 +38,8 @@ void ModelStatistics::add(const ModelStatistics& part) {
   programs_loaded += part.programs_loaded;
   programs_shared += part.programs_shared;
   plans += part.plans;
+  parts += part.parts;
+  unplanned_parts += part.unplanned_parts;
   search_stopped_early = search_stopped_early || part.search_stopped_early;
   draws_without_seed = draws_without_seed || part.draws_without_seed;
   weight_bytes += part.weight_bytes;

@@ -50,6 +50,8 @@ struct ModelStatistics {
   size_t programs_loaded = 0;  // From the cache on disk.
   size_t programs_shared = 0;  // Already in this process.
   size_t plans = 0;
+  size_t parts = 1;
+  size_t unplanned_parts = 0;
   bool search_stopped_early = false;  // So that some shapes were not prepared.
   bool draws_without_seed = false;    // So that another load gives other results.
   uint64_t weight_bytes = 0;          // On the device.

@@ -6,7 +6,6 @@ The detectors are torchvision's, with their post-processing and with seeded rand
 import numpy as np
 import onnx
 import pytest
-from huggingface_hub import hf_hub_download
 from onnx import TensorProto, helper
 
 from support import models
@@ -52,17 +51,10 @@ def test_a_detector_finds_the_same_objects(load, name):
 
 @pytest.mark.download
 def test_a_piper_voice_says_the_same_without_its_noise(load):
-    path = hf_hub_download(
-        "rhasspy/piper-voices", "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
-    )
+    path = models.voice("piper")
     ours, cpu = load(path), cpu_session(path)
     for sounds in ([20, 59, 24, 120, 27, 100], [35, 120, 62, 24, 17, 3, 32, 33, 10]):
-        phonemes = np.array([[1, *(n for sound in sounds for n in (0, sound)), 0, 2]])
-        inputs = {
-            "input": phonemes,
-            "input_lengths": np.array([phonemes.size]),
-            "scales": np.float32([0, 1, 0]),
-        }
+        inputs = models.piper_inputs(sounds)
         assert_close(ours(inputs), cpu.run(None, inputs))
 
 
@@ -73,7 +65,7 @@ def test_kokoro_says_the_same_around_its_chaotic_part(load, embercl):
     """
     pitch = "/decoder/decoder/Unsqueeze_output_0"
     spectrum = "/decoder/decoder/generator/Concat_3_output_0"
-    model = onnx.load(hf_hub_download("onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"))
+    model = onnx.load(models.voice("kokoro"))
     ports = [helper.make_tensor_value_info(n, TensorProto.FLOAT, None) for n in (pitch, spectrum)]
     model.graph.output.extend(ports)
     ours = load(embercl.save(model, "kokoro.onnx"))
@@ -81,13 +73,8 @@ def test_kokoro_says_the_same_around_its_chaotic_part(load, embercl):
     model.graph.node.remove(next(node for node in model.graph.node if spectrum in node.output))
     cpu = cpu_session(model)
 
-    style = np.random.default_rng(0).standard_normal((1, 256), np.float32) / 8
     for sounds in ([50, 83, 54, 156, 57, 135], [65, 156, 87, 54, 46, 16, 62, 63, 4]):
-        inputs = {
-            "input_ids": np.array([[0, *sounds, 0]]),
-            "style": style,
-            "speed": np.ones(1, "f"),
-        }
+        inputs = models.kokoro_inputs(sounds)
         *actual, made = ours(inputs)
         expected = cpu.run(None, inputs | {spectrum: made})
         assert np.abs(expected[0]).max() > 0.01

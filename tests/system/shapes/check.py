@@ -12,6 +12,7 @@ from pathlib import Path
 from support import sessions
 from support.accuracy import F32_BOUND
 from support.layer import events
+from system.shapes.workloads import WORKLOADS
 from system.start.harness import driver_cache
 
 COMPARED_WITH_CPU = 4
@@ -112,6 +113,8 @@ class Check:
         small = sorted(self.sizes, key=lambda sizes: math.prod(size + 1 for size in sizes))
         step = max(1, len(small) // (4 * COMPARED_WITH_CPU))
         compared = small[::step][:COMPARED_WITH_CPU]
+        if WORKLOADS[self.workload].is_chaotic:
+            compared = []
         required = {"cache_dir": cache, "cache_mode": "require", "prepare": "first"}
         empty = driver_cache(self.folder / "driver")
         warm = self._serve("warm", required, self.sizes, compared, empty)

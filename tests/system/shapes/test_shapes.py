@@ -18,6 +18,8 @@ slow = (pytest.mark.slow, pytest.mark.timeout(3600))
         pytest.param("minilm", 16, marks=download),
         pytest.param("resnet50", 200, marks=slow),
         *(pytest.param(n, 200, marks=(download, *slow)) for n in ("minilm", "wav2vec2", "smollm2")),
+        *(pytest.param(n, 50, marks=slow) for n in ("ssdlite", "faster_rcnn", "mask_rcnn")),
+        *(pytest.param(n, 50, marks=(download, *slow)) for n in ("piper", "kokoro")),
     ],
 )
 def test_new_shapes_build_nothing_and_give_the_bits_of_an_uncached_run(name, count, host, tmp_path):

@@ -46,6 +46,20 @@ def _decoder_step(declared, random, batch, past, new):
     return inputs
 
 
+def _picture(_, random, height, width):
+    """One, from 0 to 1, as a detector takes it."""
+    image = models.images(1, max(height, width), random)[0, :, :height, :width]
+    return {"image": np.clip(image / 4 + 0.5, 0, 1)}
+
+
+def _for_piper(_, random, sounds, tenths_of_slowness):
+    return models.piper_inputs(random.integers(14, 120, sounds), tenths_of_slowness / 10)
+
+
+def _for_kokoro(_, random, sounds, tenths_of_speed):
+    return models.kokoro_inputs(random.integers(43, 150, sounds), tenths_of_speed / 10)
+
+
 def _small_network():
     net = networks.Network(networks.RandomWeights(4), ["batch", 3, "height", "width"])
     x = net.max_pool(net.node("Relu", net.conv_norm("input", 16, 3, stride=2)), pad=1)
@@ -78,10 +92,20 @@ class Workload:
     feed: Callable
     full: tuple  # The least and the most of each open extent.
     small: tuple  # The same, for a CPU device.
+    is_chaotic: bool = False  # Then it cannot be compared with the CPU provider.
 
     def inputs(self, declared, sizes):
         """The same for the same sizes. `declared` maps each input's name to its shape."""
         return self.feed(declared, np.random.default_rng(sizes), *sizes)
+
+
+def _detector(name):
+    return Workload(
+        lambda _: models.exported(name, "torchscript")[0],
+        _picture,
+        ((64, 1024), (64, 1024)),
+        ((64, 200), (64, 200)),
+    )
 
 
 WORKLOADS = {
@@ -105,6 +129,17 @@ WORKLOADS = {
         _decoder_step,
         ((1, 8), (0, 1024), (1, 128)),
         ((1, 2), (0, 64), (1, 8)),
+    ),
+    **{name: _detector(name) for name in ("ssdlite", "faster_rcnn", "mask_rcnn")},
+    "piper": Workload(
+        lambda _: models.voice("piper"), _for_piper, ((1, 200), (7, 14)), ((1, 16), (7, 14))
+    ),
+    "kokoro": Workload(
+        lambda _: models.voice("kokoro"),
+        _for_kokoro,
+        ((1, 500), (7, 20)),
+        ((1, 8), (15, 25)),
+        is_chaotic=True,
     ),
     "small_network": Workload(
         _written(_small_network),

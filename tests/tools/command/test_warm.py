@@ -6,7 +6,7 @@ import sys
 import numpy as np
 import pytest
 
-from support import small_models
+from support import small_models, staged_models
 from support.builder import Builder
 
 CACHE = ["--cache-dir", "cache"]
@@ -128,3 +128,43 @@ def test_warming_through_the_host_fails_when_the_cache_keeps_nothing(embercl, ad
 def test_without_python_the_error_names_the_remedy(embercl, adder, tmp_path):
     missing = {"EMBERCL_PYTHON": str(tmp_path / "missing")}
     assert "EMBERCL_PYTHON" in embercl("warm", adder, *CACHE, *HOST, env=missing, status=1).stderr
+
+
+def rounds_for_each(test, rows):
+    """A loop with a round for each element of x that passes the test."""
+    return staged_models.parse(f"""
+    rounds (float[{rows}, 4] x) => (float[{rows}, 4] y) <bool yes = {{1}}, float fifth = {{0.2}}>
+    {{
+        {test}
+        ones = Cast <to = 7> (passes)
+        count = ReduceSum <keepdims = 0> (ones)
+        y = Loop (count, yes, x) <body = round (int64 i, bool c, float[{rows}, 4] now)
+            => (bool on, float[{rows}, 4] next)
+        {{
+            on = Identity (c)
+            next = Softmax (now)
+        }}>
+    }}""")
+
+
+@pytest.mark.installed
+@pytest.mark.parametrize("host", ["embercl", "onnxruntime"])
+@pytest.mark.parametrize("rows", ["n", 7])
+def test_a_part_that_only_positive_inputs_reach_is_warmed(embercl, host, rows):
+    model = rounds_for_each("least = ReduceMin (x) passes = Greater (least, fifth)", rows)
+    path = embercl.save(model)
+    report = embercl.json("warm", path, *CACHE, "--host", host, env=PYTHON)
+    assert (len(report["input_sets"]), report["unplanned_parts"]) == (2, 0)
+    assert builds(embercl, path, x=(7, 4)) == 0
+
+
+@pytest.mark.installed
+@pytest.mark.parametrize("host", ["embercl", "onnxruntime"])
+def test_a_part_that_no_run_reaches_gets_a_warning(embercl, host):
+    path = embercl.save(
+        rounds_for_each("small = Mul (x, fifth) passes = Greater (small, fifth)", 1)
+    )
+    warm = ["warm", path, *CACHE, "--host", host]
+    assert "no run reached 1 of the model's 3 parts" in embercl(*warm, env=PYTHON).stderr
+    example = embercl.input_flags({"x": np.full((1, 4), 2, "f")})
+    assert "no run reached" not in embercl(*warm, *example, env=PYTHON).stderr

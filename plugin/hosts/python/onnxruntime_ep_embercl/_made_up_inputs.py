@@ -18,8 +18,8 @@ _ANY = (0, 2**31 - 1)
 _NUMPY_NAMES = {"float": "float32", "double": "float64", "string": "str"}
 
 
-def _array(port: Any, shape: list[int]) -> NDArray[Any]:
-    """Floats lie between -1 and 1. Integers are 1, which suits token ids and masks."""
+def _array(port: Any, shape: list[int], least_float: float) -> NDArray[Any]:
+    """Floats reach up to 1. Integers are 1, which suits token ids and masks."""
     name = port.type.removeprefix("tensor(").removesuffix(")")
     try:
         dtype = np.dtype(_NUMPY_NAMES.get(name, name))
@@ -28,7 +28,7 @@ def _array(port: Any, shape: list[int]) -> NDArray[Any]:
             f'cannot generate the input "{port.name}", whose type is {port.type}'
         ) from None
     if dtype.kind == "f":
-        return np.asarray(np.random.default_rng(0).uniform(-1, 1, shape), dtype)
+        return np.asarray(np.random.default_rng(0).uniform(least_float, 1, shape), dtype)
     return np.ones(shape, dtype)
 
 
@@ -62,7 +62,9 @@ def _guess_shapes(ports: Sequence[Any], ranges: Ranges) -> Iterator[Shapes]:
         yield {port.name: shape(port, *wish) for port in ports}
 
 
-def guess_inputs(ports: Sequence[Any], ranges: Ranges, given: Inputs) -> Iterator[Inputs]:
+def guess_inputs(
+    ports: Sequence[Any], ranges: Ranges, given: Inputs, least_float: float = -1
+) -> Iterator[Inputs]:
     """At least one set, the cheapest first. Each holds the given inputs."""
     tried: list[Shapes] = []
     for shapes in _guess_shapes(ports, ranges):
@@ -71,4 +73,4 @@ def guess_inputs(ports: Sequence[Any], ranges: Ranges, given: Inputs) -> Iterato
             continue
         tried.append(shapes)
         missing = [port for port in ports if port.name not in given]
-        yield given | {port.name: _array(port, shapes[port.name]) for port in missing}
+        yield given | {port.name: _array(port, shapes[port.name], least_float) for port in missing}

@@ -6,6 +6,7 @@ result.json. Without that file, it takes it that this interpreter lacks a packag
 
 import json
 import sys
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -23,6 +24,7 @@ _LEVELS = {
     "all": "ORT_ENABLE_ALL",
 }
 _FATAL = 4
+_LEAST_POSITIVE = 0.25  # From there to 1 suits pixels, scales and speeds.
 
 
 def _describe(inputs: Inputs) -> list[dict[str, Any]]:
@@ -36,12 +38,12 @@ def _type_name(dtype: np.dtype[Any]) -> str:
     return f"{dtype.kind}{dtype.itemsize * 8}" if dtype.kind in "fiu" else dtype.name
 
 
-def _run_a_guess(session: Any, ranges: Ranges, given: Inputs) -> Inputs | str:
+def _run_a_guess(session: Any, guesses: Iterable[Inputs]) -> Inputs | str:
     """The first inputs that the model takes, or else why it refused the first."""
     quiet = ort.RunOptions()
     quiet.log_severity_level = _FATAL
     refusals = []
-    for inputs in guess_inputs(session.get_inputs(), ranges, given):
+    for inputs in guesses:
         try:
             session.run(None, inputs, quiet)
         except Exception as error:  # The host's exceptions have no narrower base.
@@ -52,13 +54,24 @@ def _run_a_guess(session: Any, ranges: Ranges, given: Inputs) -> Inputs | str:
     return refusals[0]
 
 
-def _run_session(job: dict[str, Any], report_file: Path) -> list[Inputs | str]:
+def _larger_guess(session: Any, ranges: Ranges, given: Inputs, first: Inputs | str) -> Inputs:
+    """The one after those that ran first, with positive floats."""
+    guesses = list(guess_inputs(session.get_inputs(), ranges, given, _LEAST_POSITIVE))
+    if isinstance(first, str):
+        return guesses[0]
+    index = list(map(_describe, guesses)).index(_describe(first))
+    return guesses[min(index + 1, len(guesses) - 1)]
+
+
+def _read_inputs(job: dict[str, Any]) -> Inputs:
     given = {name: np.load(file) for name, file in job["input_files"].items()}
-    given = {
+    return {
         name: array.astype(array.dtype.newbyteorder("="), order="C")
         for name, array in given.items()
     }
-    ort.register_execution_provider_library(embercl.get_ep_name(), embercl.get_library_path())
+
+
+def _open_session(job: dict[str, Any], report_file: Path) -> Any:
     settings = ort.SessionOptions()
     level = _LEVELS[job["graph_optimization"]]
     settings.graph_optimization_level = getattr(ort.GraphOptimizationLevel, level)
@@ -69,17 +82,44 @@ def _run_session(job: dict[str, Any], report_file: Path) -> list[Inputs | str]:
     for name in job["shape_sets"][0]:
         if name not in names:
             raise ValueError(f'the model has no input named "{name}". It has {", ".join(names)}')
+    return session
+
+
+def _run_sessions(job: dict[str, Any], report_file: Path) -> tuple[list[Inputs | str], list[Any]]:
+    """The outcome of each run, and each session's partitions."""
+    given, sets = _read_inputs(job), job["shape_sets"]
+    session = _open_session(job, report_file)
+    ports = session.get_inputs()
     # A partition that the CPU feeds learns its inputs' ranks and values only from a run.
-    return [_run_a_guess(session, ranges, given) for ranges in job["shape_sets"]]
+    runs = [_run_a_guess(session, guess_inputs(ports, ranges, given)) for ranges in sets]
+    makes_up_inputs = any(port.name not in given for port in ports)
+    del session, ports  # Then the provider writes its report.
+    reports = [json.loads(report_file.read_text())["partitions"]]
+    # Stages are planned for what a run computes, which for the smallest inputs is seldom usual.
+    if makes_up_inputs and any(partition["parts"] > 1 for partition in reports[0]):
+        session = _open_session(job, report_file)
+        for index, ranges in enumerate(sets):
+            inputs = _larger_guess(session, ranges, given, runs[index])
+            if isinstance(_run_a_guess(session, [inputs]), str):
+                continue
+            if isinstance(runs[index], str):
+                runs[index] = inputs
+            else:
+                runs.append(inputs)
+        del session
+        reports.append(json.loads(report_file.read_text())["partitions"])
+    return runs, reports
 
 
 def _start(job: dict[str, Any], report_file: Path) -> dict[str, Any]:
-    runs = _run_session(job, report_file)
-    # The provider wrote it when the session was released.
-    partitions = json.loads(report_file.read_text())["partitions"]
+    ort.register_execution_provider_library(embercl.get_ep_name(), embercl.get_library_path())
+    runs, reports = _run_sessions(job, report_file)
+    partitions = [partition for report in reports for partition in report]
     result = {
         "host_version": ort.__version__,
-        "partitions": len(partitions),
+        "partitions": len(reports[0]),
+        "parts": sum(partition["parts"] for partition in reports[0]),
+        "unplanned_parts": min(sum(p["unplanned_parts"] for p in report) for report in reports),
         "plans": sum(partition["plans"] for partition in partitions),
         "search_stopped_early": any(partition["search_stopped_early"] for partition in partitions),
         "programs": {
