@@ -24,13 +24,14 @@ USES: dict[str, tuple[str, ...]] = {
     "plugin/graph": ("base",),
     "plugin/ops": ("plugin/graph", "kernel_selector/families"),
     "plugin/compiler": ("plugin/ops",),
+    "plugin/partitioning": ("plugin/ops",),
     "plugin/readers": ("plugin/graph", "base/os"),
     "plugin/runtime/device": ("plugin/compiler", "base/os"),
     "plugin/runtime/drivers": ("plugin/runtime/device",),
     "plugin/runtime/programs": ("plugin/runtime/drivers", "cache"),
     "plugin/runtime/execution": ("plugin/runtime/programs",),
     "plugin/runtime/tuning": ("plugin/runtime/execution",),
-    "plugin/hosts": ("plugin/runtime/tuning", "plugin/readers"),
+    "plugin/hosts": ("plugin/runtime/tuning", "plugin/readers", "plugin/partitioning"),
     "tools": ("base/os",),  # And the public headers, as any application.
     "examples": (),
 }

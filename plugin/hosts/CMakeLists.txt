@@ -6,7 +6,7 @@ add_library(embercl SHARED ${c_api_sources})
 add_library(embercl::embercl ALIAS embercl)
 target_include_directories(embercl PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>
                                           $<INSTALL_INTERFACE:${CMAKE_INSTALL_INCLUDEDIR}>)
-target_link_libraries(embercl PRIVATE embercl_runtime embercl_readers)
+target_link_libraries(embercl PRIVATE embercl_runtime embercl_readers embercl_partitioning)
 add_dependencies(embercl embercl-ptx)
 # nodelete: a host may unload the plugin while the driver's threads and ours still run its code.
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)

@@ -45,8 +45,12 @@ def cpu_session(model, *, optimize=True):
 def plugin_session(
     model, *, allow_cpu=False, optimize=True, settings=None, provider=PROVIDER, **options
 ):
-    """A session for a path or a ModelProto. Unless `allow_cpu`, any node on the CPU is an error."""
+    """A session for a path or a ModelProto. Unless `allow_cpu`, any node on the CPU is an error.
+
+    With it, the device still gets every node that it can run, unless `partitions` is given.
+    """
     register()
+    options.setdefault("partitions", "all")
     settings = settings or _settings(optimize)
     if not allow_cpu:
         settings.add_session_config_entry("session.disable_cpu_ep_fallback", "1")

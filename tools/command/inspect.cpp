@@ -1,4 +1,5 @@
 // `embercl inspect`
+#include <set>
 #include <sstream>
 
 #include "base/shape.hpp"
@@ -39,6 +40,35 @@ void show_operators(const Json& report) {
     table.add({json_text(entry.value()), entry.key()});
   }
   table.print("  ");
+}
+
+void show_nodes(const Json& nodes) {
+  for (const Json& node : nodes) {
+    print_line(sprint("  {}: {}", std::string(node.at("node")), std::string(node.at("reason"))));
+  }
+}
+
+void show_partitions(const Json& report) {
+  const Json& partitions = report.at("partitions");
+  print_line(sprint("Under ONNX Runtime: {} on the device, and {} on the CPU",
+                    count_text(partitions.size(), "partition"),
+                    count_text(report.at("on_cpu").size(), "node")));
+  for (const Json& partition : partitions) {
+    const auto names = [&](const char* side) {
+      return join(partition.at(side).get<std::vector<std::string>>());
+    };
+    print_line(sprint("  {}: [{}] -> [{}]", count_text(partition.at("nodes"), "node"),
+                      names("inputs"), names("outputs")));
+  }
+
+  const std::set<Json> shown(report.at("unsupported").begin(), report.at("unsupported").end());
+  Json others = Json::array();
+  for (const Json& node : report.at("on_cpu")) {
+    if (!shown.contains(node)) others.push_back(node);
+  }
+  if (others.empty()) return;
+  print_line("Supported, but on the CPU");
+  show_nodes(others);
 }
 
 void show_text(const Json& plan, const char* field, std::string_view title) {
@@ -104,14 +134,16 @@ void show_inspect(const Json& report) {
   const Json& unsupported = report.at("unsupported");
   if (!unsupported.empty()) {
     print_line(count_text(unsupported.size(), "node") + " cannot run");
-    for (const Json& node : unsupported) {
-      print_line(sprint("  {}: {}", std::string(node.at("node")), std::string(node.at("reason"))));
-    }
+    show_nodes(unsupported);
   } else if (report.at("plan").is_null()) {
     print_line("Every node is supported, but there is no plan: " +
                std::string(report.at("plan_error")));
   } else {
     show_plan(report);
+  }
+  if (!report.at("on_cpu").empty()) {
+    print_line();
+    show_partitions(report);
   }
 }
 

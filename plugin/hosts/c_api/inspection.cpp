@@ -6,6 +6,7 @@
 #include "plugin/compiler/stages.hpp"
 #include "plugin/hosts/c_api/overrides.hpp"
 #include "plugin/ops/support.hpp"
+#include "plugin/partitioning/partition.hpp"
 #include "plugin/runtime/drivers/device_list.hpp"
 #include "plugin/runtime/execution/inputs.hpp"
 #include "plugin/runtime/execution/tuning_file.hpp"
@@ -13,6 +14,28 @@
 
 namespace embercl {
 namespace {
+
+Inspection::Unsupported explain(const Node& node, std::string_view reason) {
+  return {node.describe(), node.full_op(), std::string(reason)};
+}
+
+void add_partitions(Inspection& inspection, const Graph& graph, const Config& config) {
+  Offer offer{.weighs_copies = config.partitions == TakenPartitions::worthwhile};
+  if (inspection.device) offer.max_allocation_bytes = inspection.device->facts.max_allocation_bytes;
+  const auto [groups, refused, not_worth_copies] = partition(graph, offer);
+  const std::vector<GroupBoundary> boundaries = find_boundaries(graph, groups);
+  for (size_t i = 0; i < groups.size(); ++i) {
+    Inspection::Partition& shown = inspection.partitions.emplace_back();
+    shown.nodes = groups[i].size();
+    for (const size_t node : groups[i]) ++shown.operators[graph.nodes[node].full_op()];
+    for (const ValueId id : boundaries[i].inputs) shown.inputs.push_back(graph.values[id].name);
+    for (const ValueId id : boundaries[i].outputs) shown.outputs.push_back(graph.values[id].name);
+  }
+  for (const auto& [node, reason] : refused)
+    inspection.on_cpu.push_back(explain(graph.nodes[node], reason));
+  for (const size_t node : not_worth_copies)
+    inspection.on_cpu.push_back(explain(graph.nodes[node], not_worth_copies_reason));
+}
 
 void add_plan(Inspection& inspection, Graph graph, const Target& target,
               std::span<const Tensor> inputs) {
@@ -52,22 +75,27 @@ Inspection inspect(Graph graph, InputShapes shapes, Config config, const Runtime
       graph.nodes.size()};
   inspection.overridable = std::move(overridable);
   for (const Node& node : graph.nodes) ++inspection.operators[node.full_op()];
-  for (const auto& [index, reason] : find_unsupported(graph)) {
-    const Node& node = graph.nodes[index];
-    inspection.unsupported.push_back({node.describe(), node.full_op(), reason});
-  }
+  for (const auto& [node, reason] : find_unsupported(graph))
+    inspection.unsupported.push_back(explain(graph.nodes[node], reason));
   inspection.shapes = settle_shapes(inspection.inputs, std::move(shapes), 1);
   auto inputs = inputs_of_shapes(inspection.inputs, inspection.shapes);
   for (const ValueId hidden : all_inputs.subspan(shown)) {
     if (inputs) inputs->push_back(first_tensor(graph.values[hidden]));
   }
 
+  const Log log(config.log_level, options.log_sink);
+  try {
+    inspection.device = options.context ? options.context->device()
+                                        : choose_device(list_devices(), config.device, log);
+  } catch (const Error& error) {
+    inspection.plan_error = error.what();
+  }
+  add_partitions(inspection, graph, config);
+
   try {
     if (!inspection.unsupported.empty()) fail(ErrorKind::unsupported, "some nodes are unsupported");
     if (!inputs) fail(ErrorKind::invalid_argument, "an input has no declared type or rank");
-    const Log log(config.log_level, options.log_sink);
-    inspection.device = options.context ? options.context->device()
-                                        : choose_device(list_devices(), config.device, log);
+    if (!inspection.device) return inspection;
     config.cache_mode = CacheMode::read_only;
     const Target target =
         stored_target(*inspection.device, config, Store(config.cache(), log), log);

@@ -18,12 +18,23 @@ struct Inspection {
     std::string reason;
   };
 
+  struct Partition {
+    size_t nodes = 0;
+    std::map<std::string, size_t> operators;
+    std::vector<std::string> inputs;
+    std::vector<std::string> outputs;
+  };
+
   std::vector<Value> inputs;
   std::vector<Value> outputs;
   size_t nodes = 0;
   std::map<std::string, size_t> operators;
   std::vector<Unsupported> unsupported;
   std::vector<Value> overridable;  // Initializers that `shapes` could have made inputs.
+
+  // What the ONNX Runtime provider would make of the graph as it is.
+  std::vector<Partition> partitions;
+  std::vector<Unsupported> on_cpu;
 
   std::optional<Device> device;
   InputShapes shapes;  // That the plan is for.

@@ -138,6 +138,12 @@ std::string inspection_report(const Inspection& inspection) {
   const auto unsupported_json = [](const Inspection::Unsupported& item) -> Json {
     return {{"node", item.node}, {"op", item.op}, {"reason", item.reason}};
   };
+  const auto partition_json = [](const Inspection::Partition& item) -> Json {
+    return {{"nodes", item.nodes},
+            {"operators", item.operators},
+            {"inputs", item.inputs},
+            {"outputs", item.outputs}};
+  };
   Json plan;
   if (inspection.plan) {
     plan = plan_json(*inspection.plan);
@@ -152,6 +158,8 @@ std::string inspection_report(const Inspection& inspection) {
                       {"nodes", inspection.nodes},
                       {"operators", inspection.operators},
                       {"unsupported", json_array(inspection.unsupported, unsupported_json)},
+                      {"partitions", json_array(inspection.partitions, partition_json)},
+                      {"on_cpu", json_array(inspection.on_cpu, unsupported_json)},
                       {"device", inspection.device ? device_json(*inspection.device) : Json()},
                       {"shapes", inspection.shapes},
                       {"parts", inspection.parts ? Json(*inspection.parts) : Json()},

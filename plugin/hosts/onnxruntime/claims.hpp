@@ -5,6 +5,7 @@
 
 #include "plugin/hosts/onnxruntime/api.hpp"
 #include "plugin/hosts/onnxruntime/leftovers.hpp"
+#include "plugin/runtime/execution/runtime.hpp"
 
 namespace embercl::ort {
 
@@ -13,7 +14,8 @@ struct Claims {
   Leftovers left;
 };
 
-Claims claim_supported(Api api, const OrtGraph* graph, int64_t max_allocation_bytes);
+// Throws when no device matches, even if the model will not need one.
+Claims claim_supported(Api api, const OrtGraph* graph, Runtime& runtime);
 
 // Takes a node whether or not it can run, only so that the host goes on to compile.
 Claims claim_any(Api api, const OrtGraph* graph);

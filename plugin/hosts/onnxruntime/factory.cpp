@@ -43,11 +43,12 @@ Options provider_options(Api api, const OrtSessionOptions* session, std::string_
   return options;
 }
 
-SessionReport session_report(Api api, const OrtSessionOptions* session) {
+// Empty if it is not set.
+std::string config_entry(Api api, const OrtSessionOptions* session, const char* key) {
   const Pairs entries(api.get(api->GetSessionOptionsConfigEntries, session),
                       api->ReleaseKeyValuePairs);
-  const char* path = api->GetKeyValue(entries.get(), report_file_entry);
-  return SessionReport(path == nullptr ? "" : path);
+  const char* value = api->GetKeyValue(entries.get(), key);
+  return value == nullptr ? "" : value;
 }
 
 // Selecting the provider by name hands over its first device, or all of them, and that is no choice
@@ -84,8 +85,8 @@ Factory::Factory(Api api, std::shared_ptr<DeviceHeap> heap)
     auto& factory = static_cast<Factory&>(*self);
     const auto start = [&] { return factory.start_runtime({metadata, count}, session); };
     return factory.api_.guard([&] {
-      *provider = std::make_unique<Provider>(factory.api_, factory.heap_, start,
-                                             session_report(factory.api_, session))
+      SessionReport report(config_entry(factory.api_, session, report_file_entry));
+      *provider = std::make_unique<Provider>(factory.api_, factory.heap_, start, std::move(report))
                       .release();
       ++factory.holders_;
     });
@@ -175,6 +176,9 @@ std::shared_ptr<Runtime> Factory::start_runtime(std::span<const OrtKeyValuePairs
     Runtime own;
   };
   Config config = parse_config(options);
+  // With tensors on the device, a node on the CPU may add copies.
+  if (heap_ || config_entry(api_, session, "session.disable_cpu_ep_fallback") == "1")
+    config.partitions = TakenPartitions::all;
   const std::lock_guard lock(head_start_mutex_);
   const std::shared_ptr<Runtimes> both(
       new Runtimes{std::move(head_start_), Runtime(std::move(config))});

@@ -75,8 +75,7 @@ void Provider::claim_nodes(const OrtGraph* graph, OrtEpGraphSupportInfo* support
   Claims claims;
   if (!error_) {
     try {
-      // Throws when no device matches, even if the model will not need one.
-      claims = claim_supported(api_, graph, runtime_->device().facts.max_allocation_bytes);
+      claims = claim_supported(api_, graph, *runtime_);
     } catch (const std::exception&) {
       error_ = std::current_exception();
     }

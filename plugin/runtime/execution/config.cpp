@@ -90,8 +90,9 @@ constexpr std::string_view precision_names = "f32|f16|tf32";
 constexpr std::string_view prepare_names = "first|all";
 constexpr std::string_view switch_names = "off|on";
 constexpr std::string_view log_level_names = "error|warning|info|debug";
+constexpr std::string_view partitions_names = "worthwhile|all";
 
-constexpr std::array<ConfigKey, 9> config_table{{
+constexpr std::array<ConfigKey, 10> config_table{{
     {"cache_dir", "DIR", "Turns the kernel cache on. Created if missing",
      [](Config& config, std::string_view value) { config.cache_dir = parse_directory(value); },
      [](const Config& config) { return config.cache_dir; }},
@@ -120,6 +121,9 @@ constexpr std::array<ConfigKey, 9> config_table{{
         "vendor_paths", "off keeps to the portable OpenCL C 1.2 kernels"),
     choice_key<&Config::log_level, log_level_names>("log_level",
                                                     "info reports each cache hit and miss"),
+    choice_key<&Config::partitions, partitions_names>(
+        "partitions",
+        "all also takes from ONNX Runtime those that cost more in copies than they save"),
 }};
 
 void set_config_key(Config& config, const ConfigKey& key, std::string_view spelling,

@@ -16,6 +16,9 @@ namespace embercl {
 // Which kernels a load builds: those of the first shapes, or those of all.
 enum class Prepare { first, all };
 
+// Of a model that is split with a host: those that save more than their copies cost, or all.
+enum class TakenPartitions { worthwhile, all };
+
 struct Config {
   std::string cache_dir;
   CacheMode cache_mode = CacheMode::read_write;
@@ -26,6 +29,7 @@ struct Config {
   Prepare prepare = Prepare::first;
   bool vendor_paths = true;
   LogLevel log_level = LogLevel::warning;
+  TakenPartitions partitions = TakenPartitions::worthwhile;
 
   CacheSettings cache() const { return {cache_dir, cache_mode, cache_max_size, cache_seed_dirs}; }
 };

@@ -24,6 +24,8 @@ SETTINGS = {
     "precision": "f32 f16 tf32",
     "vendor_paths": "off on",
     "log_level": "error warning info debug",
+    "prepare": "first all",
+    "partitions": "worthwhile all",
 }
 FLAGS = {
     "devices": "",

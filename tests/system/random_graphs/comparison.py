@@ -142,7 +142,7 @@ def _reference_runs(seed, sample, options):
     return [*runs, dataclasses.replace(runs[0], label="run 0 again")]
 
 
-def _plugin_session(sample, options):
+def _plugin_session(sample, options, partitions="all"):
     model = onnx.ModelProto()
     model.CopyFrom(sample.model)
     if not options.optimize:  # Or the host's own rewrites would build on them.
@@ -153,8 +153,9 @@ def _plugin_session(sample, options):
         settings=_settings(options.optimize),
         precision=options.precision,
         log_level="error",
+        partitions=partitions,
     )
-    if left := _nodes_on_cpu(session) - set(sample.on_cpu):
+    if partitions == "all" and (left := _nodes_on_cpu(session) - set(sample.on_cpu)):
         raise AssertionError(f"{sorted(left)} were left to the CPU")
     return session
 
@@ -173,12 +174,15 @@ def _run_fault(session, run, options):
 
 
 def _first_fault(sample, runs, options):
-    """Of the runs, in one session."""
-    try:
-        session = _plugin_session(sample, options)
-    except Exception as error:
-        return str(error)
-    return next(filter(None, (_run_fault(session, run, options) for run in runs)), None)
+    """Of the runs, in one session. A split model gets another, which leaves light partitions."""
+    for partitions in ["all", "worthwhile"] if sample.on_cpu else ["all"]:
+        try:
+            session = _plugin_session(sample, options, partitions)
+        except Exception as error:
+            return str(error)
+        if fault := next(filter(None, (_run_fault(session, run, options) for run in runs)), None):
+            return fault
+    return None
 
 
 def _fault_together(seeds, references, options):

@@ -93,6 +93,31 @@ def test_every_unsupported_node_is_named_at_once(embercl):
         assert 'Unseen node "second"' in text
 
 
+def test_inspect_shows_the_partitions_that_the_provider_would_make(embercl):
+    model = Builder()
+    top = model.node("Tanh", model.node("Neg", model.input("x", [3, 4])), name="top")
+    detour = model.node("Unheard", top, name="detour", domain="example")
+    scores = model.node("Softmax", model.node("Add", top, detour), name="scores")
+    model.output(model.node("Relu", model.node("Unheard", scores, domain="example"), name="last"))
+    path = embercl.save(model.model())
+    assert embercl.json("inspect", path)["partitions"] == [
+        {"nodes": 2, "operators": {"Neg": 1, "Tanh": 1}, "inputs": ["x"], "outputs": ["top"]},
+        {
+            "nodes": 2,
+            "operators": {"Add": 1, "Softmax": 1},
+            "inputs": ["top", "detour"],
+            "outputs": ["scores"],
+        },
+    ]
+    assert embercl("inspect", path).stdout.splitlines()[-5:] == [
+        "Under ONNX Runtime: 2 partitions on the device, and 3 nodes on the CPU",
+        "  2 nodes: [x] -> [top]",
+        "  2 nodes: [top, detour] -> [scores]",
+        "Supported, but on the CPU",
+        '  Relu node "last": its partition would cost more in copies than it saves',
+    ]
+
+
 def test_profile_times_each_launch_and_writes_a_trace(embercl, adder, tmp_path):
     report = embercl.json("profile", adder, "--shape", "x=1000x4", "--trace", "trace.json")
     (launch,) = report["launches"]

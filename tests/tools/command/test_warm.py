@@ -45,7 +45,7 @@ def pooling(embercl, window):
 @pytest.fixture
 def partly_on_the_cpu(embercl):
     net = Builder()
-    hidden = small_models.host_node(net, net.node("Relu", net.input("x", ["batch", 4])))
+    hidden = small_models.host_node(net, net.node("Tanh", net.input("x", ["batch", 4])))
     net.output(net.node("Softmax", hidden))
     return embercl.save(net.model())
 

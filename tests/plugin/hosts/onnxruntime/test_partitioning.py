@@ -12,7 +12,7 @@ from onnx import TensorProto, helper
 from onnxruntime.capi.onnxruntime_pybind11_state import Fail
 
 from support.builder import Builder
-from support.sessions import PROVIDER, cpu_session, plugin_session
+from support.sessions import PROVIDER, RESIDENT, cpu_session, plugin_session
 from support.small_models import host_node, vectors
 
 
@@ -20,11 +20,11 @@ from support.small_models import host_node, vectors
 def run_split(tmp_path):
     """Checks the outputs. Gives the number of groups that ran, and the operators on the CPU."""
 
-    def run(model, inputs):
+    def run(model, inputs, **options):
         settings = ort.SessionOptions()
         settings.enable_profiling = True
         settings.profile_file_prefix = str(tmp_path / "profile")
-        session = plugin_session(model, allow_cpu=True, settings=settings)
+        session = plugin_session(model, allow_cpu=True, settings=settings, **options)
         pairs = zip(session.run(None, inputs), cpu_session(model).run(None, inputs), strict=True)
         for actual, expected in pairs:
             np.testing.assert_allclose(actual, expected, rtol=1e-5, atol=1e-5)
@@ -210,3 +210,79 @@ def test_the_warning_names_the_node_that_keeps_an_if_on_the_host(capfd):
         "  If node: part of its body stays there too",
         '  ai.onnx.ml.Scaler node "culprit": the operator is not supported',
     ]
+
+
+def between_host_nodes(nodes):
+    """`nodes` make q from p and r, which come from the host."""
+    scale = "ai.onnx.ml.Scaler<offset=[1.0], scale=[3.0]>"
+    return parsed(f"""(float[n] a, float[n] b) => (float[] y) {{
+        p = {scale}(a)  r = {scale}(b)  {nodes}  y = {scale}(q) }}""")
+
+
+# The nodes, and whether they are worth their copies.
+MIDDLES = {
+    "two passes, two copies": ("t = Abs(p)  q = Neg(t)", False),
+    "three passes, two copies": ("t = Abs(p)  u = Neg(t)  q = Mul(u, p)", True),
+    "three passes, three copies": ("t = Abs(p)  u = Neg(t)  q = Mul(u, r)", False),
+    "one that computes": ("q = Softmax(p)", True),
+    "work on shapes saves nothing": (
+        "s = Shape(p)  t = Abs(s)  u = Mul(t, t)  v = Div(u, s)  w = Neg(p)  q = Reshape(w, v)",
+        False,
+    ),
+}
+
+
+@pytest.mark.parametrize("middle", MIDDLES)
+def test_a_partition_must_save_more_than_its_copies_cost(run_split, embercl, capfd, middle):
+    nodes, is_worth = MIDDLES[middle]
+    model = between_host_nodes(nodes)
+    groups, on_cpu = run_split(model, vectors("ab"), partitions="worthwhile")
+    assert groups == is_worth
+    assert capfd.readouterr().err.count("cost more in copies than it saves") == (not is_worth)
+    report = embercl.json("inspect", embercl.save(model))
+    assert len(report["partitions"]) == groups
+    assert sorted(node["op"].removeprefix("ai.onnx.ml.") for node in report["on_cpu"]) == on_cpu
+
+    assert run_split(model, vectors("ab"), partitions="all") == (1, ["Scaler"] * 3)
+    assert len(embercl.json("inspect", "model.onnx", "--partitions", "all")["partitions"]) == 1
+
+
+@pytest.mark.parametrize(
+    ("opset", "kind", "dtype", "node", "expected"),
+    [
+        (17, "int64", np.int64, "Relu(x)", [0, 2]),
+        (17, "bool", np.bool_, "Where(x, x, x)", [True, True]),
+        (17, "int16", np.int16, "Relu(x)", [0, 2]),
+        (5, "float", np.float32, "Relu(x)", [0, 2]),
+    ],
+)
+def test_a_light_node_that_the_cpu_cannot_run_is_taken(opset, kind, dtype, node, expected):
+    model = parsed(f"""({kind}[2] x, float[8] a) => ({kind}[2] y, float[8] z) {{
+        y = {node}  z = ai.onnx.ml.Scaler<offset=[1.0], scale=[3.0]>(a) }}""")
+    model.opset_import[0].version = opset
+    session = plugin_session(model, allow_cpu=True, partitions="worthwhile")
+    (y,) = session.run(["y"], {"x": np.array([-1, 2]).astype(dtype), **vectors("a")})
+    assert y.tolist() == expected
+
+
+def test_a_light_model_that_can_run_whole_does(run_split):
+    model = parsed("(float[8] a, float[8] b) => (float[8] y) { y = Sub(a, b) }")
+    assert run_split(model, vectors("ab"), partitions="worthwhile") == (1, [])
+
+
+def test_a_light_branch_stays_with_the_host_that_runs_its_if(run_split):
+    model = parsed("""(float[8] a, float[8] b, bool c) => (float[8] y) {
+        y = If(c)<then_branch = t() => (float[8] p) {
+                    p = ai.onnx.ml.Scaler<offset=[1.0], scale=[3.0]>(a) },
+                  else_branch = e() => (float[8] q) { q = Sub(b, a) }> }""")
+    inputs = {**vectors("ab"), "c": np.array(False)}
+    assert run_split(model, inputs, partitions="worthwhile") == (0, ["If", "Sub"])
+
+
+def test_every_partition_is_taken_with_tensors_on_the_device_or_without_the_cpu(capfd):
+    session = plugin_session(diamond(), allow_cpu=True, provider=RESIDENT, partitions="worthwhile")
+    session.run(None, vectors("ab"))
+    assert "2 of 4 nodes stay on" in capfd.readouterr().err
+    with pytest.raises(Fail, match="fallback"):
+        plugin_session(diamond(), partitions="worthwhile")
+    assert "2 of 4 nodes stay on" in capfd.readouterr().err

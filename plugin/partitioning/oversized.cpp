@@ -1,8 +1,8 @@
-#include "plugin/hosts/onnxruntime/oversized.hpp"
+#include "plugin/partitioning/oversized.hpp"
 
 #include <algorithm>
 
-namespace embercl::ort {
+namespace embercl {
 namespace {
 
 // Zero where the shape is open. A double, because a declared shape may overflow an integer.
@@ -50,4 +50,4 @@ std::vector<Refusal> find_oversized(const Graph& graph, int64_t max_allocation_b
   return refusals;
 }
 
-}  // namespace embercl::ort
+}  // namespace embercl

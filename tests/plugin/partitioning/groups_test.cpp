@@ -1,4 +1,4 @@
-#include "plugin/hosts/onnxruntime/partition.hpp"
+#include "plugin/partitioning/groups.hpp"
 
 #include <gtest/gtest.h>
 
@@ -6,7 +6,7 @@
 #include <random>
 #include <set>
 
-namespace embercl::ort {
+namespace embercl {
 namespace {
 
 // Value 0 is an input, value 1 a constant, and node i makes value i + 2.
@@ -27,7 +27,7 @@ struct Split {
     return int(graph.nodes.size()) - 1;
   }
 
-  std::vector<NodeGroup> groups() const { return partition(graph, claimed); }
+  std::vector<NodeGroup> groups() const { return form_groups(graph, claimed); }
 
   Graph graph;
   std::vector<bool> claimed;
@@ -71,21 +71,21 @@ size_t most_stretches_on_a_path(const Split& split) {
   return std::ranges::max(stretches);
 }
 
-TEST(Partition, AHostNodeOnOneArmOfADiamondSplitsIt) {
+TEST(Groups, AHostNodeOnOneArmOfADiamondSplitsIt) {
   Split split;
   const int top = split.add(true, {Split::input});
   split.add(true, {top, split.add(false, {top})});
   EXPECT_EQ(split.groups(), (std::vector<NodeGroup>{{0}, {2}}));
 }
 
-TEST(Partition, AHostNodeOffEveryPathSplitsNothing) {
+TEST(Groups, AHostNodeOffEveryPathSplitsNothing) {
   Split split;
   const int top = split.add(true, {Split::input});
   split.add(true, {top, split.add(false, {Split::input})});
   EXPECT_EQ(split.groups(), (std::vector<NodeGroup>{{0, 2}}));
 }
 
-TEST(Partition, WorkOnWeightsJoinsItsReader) {
+TEST(Groups, WorkOnWeightsJoinsItsReader) {
   Split split;
   const int weights = split.add(true, {Split::constant});
   const int host = split.add(false, {split.add(true, {Split::input})});
@@ -93,7 +93,7 @@ TEST(Partition, WorkOnWeightsJoinsItsReader) {
   EXPECT_EQ(split.groups(), (std::vector<NodeGroup>{{1}, {0, 3}}));
 }
 
-TEST(Partition, AValueThatANestedBodyReadsIsADependency) {
+TEST(Groups, AValueThatANestedBodyReadsIsADependency) {
   Split split;
   const int top = split.add(true, {Split::input});
   const int host = split.add(false, {Split::input});
@@ -102,7 +102,7 @@ TEST(Partition, AValueThatANestedBodyReadsIsADependency) {
   EXPECT_EQ(split.groups(), (std::vector<NodeGroup>{{0}, {2}}));
 }
 
-TEST(Partition, RandomGraphsGetTheFewestGroupsAndNoCycle) {
+TEST(Groups, RandomGraphsGetTheFewestGroupsAndNoCycle) {
   std::mt19937 random(1);
   for (int trial = 0; trial < 500; ++trial) {
     Split split;
@@ -116,7 +116,22 @@ TEST(Partition, RandomGraphsGetTheFewestGroupsAndNoCycle) {
 }
 
 // A method that is quadratic in the nodes or in the groups would not finish.
-TEST(Partition, ALongAlternatingChainIsSplitQuickly) {
+TEST(Groups, ABoundaryNamesEachValueOnceAndNoConstant) {
+  Split split;
+  const int inner = split.add(true, {Split::input, Split::input, Split::constant});
+  const int shared = split.add(true, {inner});
+  const int detour = split.add(false, {shared, shared});
+  const int last = split.add(true, {shared, detour});
+  split.graph.outputs = {last + 2};
+  const std::vector<GroupBoundary> boundaries = find_boundaries(split.graph, split.groups());
+  ASSERT_EQ(boundaries.size(), 2U);
+  EXPECT_EQ(boundaries[0].inputs, split.graph.inputs);
+  EXPECT_EQ(boundaries[0].outputs, std::vector<ValueId>{shared + 2});
+  EXPECT_EQ(boundaries[1].inputs, (std::vector<ValueId>{shared + 2, detour + 2}));
+  EXPECT_EQ(boundaries[1].outputs, split.graph.outputs);
+}
+
+TEST(Groups, ALongAlternatingChainIsSplitQuickly) {
   Split split;
   int last = Split::input;
   for (int node = 0; node < 200'000; ++node) last = split.add(node % 2 == 0, {last});
@@ -124,4 +139,4 @@ TEST(Partition, ALongAlternatingChainIsSplitQuickly) {
 }
 
 }  // namespace
-}  // namespace embercl::ort
+}  // namespace embercl

@@ -1,11 +1,13 @@
-#include "plugin/hosts/onnxruntime/partition.hpp"
+#include "plugin/partitioning/groups.hpp"
 
 #include <algorithm>
 #include <limits>
 #include <unordered_map>
 #include <unordered_set>
 
-namespace embercl::ort {
+#include "plugin/ops/support.hpp"
+
+namespace embercl {
 namespace {
 
 // The host and the plugin take turns: the host has the even ones, starting with 0. A node's turn is
@@ -62,9 +64,18 @@ void delay_constant_nodes(const std::vector<Sources>& sources, std::vector<Turn>
   }
 }
 
+// The host's nodes get the number of groups.
+std::vector<size_t> group_of_each_node(const Graph& graph, const std::vector<NodeGroup>& groups) {
+  std::vector<size_t> group_of(graph.nodes.size(), groups.size());
+  for (size_t group = 0; group < groups.size(); ++group) {
+    for (const size_t node : groups[group]) group_of[node] = group;
+  }
+  return group_of;
+}
+
 }  // namespace
 
-std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& claimed) {
+std::vector<NodeGroup> form_groups(const Graph& graph, const std::vector<bool>& claimed) {
   const std::vector<Sources> sources = find_sources(graph, claimed);
   std::vector<Turn> turns = earliest_turns(sources, claimed);
   delay_constant_nodes(sources, turns);
@@ -78,6 +89,39 @@ std::vector<NodeGroup> partition(const Graph& graph, const std::vector<bool>& cl
   }
   std::erase_if(groups, [](const NodeGroup& group) { return group.empty(); });
   return groups;
+}
+
+std::vector<GroupBoundary> find_boundaries(const Graph& graph,
+                                           const std::vector<NodeGroup>& groups) {
+  const size_t host = groups.size();
+  const std::vector<size_t> group_of = group_of_each_node(graph, groups);
+  std::vector<std::optional<size_t>> makers(
+      graph.values.size());  // None in bodies, or if constant.
+  for (const ValueId id : graph.inputs) makers[id] = host;
+
+  std::vector<GroupBoundary> boundaries(groups.size() + 1);
+  const auto read = [&](ValueId id, size_t reader) {
+    const size_t maker = makers[id].value_or(reader);
+    if (maker == reader) return;
+    boundaries[maker].outputs.push_back(id);
+    boundaries[reader].inputs.push_back(id);
+  };
+  for (size_t node = 0; node < graph.nodes.size(); ++node) {
+    for (const ValueId id : values_read(graph.nodes[node])) read(id, group_of[node]);
+    for (const ValueId id : graph.nodes[node].outputs) {
+      if (id != no_value) makers[id] = group_of[node];
+    }
+  }
+  for (const ValueId id : graph.outputs) read(id, host);
+
+  boundaries.pop_back();
+  for (GroupBoundary& boundary : boundaries) {
+    for (std::vector<ValueId>* ids : {&boundary.inputs, &boundary.outputs}) {
+      std::ranges::sort(*ids);
+      ids->erase(std::unique(ids->begin(), ids->end()), ids->end());
+    }
+  }
+  return boundaries;
 }
 
 NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& groups) {
@@ -102,15 +146,12 @@ NodeGroup find_lone_capturers(const Graph& graph, const std::vector<NodeGroup>& 
 
 NodeGroup find_sequence_sharers(const Graph& graph, const std::vector<NodeGroup>& groups) {
   const size_t host = groups.size();
-  std::vector<size_t> group_of(graph.nodes.size(), host);
-  for (size_t group = 0; group < groups.size(); ++group) {
-    for (const size_t node : groups[group]) group_of[node] = group;
-  }
+  const std::vector<size_t> group_of = group_of_each_node(graph, groups);
+  const std::vector<bool> is_sequence = find_sequences(graph);
   const auto sequences_of = [&](const Node& node) {
     std::vector<ValueId> used = values_read(node);
     used.insert(used.end(), node.outputs.begin(), node.outputs.end());
-    std::erase_if(used,
-                  [&](ValueId id) { return id == no_value || !graph.values[id].is_sequence; });
+    std::erase_if(used, [&](ValueId id) { return id == no_value || !is_sequence[id]; });
     return used;
   };
   std::unordered_map<ValueId, size_t> homes;  // The host's, if it is used in several.
@@ -132,4 +173,4 @@ NodeGroup find_sequence_sharers(const Graph& graph, const std::vector<NodeGroup>
   return sharers;
 }
 
-}  // namespace embercl::ort
+}  // namespace embercl

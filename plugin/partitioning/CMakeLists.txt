@@ -1,0 +1,1 @@
+embercl_layer(partitioning embercl_ops)

@@ -1,0 +1,1 @@
+embercl_test(partitioning embercl_partitioning)
