@@ -141,7 +141,7 @@ def test_a_quantized_convolution_packs_its_weights_at_load(embercl):
     builder.output(result, element_type=TensorProto.UINT8)
     check(builder, {"x": codes(np.uint8, 1, 32, 5, 5)})
     listing = embercl("inspect", embercl.save(builder.model()), "--primitives").stdout
-    (packed,) = re.findall(r"= Convolution.*\n.*\n +input .*\n +input (b\d+):", listing)
+    (packed,) = re.findall(r"= ByteProduct.*\n.*\n +input .*\n +input (b\d+):i8\[1,17,", listing)
     written = re.findall(r"^ *(b\d+):.* = ", listing, re.M)
     assert written and packed not in written
 
