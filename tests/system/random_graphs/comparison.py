@@ -142,7 +142,7 @@ def _reference_runs(seed, sample, options):
     return [*runs, dataclasses.replace(runs[0], label="run 0 again")]
 
 
-def _plugin_session(sample, options, partitions="all"):
+def _plugin_session(sample, options, partitions):
     model = onnx.ModelProto()
     model.CopyFrom(sample.model)
     if not options.optimize:  # Or the host's own rewrites would build on them.

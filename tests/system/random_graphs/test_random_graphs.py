@@ -53,7 +53,7 @@ def test_the_time_limit_ends_the_work_with_a_summary(plugin):
 
 
 def test_a_plan_that_is_kept_for_other_shapes_is_a_fault(monkeypatch):
-    def session_with_one_plan(sample, _options):
+    def session_with_one_plan(sample, _options, _partitions):
         cpu = sessions.cpu_session(sample.model)
         first = cpu.run(None, sample.feeds[0])
         return SimpleNamespace(run=lambda *_: first, get_outputs=cpu.get_outputs)
